@@ -1,0 +1,206 @@
+#include "core/accumulate.h"
+
+#include <numeric>
+
+namespace boxscore {
+namespace {
+
+const Workers alone;
+
+// One category's detections in rank order.
+struct Ranking {
+    struct Entry {
+        uint32_t verdict, rank;
+    };
+    Column<Ranked> ranked, scratch;
+    Column<Entry> entries;
+    Column<double> precision, scores;  // thresholds x samples x ranges x caps
+};
+
+struct Tracer {
+    explicit Tracer(Interpolation interpolation) : curve(interpolation) {}
+    Curve curve;
+    Column<Event> events;
+};
+
+class Accumulator {
+  public:
+    Accumulator(const Matches& matches, Interpolation interpolation, std::span<const size_t> caps,
+                bool with_scores, const Workers& workers)
+        : matches_(matches),
+          caps_(caps),
+          with_scores_(with_scores),
+          samples_(interpolation.samples()),
+          panels_(matches.ranges * caps.size()),
+          truth_(matches.truth_by_category(workers)),
+          detections_(matches.detections_by_category(workers)),
+          rankings_(workers.threads) {
+        for (size_t range = 0; range < matches.ranges; ++range) {
+            verdicts_.push_back(matches.verdicts_in(range));
+        }
+        for (size_t worker = 0; worker < workers.threads; ++worker) {
+            tracers_.emplace_back(interpolation);
+        }
+        const size_t curves = matches.thresholds * matches.categories * panels_;
+        out_.recall.resize(curves);
+        out_.precision.resize(curves * samples_);
+        if (with_scores) out_.scores.resize(curves * samples_);
+    }
+
+    Curves run(const Workers& workers) {
+        std::vector<size_t> order(matches_.categories);
+        std::iota(order.begin(), order.end(), 0);
+        const auto size = [&](size_t category) { return detections_[category].size(); };
+        std::ranges::stable_sort(order, std::greater(), size);
+
+        // A category too large for one worker's share is split among them all.
+        const size_t share = std::max<size_t>(detections_.total_rows() / workers.threads, 20'000);
+        size_t done = 0;
+        for (; done < order.size() && size(order[done]) > share; ++done) {
+            add_category(order[done], 0, workers);
+        }
+        parallel_for(workers, order.size() - done, [&](size_t task, size_t worker) {
+            add_category(order[done + task], worker, alone);
+        });
+        return std::move(out_);
+    }
+
+  private:
+    // A panel is one size range under one cap.
+    void add_category(size_t category, size_t worker, const Workers& team) {
+        Ranking& ranking = rankings_[worker];
+        const auto rows = truth_[category].empty() ? std::span<const Row>() : detections_[category];
+        matches_.rank(rows, ranking.ranked, ranking.scratch, team);
+        ranking.entries.resize(rows.size());
+        for (size_t at = 0; at < rows.size(); ++at) {
+            const Row row = ranking.ranked[at].row;
+            ranking.entries[at] = {uint32_t(matches_.detections.verdicts[row]),
+                                   matches_.ranks[row]};
+        }
+
+        const size_t lines = matches_.thresholds * samples_;
+        ranking.precision.resize(lines * panels_);
+        ranking.scores.resize(with_scores_ ? lines * panels_ : 0);
+        parallel_for(team, panels_, [&](size_t task, size_t member) {
+            add_panel(category, panels_ - 1 - task, ranking, tracers_[worker + member]);
+        });
+
+        // The output's order scatters a category over memory, so it is written in one go.
+        for (size_t line = 0; line < lines; ++line) {
+            const size_t to = (line * matches_.categories + category) * panels_;
+            for (size_t panel = 0; panel < panels_; ++panel) {
+                out_.precision[to + panel] = ranking.precision[panel * lines + line];
+                if (with_scores_) out_.scores[to + panel] = ranking.scores[panel * lines + line];
+            }
+        }
+    }
+
+    void add_panel(size_t category, size_t panel, Ranking& ranking, Tracer& tracer) {
+        const Verdicts& verdicts = verdicts_[panel / caps_.size()];
+        const size_t cap = caps_[panel % caps_.size()];
+        const size_t positives = std::ranges::count_if(truth_[category], [&](Row row) {
+            return verdicts.is_positive(matches_.truth.verdicts[row]);
+        });
+        Curve& curve = tracer.curve;
+        if (positives) {
+            find_events(ranking.entries, verdicts, cap, tracer.events);
+            curve.set_positives(positives);
+        }
+        for (size_t threshold = 0; threshold < matches_.thresholds; ++threshold) {
+            const size_t first = (panel * matches_.thresholds + threshold) * samples_;
+            double* precision = ranking.precision.data() + first;
+            double* scores = with_scores_ ? ranking.scores.data() + first : nullptr;
+            double& recall =
+                out_.recall[(threshold * matches_.categories + category) * panels_ + panel];
+            if (!positives) {
+                recall = -1;
+                std::fill_n(precision, samples_, -1.0);
+                if (scores) std::fill_n(scores, samples_, -1.0);
+                continue;
+            }
+            curve.trace(tracer.events, verdicts.outcomes_at(threshold));
+            recall = curve.recall();
+            for (size_t sample = 0; sample < samples_; ++sample) {
+                precision[sample] = curve.precision(sample);
+                if (!scores) continue;
+                const int64_t at = cap && ranking.ranked.size() ? curve.position(sample) : -1;
+                scores[sample] = at < 0 ? 0 : matches_.scores[ranking.ranked[at].row];
+            }
+        }
+    }
+
+    static void find_events(std::span<const Ranking::Entry> entries, const Verdicts& verdicts,
+                            size_t cap, Column<Event>& events) {
+        events.clear();
+        Event* next = events.extend(entries.size() + 1);
+        uint32_t plain = 0;
+        for (uint32_t at = 0; at < entries.size(); ++at) {
+            const auto [verdict, rank] = entries[at];
+            const unsigned kind = verdicts.kind(verdict) * unsigned{rank < cap};
+            *next = {at, verdict, plain};
+            next += kind / Verdicts::eventful;
+            plain += kind & Verdicts::plain_false;
+        }
+        events.resize(next - events.data());
+    }
+
+    const Matches& matches_;
+    std::span<const size_t> caps_;
+    bool with_scores_;
+    size_t samples_, panels_;
+    Groups truth_, detections_;
+    std::vector<Verdicts> verdicts_;  // by size range
+    std::vector<PerWorker<Ranking>> rankings_;
+    std::vector<PerWorker<Tracer>> tracers_;
+    Curves out_;
+};
+
+}  // namespace
+
+Groups Matches::truth_by_category(const Workers& workers) const {
+    return {workers, truth.verdicts.size(), categories,
+            [&](size_t row) { return truth.image[row] < 0 ? -1 : truth.category[row]; }};
+}
+
+Groups Matches::detections_by_category(const Workers& workers) const {
+    return {workers, ranks.size(), categories, [&](size_t row) {
+                const bool absent = ranks[row] == unranked || detections.image[row] < 0;
+                return absent ? -1 : detections.category[row];
+            }};
+}
+
+void Matches::rank(std::span<const Row> rows, Column<Ranked>& ranked, Column<Ranked>& scratch,
+                   const Workers& workers) const {
+    ranked.clear();
+    Ranked* next = ranked.extend(rows.size());
+    for (const Row row : rows) {
+        *next++ = {rank_key(scores[row]), ties_by_image ? uint32_t(detections.image[row]) : 0, row};
+    }
+    sort_ranked(ranked, scratch, workers);
+}
+
+Curves accumulate(const Matches& matches, Interpolation interpolation, std::span<const size_t> caps,
+                  bool with_scores, const Workers& available) {
+    const Workers workers =
+        available.for_work(matches.ranks.size() + 200 * matches.categories, 5000);
+    return Accumulator(matches, interpolation, caps, with_scores, workers).run(workers);
+}
+
+Column<Row> rank_all(const Matches& matches, const Workers& available) {
+    const Workers workers = available.for_work(matches.ranks.size(), 10'000);
+    const Groups groups = matches.detections_by_category(workers);
+    std::vector<size_t> starts = {0};
+    for (size_t category = 0; category < groups.size(); ++category) {
+        starts.push_back(starts.back() + groups[category].size());
+    }
+    Column<Row> rows(groups.total_rows());
+    std::vector<PerWorker<Ranking>> rankings(workers.threads);
+    parallel_for(workers, groups.size(), [&](size_t category, size_t worker) {
+        Ranking& ranking = rankings[worker];
+        matches.rank(groups[category], ranking.ranked, ranking.scratch, alone);
+        std::ranges::transform(ranking.ranked, rows.begin() + starts[category], &Ranked::row);
+    });
+    return rows;
+}
+
+}  // namespace boxscore

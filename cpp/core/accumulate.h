@@ -1,0 +1,50 @@
+// From matches to precision and recall.
+#pragma once
+
+#include "core/curve.h"
+#include "core/groups.h"
+#include "core/match.h"
+
+namespace boxscore {
+
+// What is left of a Matching and its tables once geometry is dropped.
+struct Matches {
+    struct Rows {
+        Positions image, category;
+        std::span<const int32_t> verdicts;
+    };
+    Rows truth, detections;
+    std::span<const double> scores;
+    std::span<const uint32_t> ranks;
+    std::span<const uint8_t> outcomes;  // verdicts x ranges x thresholds
+    size_t categories = 0, ranges = 0, thresholds = 0;
+    bool ties_by_image = true;  // before the order of the rows
+
+    Verdicts verdicts_in(size_t range) const { return {outcomes, ranges, thresholds, range}; }
+    Groups truth_by_category(const Workers& workers) const;
+    Groups detections_by_category(const Workers& workers) const;
+    // Puts one category's detections in rank order.
+    void rank(std::span<const Row> rows, Column<Ranked>& ranked, Column<Ranked>& scratch,
+              const Workers& workers) const;
+};
+
+// -1 wherever a category has no positives.
+struct Curves {
+    Column<double> precision;  // thresholds x recall samples x categories x ranges x caps
+    Column<double> scores;     // the same, or empty
+    Column<double> recall;     // thresholds x categories x ranges x caps
+};
+
+Curves accumulate(const Matches& matches, Interpolation interpolation, std::span<const size_t> caps,
+                  bool with_scores, const Workers& workers);
+
+// The rows of all ranked detections, by category and then best first.
+Column<Row> rank_all(const Matches& matches, const Workers& workers);
+
+// AP in the first size range, as resamples x categories, with each image counted as often as
+// `weights` (resamples x images) says. NaN wherever a category is left without positives.
+Column<double> resample(const Matches& matches, Interpolation interpolation,
+                        std::span<const uint16_t> weights, size_t resamples,
+                        const Workers& workers);
+
+}  // namespace boxscore

@@ -1,0 +1,89 @@
+// Storage for the big arrays, whose first-touch page faults rival the arithmetic on them.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <type_traits>
+#include <utility>
+
+namespace boxscore {
+
+// malloc, with large blocks backed by huge pages where the system offers them.
+void* allocate(size_t bytes);
+
+// A growable array of plain values. Unlike std::vector, resize() leaves new elements untouched,
+// so that the thread that fills them also takes their page faults.
+template <class T>
+class Column {
+    static_assert(std::is_trivially_copyable_v<T>);
+
+  public:
+    using value_type = T;
+
+    Column() = default;
+    explicit Column(size_t size) { resize(size); }
+    Column(size_t size, T fill) { pad(size, fill); }
+    Column(Column&& other) noexcept { swap(other); }
+    Column& operator=(Column&& other) noexcept {
+        swap(other);
+        return *this;
+    }
+    ~Column() { std::free(data_); }
+
+    size_t size() const { return size_; }
+    size_t capacity() const { return capacity_; }
+    bool empty() const { return size_ == 0; }
+    T* data() { return data_; }
+    const T* data() const { return data_; }
+    T* begin() { return data_; }
+    const T* begin() const { return data_; }
+    T* end() { return data_ + size_; }
+    const T* end() const { return data_ + size_; }
+    T& back() { return data_[size_ - 1]; }
+    T& operator[](size_t index) { return data_[index]; }
+    const T& operator[](size_t index) const { return data_[index]; }
+
+    void clear() { size_ = 0; }
+
+    void reserve(size_t capacity) {
+        if (capacity <= capacity_) return;
+        T* larger = static_cast<T*>(allocate(capacity * sizeof(T)));
+        std::copy_n(data_, size_, larger);
+        std::free(std::exchange(data_, larger));
+        capacity_ = capacity;
+    }
+
+    void resize(size_t size) {
+        if (size > capacity_) reserve(std::max(size, 2 * capacity_));
+        size_ = size;
+    }
+
+    // Adds `count` uninitialised elements and returns the first.
+    T* extend(size_t count) {
+        resize(size_ + count);
+        return data_ + size_ - count;
+    }
+
+    void push_back(T value) { *extend(1) = value; }
+    void append(const T* values, size_t count) { std::copy_n(values, count, extend(count)); }
+
+    // Grows to `size` with copies of `fill`; never shrinks.
+    void pad(size_t size, T fill = {}) {
+        if (const size_t old = size_; size > old) std::fill_n(extend(size - old), size - old, fill);
+    }
+
+  private:
+    void swap(Column& other) {
+        std::swap(data_, other.data_);
+        std::swap(size_, other.size_);
+        std::swap(capacity_, other.capacity_);
+    }
+
+    T* data_ = nullptr;
+    size_t size_ = 0;
+    size_t capacity_ = 0;
+};
+
+}  // namespace boxscore

@@ -1,0 +1,98 @@
+// Numbers distinct byte strings in order of first appearance.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace boxscore {
+
+class Interner {
+  public:
+    int32_t code(std::string_view key) {
+        const uint64_t print = fingerprint(key);
+        for (size_t at = home(print);; at = (at + 1) & (slots_.size() - 1)) {
+            const Slot slot = slots_[at];
+            if (slot.code < 0) return add(key, print, at);
+            if (slot.print == print && (key.size() < 8 || (*this)[slot.code] == key)) {
+                return slot.code;
+            }
+        }
+    }
+
+    size_t size() const { return ends_.size() - 1; }
+    std::string_view operator[](size_t code) const {
+        return std::string_view(keys_).substr(ends_[code], ends_[code + 1] - ends_[code]);
+    }
+
+  private:
+    struct Slot {
+        uint64_t print = 0;
+        int32_t code = -1;
+    };
+    static constexpr uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+
+    // A key under 8 bytes, as most ids are, is its own fingerprint and needs no comparing.
+    static uint64_t fingerprint(std::string_view key) {
+        uint64_t print = key.size();
+        if (key.size() < 8) {
+            for (const char byte : key) print = print << 8 | static_cast<uint8_t>(byte);
+            return print;
+        }
+        for (size_t at = 0; at < key.size(); at += 8) {
+            uint64_t word;
+            std::memcpy(&word, key.data() + std::min(at, key.size() - 8), 8);
+            print = (print ^ word) * golden_ratio;
+            print ^= print >> 32;
+        }
+        return print | uint64_t{1} << 63;
+    }
+
+    size_t home(uint64_t print) const { return print * golden_ratio >> shift_; }
+
+    int32_t add(std::string_view key, uint64_t print, size_t at) {
+        const auto code = static_cast<int32_t>(size());
+        slots_[at] = {print, code};
+        keys_ += key;
+        ends_.push_back(keys_.size());
+        if (3 * size() > slots_.size()) grow();
+        return code;
+    }
+
+    void grow() {
+        std::vector<Slot> old(slots_.size() * 4);
+        old.swap(slots_);
+        shift_ -= 2;
+        for (const Slot& slot : old) {
+            if (slot.code < 0) continue;
+            size_t at = home(slot.print);
+            while (slots_[at].code >= 0) at = (at + 1) & (slots_.size() - 1);
+            slots_[at] = slot;
+        }
+    }
+
+    int shift_ = 64 - 4;
+    std::vector<Slot> slots_ = std::vector<Slot>(16);
+    std::string keys_;
+    std::vector<size_t> ends_ = {0};
+};
+
+// One worker's codes, translated to those of a shared Interner as they are first needed.
+class Recoder {
+  public:
+    template <class Share>
+    int32_t operator()(int32_t local, Share&& share) {
+        const auto at = static_cast<size_t>(local);
+        if (at >= shared_.size()) shared_.resize(2 * at + 1, -1);
+        if (shared_[at] < 0) shared_[at] = share();
+        return shared_[at];
+    }
+
+  private:
+    std::vector<int32_t> shared_;
+};
+
+}  // namespace boxscore

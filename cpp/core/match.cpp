@@ -1,0 +1,124 @@
+#include "core/match.h"
+
+#include <mutex>
+
+#include "core/interner.h"
+
+namespace boxscore {
+namespace {
+
+struct SharedVerdicts {
+    Interner known;
+    std::mutex mutex;
+};
+
+class alignas(64) ImageMatcher {
+  public:
+    ImageMatcher(const Rules& rules, SharedVerdicts& verdicts, Matching& out)
+        : matcher_(rules), shared_(verdicts), out_(out) {}
+
+    void match(Image& image) {
+        const Objects& truth = image.geometry->truth;
+        for (size_t at = 0; at < truth.size(); ++at) {
+            matcher_.judge_alone(truth.areas[at], truth.traits[at]);
+            out_.truth_verdicts[truth.rows[at]] = verdict();
+        }
+        for (const Cell& cell : image.cells) match_cell(*image.geometry, cell);
+    }
+
+  private:
+    void match_cell(Geometry& geometry, const Cell& cell) {
+        const Objects& detections = geometry.detections;
+        const bool contested = cell.truth.size() && cell.detections.size();
+        if (contested) {
+            geometry.focus(cell.truth);
+            matcher_.start(geometry.truth, cell.truth);
+        }
+        for (size_t at = cell.detections.begin; at < cell.detections.end; ++at) {
+            const Row row = detections.rows[at];
+            const auto met = [&](const Overlap& overlap, size_t word, Matcher::Lanes lanes) {
+                if (out_.partners.empty() || word != 0 || !(lanes & 1)) return;
+                out_.partners[row] = geometry.truth.rows[cell.truth.begin + overlap.truth];
+                out_.partner_overlaps[row] = overlap.value;
+            };
+            std::span<Overlap> overlaps;
+            if (contested) overlaps = geometry.overlaps(at, matcher_.least_overlap());
+            matcher_.match(overlaps, detections.areas[at], detections.traits[at], met);
+            out_.ranks[row] = static_cast<uint32_t>(at - cell.detections.begin);
+            out_.detection_verdicts[row] = verdict();
+        }
+    }
+
+    int32_t verdict() {
+        return recode_(seen_.code(matcher_.verdict()), [&] {
+            const std::lock_guard lock(shared_.mutex);
+            return shared_.known.code(matcher_.verdict());
+        });
+    }
+
+    Matcher matcher_;
+    Interner seen_;
+    Recoder recode_;
+    SharedVerdicts& shared_;
+    Matching& out_;
+};
+
+}  // namespace
+
+Matching match(const Scene& scene, const Workers& available, bool with_partners) {
+    const size_t rows = scene.detections.size();
+    Matching out;
+    out.ranks.pad(rows, unranked);
+    out.detection_verdicts.pad(rows);
+    out.truth_verdicts.pad(scene.truth.size());
+    if (with_partners) {
+        out.partners.pad(rows, -1);
+        out.partner_overlaps.pad(rows);
+    }
+
+    SharedVerdicts verdicts;
+    Matcher bystander(scene.rules);
+    bystander.judge_alone(0, Objects::ignored);
+    verdicts.known.code(bystander.verdict());
+
+    const Workers workers = workers_for(scene, available);
+    std::vector<std::unique_ptr<ImageMatcher>> matchers(workers.threads);
+    out.findings = walk(scene, workers, [&](Image& image, size_t worker) {
+        auto& matcher = matchers[worker];
+        if (!matcher) matcher = std::make_unique<ImageMatcher>(scene.rules, verdicts, out);
+        matcher->match(image);
+    });
+
+    const size_t lanes = scene.rules.size_ranges.size() * scene.rules.thresholds.size();
+    for (size_t verdict = 0; verdict < verdicts.known.size(); ++verdict) {
+        for (size_t lane = 0; lane < lanes; ++lane) {
+            out.outcomes.push_back(Matcher::outcome(verdicts.known[verdict], lane));
+        }
+    }
+    return out;
+}
+
+Neighbours find_neighbours(const Scene& scene, const Workers& available, double least) {
+    const size_t size = 2 * scene.detections.size();
+    Neighbours out{{size, -1}, {size, 0.0}};
+    walk(scene, workers_for(scene, available), [&](Image& image, size_t) {
+        Geometry& geometry = *image.geometry;
+        geometry.focus({0, geometry.truth.size()});
+        for (const Cell& cell : image.cells) {
+            for (size_t at = cell.detections.begin; at < cell.detections.end; ++at) {
+                for (const auto [value, truth] : geometry.overlaps(at, least)) {
+                    const bool other = truth < cell.truth.begin || truth >= cell.truth.end;
+                    const size_t slot = size_t{2} * geometry.detections.rows[at] + other;
+                    const auto row = static_cast<int32_t>(geometry.truth.rows[truth]);
+                    const double best = out.overlaps[slot];
+                    if (value < best || (value == best && row > out.rows[slot])) continue;
+                    out.rows[slot] = row;
+                    out.overlaps[slot] = value;
+                }
+            }
+        }
+    });
+    return out;
+}
+
+}  // namespace boxscore

@@ -1,0 +1,36 @@
+// Matches a whole scene.
+#pragma once
+
+#include "core/matcher.h"
+#include "core/walker.h"
+
+namespace boxscore {
+
+// The rank of a detection that took no part: over a cap, or in no evaluated cell.
+inline constexpr uint32_t unranked = UINT32_MAX;
+
+// Few distinct patterns of outcomes occur, so each object holds only the number of its pattern,
+// its verdict. Columns line up with the rows of the tables.
+struct Matching {
+    Column<uint8_t> outcomes;  // verdicts x size ranges x thresholds; verdict 0 is all ignored
+    Column<uint32_t> ranks;    // within the detection's cell
+    Column<int32_t> detection_verdicts;
+    Column<int32_t> truth_verdicts;  // a positive wherever its outcome is not `ignored`
+    SceneFindings findings;
+    // Only when asked for: the truth row that each detection met in lane 0, or -1, and the overlap.
+    Column<int32_t> partners;
+    Column<double> partner_overlaps;
+};
+
+Matching match(const Scene& scene, const Workers& workers, bool with_partners);
+
+// The ground truth that each detection overlaps most: of its own category in column 0
+// and of any other in column 1. The row is -1 where no overlap reaches `least`.
+struct Neighbours {
+    Column<int32_t> rows;     // detections x 2
+    Column<double> overlaps;  // detections x 2
+};
+
+Neighbours find_neighbours(const Scene& scene, const Workers& workers, double least);
+
+}  // namespace boxscore

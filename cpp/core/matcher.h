@@ -1,0 +1,113 @@
+// Greedy matching. Each pair of a size range and a threshold is a lane with a matching of its own;
+// lanes are bits, so one pass over a cell's detections settles them all.
+#pragma once
+
+#include <bit>
+#include <span>
+#include <string_view>
+
+#include "core/geometry.h"
+
+namespace boxscore {
+
+enum Outcome : uint8_t { false_positive, true_positive, ignored };
+
+class Matcher {
+  public:
+    using Lanes = uint64_t;  // lane = size range * thresholds + threshold, 64 to a word
+
+    Matcher(MatchRule rule, std::span<const double> thresholds, std::span<const SizeRange> ranges);
+    explicit Matcher(const Rules& rules)
+        : Matcher(rules.matching, rules.thresholds, rules.size_ranges) {}
+
+    // Smaller overlaps cannot match.
+    double least_overlap() const { return levels_.empty() ? infinity : levels_.front(); }
+
+    // Starts a cell with all its ground truth free.
+    void start(const Objects& truth, Range range);
+
+    // Matches the cell's next detection, reordering `overlaps`. Calls met(overlap, word, lanes) for
+    // each ground truth that it meets. The verdict is then that detection's.
+    template <class Met>
+    void match(std::span<Overlap> overlaps, double area, uint8_t traits, Met met);
+
+    // Makes the verdict that of an object that meets nothing: ignored, or else a false positive.
+    void judge_alone(double area, uint8_t traits) {
+        std::fill_n(verdict_.begin(), words_, 0);
+        mark_ignored(area, traits, &verdict_[words_]);
+    }
+
+    // The outcomes in all lanes, as bytes that outcome() can read.
+    std::string_view verdict() const {
+        return {reinterpret_cast<const char*>(verdict_.data()), verdict_.size() * sizeof(Lanes)};
+    }
+    static Outcome outcome(std::string_view verdict, size_t lane);
+
+  private:
+    void mark_ignored(double area, uint8_t traits, Lanes* lanes) const {
+        const bool always = traits & Objects::ignored;
+        for (size_t word = 0; word < words_; ++word) {
+            Lanes marked = 0;
+            for (size_t range = 0; range < ranges_.size(); ++range) {
+                const bool out =
+                    always | (area < ranges_[range].low) | (area > ranges_[range].high);
+                marked |= range_lanes_[range * words_ + word] & -Lanes{out};
+            }
+            lanes[word] = marked;
+        }
+    }
+
+    Lanes reached(double overlap, size_t word) const {
+        size_t level = 0;
+        for (const double threshold : levels_) level += overlap >= threshold;
+        return level_lanes_[level * words_ + word];
+    }
+
+    MatchRule rule_;
+    size_t words_;
+    std::vector<SizeRange> ranges_;
+    std::vector<double> levels_;      // the thresholds, rising
+    std::vector<Lanes> level_lanes_;  // (levels reached + 1) x words
+    std::vector<Lanes> range_lanes_;  // ranges x words
+    std::vector<Lanes> verdict_;      // the true-positive words, then the ignored words
+    const uint8_t* traits_ = nullptr;
+    Column<Lanes> ignored_, taken_;  // the cell's ground truth x words
+};
+
+template <class Met>
+void Matcher::match(std::span<Overlap> overlaps, double area, uint8_t traits, Met met) {
+    judge_alone(area, traits);
+    if (overlaps.empty()) return;
+    const bool voc = rule_ == MatchRule::best_only;
+    const auto better = [voc](const Overlap& a, const Overlap& b) {
+        if (a.value != b.value) return a.value > b.value;
+        return voc ? a.truth < b.truth : a.truth > b.truth;
+    };
+    if (voc) {
+        overlaps = {std::min_element(overlaps.begin(), overlaps.end(), better), 1};
+    } else if (overlaps.size() > 1) {
+        std::sort(overlaps.begin(), overlaps.end(), better);
+    }
+    for (size_t word = 0; word < words_; ++word) {
+        Lanes open = ~Lanes{0};
+        const auto take = [&](bool ordinary) {
+            const Lanes before = open;
+            for (const Overlap& overlap : overlaps) {
+                const size_t at = overlap.truth * words_ + word;
+                const Lanes eligible = ordinary ? ~ignored_[at] : ignored_[at];
+                const Lanes won = reached(overlap.value, word) & open & eligible & ~taken_[at];
+                if (!won) continue;
+                open &= ~won;
+                const bool absorbs = voc ? !ordinary : traits_[overlap.truth] & Objects::crowd;
+                if (!absorbs) taken_[at] |= won;
+                met(overlap, word, won);
+            }
+            return before & ~open;
+        };
+        const Lanes hit = take(true), excused = take(false);
+        verdict_[word] = hit;
+        verdict_[words_ + word] = (verdict_[words_ + word] & ~hit) | excused;
+    }
+}
+
+}  // namespace boxscore

@@ -1,0 +1,135 @@
+#include "core/walker.h"
+
+namespace boxscore {
+
+Image::Image(const Scene& scene)
+    : geometry(Geometry::of(scene)), scene_(scene), cell_of_(scene.categories, -1) {}
+
+void Image::load(size_t image, std::span<const Row> truth_rows,
+                 std::span<const Row> detection_rows) {
+    for (const Cell& cell : cells) cell_of_[cell.category] = -1;
+    cells.clear();
+    position = image;
+    deal_truth(truth_rows);
+    rank_detections(detection_rows);
+    deal_detections();
+    geometry->load(scene_.image_size(image));
+    if (scene_.rules.federated) apply_federation();
+}
+
+int32_t Image::cell_for(int32_t category) {
+    if (cell_of_[category] < 0) {
+        cell_of_[category] = static_cast<int32_t>(cells.size());
+        cells.push_back({category, {}, {}});
+    }
+    return cell_of_[category];
+}
+
+void Image::deal_truth(std::span<const Row> rows) {
+    const Side& side = scene_.truth;
+    Objects& objects = geometry->truth;
+    places_.clear();
+    for (const Row row : rows) {
+        const int32_t category = side.category[row];
+        // The LVIS reference never loads an object without area.
+        const bool unseen =
+            scene_.rules.federated && side.has(row, flag::has_area) && !(side.areas[row] > 0);
+        places_.push_back(category < 0 || unseen ? -1 : cell_for(category));
+        if (places_.back() >= 0) ++cells[places_.back()].truth.end;
+    }
+    size_t total = 0;
+    for (Cell& cell : cells) total += std::exchange(cell.truth, {total, total}).end;
+    objects.rows.resize(total);
+    for (size_t at = 0; at < rows.size(); ++at) {
+        if (places_[at] >= 0) objects.rows[cells[places_[at]].truth.end++] = rows[at];
+    }
+}
+
+void Image::rank_detections(std::span<const Row> rows) {
+    const Side& side = scene_.detections;
+    Findings& findings = geometry->detections.findings;
+    ranked_.resize(rows.size());
+    for (size_t at = 0; at < rows.size(); ++at) {
+        const Row row = rows[at];
+        const bool scored = side.has(row, flag::has_score);
+        const double score = scored ? side.scores[row] : std::nan("");
+        if (std::isnan(score)) findings.note(scored ? Fault::nan_score : Fault::no_score, row);
+        ranked_[at] = {rank_key(score), 0, row};
+    }
+    sort_ranked(ranked_, scratch_);
+    ranked_.resize(std::min(ranked_.size(), scene_.rules.image_cap));
+}
+
+void Image::deal_detections() {
+    const Rules& rules = scene_.rules;
+    for (const int32_t category : scene_.absent_categories[position]) cell_for(category);
+    places_.resize(ranked_.size());
+    for (size_t at = 0; at < ranked_.size(); ++at) {
+        const int32_t category = scene_.detections.category[ranked_[at].row];
+        int32_t place = category < 0      ? -1
+                        : rules.federated ? cell_of_[category]
+                                          : cell_for(category);
+        if (place >= 0 && cells[place].detections.end == rules.cell_cap) place = -1;
+        if (place >= 0) ++cells[place].detections.end;
+        places_[at] = place;
+    }
+    size_t total = 0;
+    for (Cell& cell : cells) total += std::exchange(cell.detections, {total, total}).end;
+    Column<Row>& rows = geometry->detections.rows;
+    rows.resize(total);
+    for (size_t at = 0; at < ranked_.size(); ++at) {
+        if (places_[at] >= 0) rows[cells[places_[at]].detections.end++] = ranked_[at].row;
+    }
+}
+
+void Image::apply_federation() {
+    Objects& detections = geometry->detections;
+    for (size_t at = 0; at < detections.size(); ++at) {
+        // As in deal_truth(), except that broken output stays a false positive.
+        if (detections.areas[at] == 0 && !(detections.traits[at] & Objects::broken)) {
+            detections.traits[at] = Objects::broken | Objects::ignored;
+        }
+    }
+    for (const int32_t category : scene_.partly_labelled_categories[position]) {
+        if (cell_of_[category] < 0) continue;
+        const Range range = cells[cell_of_[category]].detections;
+        for (size_t at = range.begin; at < range.end; ++at)
+            detections.traits[at] |= Objects::ignored;
+    }
+}
+
+Workers workers_for(const Scene& scene, const Workers& available) {
+    const size_t least = scene.rules.geometry == GeometryKind::bbox ? 4000 : 300;
+    return available.for_work(scene.truth.size() + scene.detections.size(), least);
+}
+
+SceneFindings walk(const Scene& scene, const Workers& workers,
+                   const std::function<void(Image&, size_t)>& visit) {
+    const auto by_image = [&](const Side& side) {
+        return Groups(workers, side.size(), scene.images,
+                      [&](size_t row) { return side.image[row]; });
+    };
+    const Groups truth = by_image(scene.truth), detections = by_image(scene.detections);
+    const size_t batch = std::clamp<size_t>(scene.images / (16 * workers.threads), 1, 64);
+    std::vector<std::unique_ptr<Image>> images(workers.threads);
+
+    parallel_for(workers, (scene.images + batch - 1) / batch, [&](size_t task, size_t worker) {
+        if (!images[worker]) images[worker] = std::make_unique<Image>(scene);
+        const size_t end = std::min(scene.images, (task + 1) * batch);
+        for (size_t position = task * batch; position < end; ++position) {
+            if (truth[position].empty() && detections[position].empty()) continue;
+            images[worker]->load(position, truth[position], detections[position]);
+            visit(*images[worker], worker);
+        }
+    });
+
+    SceneFindings findings;
+    for (const auto& image : images) {
+        if (!image) continue;
+        findings.truth.add(image->geometry->truth.findings);
+        findings.detections.add(image->geometry->detections.findings);
+    }
+    return findings;
+}
+
+}  // namespace boxscore

@@ -1,0 +1,53 @@
+// Visits a scene image by image, and each image's occupied (image, category) cells.
+#pragma once
+
+#include <functional>
+
+#include "core/geometry.h"
+#include "core/groups.h"
+#include "core/parallel.h"
+
+namespace boxscore {
+
+struct Cell {
+    int32_t category;
+    Range truth;       // in input order
+    Range detections;  // best first, and no more than the cap
+};
+
+// One image's objects, sorted into cells and measured.
+class Image {
+  public:
+    explicit Image(const Scene& scene);
+
+    void load(size_t image, std::span<const Row> truth_rows, std::span<const Row> detection_rows);
+
+    size_t position = 0;
+    Column<Cell> cells;
+    std::unique_ptr<Geometry> geometry;
+
+  private:
+    int32_t cell_for(int32_t category);
+    void rank_detections(std::span<const Row> rows);
+    void deal_truth(std::span<const Row> rows);
+    void deal_detections();
+    void apply_federation();
+
+    const Scene& scene_;
+    std::vector<int32_t> cell_of_;  // by category; -1 outside the current image
+    Column<int32_t> places_;
+    Column<Ranked> ranked_, scratch_;
+};
+
+struct SceneFindings {
+    Findings truth, detections;
+};
+
+// The workers that walk() will use, for callers that keep scratch space for each.
+Workers workers_for(const Scene& scene, const Workers& available);
+
+// Calls visit(image, worker) for each image with any object; in order, if there is one worker.
+SceneFindings walk(const Scene& scene, const Workers& workers,
+                   const std::function<void(Image&, size_t worker)>& visit);
+
+}  // namespace boxscore
