@@ -1,0 +1,30 @@
+// Reads a COCO file in blocks, in parallel, whatever its size.
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "core/parallel.h"
+#include "io/json_records.h"
+#include "io/source.h"
+
+namespace boxscore {
+
+inline constexpr size_t default_block_size = 256 << 10;
+inline constexpr size_t max_record_size = size_t{1} << 30;
+
+// A member of the top-level object. The lists "images" and "annotations" become Records, and any
+// other value stays JSON text.
+struct Section {
+    std::string key;  // JSON text
+    std::variant<Records, std::string> value;
+};
+
+// A top-level list, as in a result file, or the members of a top-level object.
+using JsonFile = std::variant<Records, std::vector<Section>>;
+
+// Throws InputError, with a message that does not name the file.
+JsonFile read_json_file(const Source& source, const Workers& workers,
+                        size_t block_size = default_block_size);
+
+}  // namespace boxscore

@@ -1,0 +1,184 @@
+#include "io/json_records.h"
+
+#include "io/json_shapes.h"
+
+namespace boxscore {
+namespace {
+
+// Larger integers would not survive being a double.
+bool is_exact(const Number& number) {
+    return number.end && (!number.integer || std::abs(number.value) < 0x1p53);
+}
+
+}  // namespace
+
+void RecordParser::parse(std::string_view list, Schema schema) {
+    schema_ = schema;
+    Column<char>& tape = block_.tape;
+    block_.columns.clear();
+    tape.clear();
+    document_ = parser_.iterate(list.data(), list.size(), list.size() + padding);
+    size_t previous = 0, previous_size = 0;
+    for (json::value record : document_.get_array()) {
+        const size_t start = tape.size();
+        block_.columns.add_row();
+        read_record(record);
+        const size_t size = tape.size() - start;
+        if (size == previous_size && std::memcmp(&tape[previous], &tape[start], size) == 0) {
+            tape.resize(start);
+            tape.push_back(step::same);
+        } else {
+            previous = start;
+            previous_size = size;
+        }
+    }
+    if (!document_.at_end()) reject_json();
+}
+
+void RecordParser::read_record(json::value& record) {
+    Column<char>& tape = block_.tape;
+    if (first_letter(record) != '{') {
+        tape.push_back(step::raw_record);
+        return record_text(skip(record));
+    }
+    size_t position = 0;
+    for (json::field member : record.get_object()) {
+        const std::string_view key = member.key_raw_json_token();
+        const Field field = identify(key, position++);
+        const size_t start = tape.size();
+        tape.push_back(static_cast<char>(field));
+        if (std::string_view text; !read_member(field, member.value(), text)) {
+            tape.resize(start);
+            tape.push_back(step::raw_member);
+            record_text(trim(key));
+            record_text(text);
+        }
+    }
+    tape.push_back(step::end);
+}
+
+Field RecordParser::identify(std::string_view key, size_t position) {
+    KnownKey& known = known_keys_[position % known_keys_.size()];
+    if (key != known.text) {
+        const std::string_view quoted = trim(key);
+        std::string_view name = quoted.substr(1, quoted.size() - 2);
+        if (name.find('\\') != name.npos && key_parser_.parse(key).get_string().get(name))
+            name = {};
+        known.field = field_named(name, schema_);
+        known.text = key;
+    }
+    return known.field;
+}
+
+bool RecordParser::read_member(Field field, json::value& value, std::string_view& text) {
+    Columns& columns = block_.columns;
+    switch (field) {
+        case Field::image_id:
+            columns.images.back() = block_.image_ids.code(skip(value));
+            return true;
+        case Field::category_id:
+            columns.categories.back() = block_.category_ids.code(skip(value));
+            return true;
+        case Field::segmentation: read_shape(value); return true;
+        case Field::bbox:
+        case Field::keypoints: {
+            const char* const start = value.raw_json_token().data();
+            numbers_.clear();
+            Column<double>& numbers =
+                field == Field::bbox ? numbers_ : columns.poses.open(columns.row());
+            bool plain = false, all_numbers = false;
+            if (*start == '[') {
+                plain = read_list(field, value, numbers, all_numbers);
+                if (!plain) text = text_since(start);
+            } else {
+                text = skip(value);
+                all_numbers = text == "null";
+            }
+            if (field == Field::bbox) {
+                columns.set_box(numbers, all_numbers);
+            } else if (!all_numbers) {
+                columns.poses.open(columns.row());
+            }
+            return plain;
+        }
+        case Field::other: text = skip(value); return false;
+        default: return read_scalar(field, value, text);
+    }
+}
+
+bool RecordParser::read_scalar(Field field, json::value& value, std::string_view& text) {
+    Columns& columns = block_.columns;
+    const std::string_view token = value.raw_json_token();
+    const Number number = json_number(token);
+    text = number.end ? std::string_view(token.data(), number.end) : skip(value);
+    if (field == Field::id) {
+        const bool plain = number.integer && is_exact(number);
+        columns.set_id(plain ? static_cast<int64_t>(number.value) : 0);
+        return plain;
+    }
+    if (number.end) {
+        columns.set_number(field, number.value);
+    } else if (text != "null") {
+        columns.set_number(field, meant_number(text));
+    }
+    block_.tape.push_back(number.integer);
+    return (field == Field::score || field == Field::area) && is_exact(number);
+}
+
+bool RecordParser::read_list(Field field, json::value& value, Column<double>& numbers,
+                             bool& all_numbers) {
+    Column<char>& tape = block_.tape;
+    const size_t count_at = tape.size();
+    tape.extend(sizeof(uint32_t));
+    uint32_t count = 0;
+    unsigned integers = 0;
+    bool exact = true;
+    all_numbers = read_numbers(value, numbers, [&](const Number& number) {
+        exact &= is_exact(number);
+        integers |= unsigned{number.integer} << count % 8;
+        if (++count % 8 == 0) tape.push_back(static_cast<char>(std::exchange(integers, 0)));
+    });
+    if (count % 8) tape.push_back(static_cast<char>(integers));
+    std::memcpy(&tape[count_at], &count, sizeof count);
+    return exact && (field != Field::bbox || count == 4);
+}
+
+void RecordParser::read_shape(json::value& value) {
+    RaggedColumn<char>& shapes = block_.columns.shapes;
+    const size_t row = block_.columns.row();
+    const char* const start = value.raw_json_token().data();
+    RleLayout layout = RleLayout::other;
+    if (*start == '{') layout = pack_json_rle(value, false, numbers_, shapes.open(row));
+    if (layout == RleLayout::other) {
+        const std::string_view text = *start == '{' ? text_since(start) : skip(value);
+        pack(shapes.open(row), ShapeKind::json);
+        shapes.values.append(text.data(), text.size());
+    }
+    pack(block_.tape, layout);
+}
+
+// The text of the list or object that has just been read to its end.
+std::string_view RecordParser::text_since(const char* start) {
+    return trim({start, document_.current_location().value()});
+}
+
+void RecordParser::record_text(std::string_view text) {
+    pack(block_.tape, static_cast<uint32_t>(text.size()));
+    block_.tape.append(text.data(), text.size());
+}
+
+void RecordParser::commit(Records& records, size_t more_to_come) {
+    const auto recode = [](Column<int32_t>& codes, Recoder& recoder, const Interner& mine,
+                           Interner& shared) {
+        for (int32_t& code : codes) {
+            if (code >= 0) code = recoder(code, [&] { return shared.code(mine[code]); });
+        }
+    };
+    recode(block_.columns.images, recode_images_, block_.image_ids, records.image_ids);
+    recode(block_.columns.categories, recode_categories_, block_.category_ids,
+           records.category_ids);
+    records.columns.append(block_.columns, more_to_come);
+    append_block(records.tape, block_.tape, more_to_come);
+}
+
+}  // namespace boxscore

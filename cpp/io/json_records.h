@@ -1,0 +1,66 @@
+// A run of JSON records to columns, keeping enough to restore each record exactly.
+#pragma once
+
+#include "core/interner.h"
+#include "io/columns.h"
+#include "io/json_value.h"
+
+namespace boxscore {
+
+// The tape holds what the columns do not: a step for each member of a record, then `end`.
+// A step that is a Field takes its value from that field's column, and is followed by
+//   bbox, keypoints: a uint32 count, then a bit for each number that was written as an integer;
+//   score, area:     a byte that says the same;
+//   segmentation:    an RleLayout.
+namespace step {
+enum Step : char {
+    end = 32,
+    same,        // stands for a whole record, with the steps of the one before
+    raw_member,  // then the key and the value, each a uint32 length and JSON text
+    raw_record,  // then such a value, for a record that is no object
+};
+}  // namespace step
+
+struct Records {
+    Columns columns;
+    Interner image_ids, category_ids;  // as JSON text
+    Column<char> tape;
+};
+
+class RecordParser {
+  public:
+    // Replaces the rows in hand with those of a padded JSON list. Throws simdjson_error unless the
+    // text is exactly one list; rows() then counts the record at fault.
+    void parse(std::string_view list, Schema schema);
+    size_t rows() const { return block_.columns.size(); }
+    // Appends the rows in hand; always to the same `records`.
+    void commit(Records& records, size_t more_to_come);
+
+  private:
+    Field identify(std::string_view key, size_t position);
+    void read_record(json::value& record);
+    // False if the value must be kept as text.
+    bool read_member(Field field, json::value& value, std::string_view& text);
+    bool read_scalar(Field field, json::value& value, std::string_view& text);
+    bool read_list(Field field, json::value& value, Column<double>& numbers, bool& all_numbers);
+    void read_shape(json::value& value);
+    std::string_view text_since(const char* start);
+    void record_text(std::string_view text);
+
+    // Records tend to repeat their keys, so the last one at each position is remembered.
+    struct KnownKey {
+        std::string text;
+        Field field = Field::other;
+    };
+    std::array<KnownKey, 16> known_keys_;
+
+    Schema schema_ = Schema::annotations;
+    json::parser parser_;
+    json::document document_;
+    PieceParser key_parser_;
+    Records block_;
+    Recoder recode_images_, recode_categories_;
+    Column<double> numbers_;
+};
+
+}  // namespace boxscore

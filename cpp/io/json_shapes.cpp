@@ -1,0 +1,103 @@
+#include "io/json_shapes.h"
+
+namespace boxscore {
+namespace {
+
+bool is_json(std::span<const char> shape) {
+    return !shape.empty() && shape[0] == static_cast<char>(ShapeKind::json);
+}
+
+bool pack_json_polygons(json::value& list, Column<double>& numbers, Column<char>& shape) {
+    pack(shape, ShapeKind::polygons);
+    const std::string_view bracket = list.raw_json_token();
+    if (bracket.data()[bracket.size()] != '[') {
+        // One polygon without the list around it, or nothing at all.
+        const bool good = read_numbers(list, numbers);
+        pack_polygon(shape, numbers);
+        return good;
+    }
+    for (json::value polygon : list.get_array()) {
+        if (!read_numbers(polygon, numbers)) return false;
+        pack_polygon(shape, numbers);
+    }
+    return true;
+}
+
+struct ShapeParser {
+    PieceParser parser;
+    Column<double> numbers;
+    RaggedColumn<char> parsed;
+
+    void add(size_t row, std::span<const char> source) {
+        Column<char>& shape = parsed.open(row);
+        if (!is_json(source)) return pack_all(shape, source);
+        try {
+            json::value value = parser.parse({source.data() + 1, source.size() - 1});
+            const char first = first_letter(value);
+            if (first == 'n') return;
+            if (first == '{') return void(pack_json_rle(value, true, numbers, shape));
+            if (first == '[' && pack_json_polygons(value, numbers, shape)) return;
+        } catch (const simdjson::simdjson_error&) {
+            // Reported with its record, if an evaluation needs this mask.
+        }
+        pack(parsed.open(row), ShapeKind::malformed);
+    }
+};
+
+}  // namespace
+
+RleLayout pack_json_rle(json::value& object, bool with_lists, Column<double>& scratch,
+                        Column<char>& shape) {
+    RlePacker packer(shape);
+    size_t members = 0;
+    bool whole_size = false, text = false, size_first = false;
+    for (auto member : object.get_object()) {
+        const json::raw_json_string key = member.key();
+        json::value value = member.value();
+        const char first = first_letter(value);
+        if (key == "size" && first == '[') {
+            size_first = members == 0;
+            whole_size = true;
+            scratch.clear();
+            const bool good = read_numbers(value, scratch, [&](const Number& number) {
+                whole_size &= number.end && number.integer && number.value <= max_image_side;
+            });
+            whole_size &= good && packer.set_size(scratch);
+        } else if (key == "counts" && first == '"') {
+            packer.set_text(value.get_string());
+            text = true;
+        } else if (key == "counts" && first == '[' && with_lists) {
+            if (read_numbers(value, scratch)) packer.set_runs(scratch);
+        } else {
+            skip(value);
+        }
+        ++members;
+    }
+    if (members != 2 || !whole_size || !text) return RleLayout::other;
+    return size_first ? RleLayout::size_first : RleLayout::counts_first;
+}
+
+std::optional<RaggedColumn<char>> parse_shapes(const Ragged<char>& shapes, const Workers& workers) {
+    constexpr size_t batch = 256;
+    const size_t rows = shapes.begin.size(), batches = (rows + batch - 1) / batch;
+    size_t first = 0;
+    while (first < rows && !is_json(shapes[first])) ++first;
+    if (first == rows) return {};
+
+    RaggedColumn<char> out;
+    std::vector<PerWorker<ShapeParser>> slots(pipeline_slots(workers));
+    const auto parse = [&](size_t index, size_t slot) {
+        slots[slot].parsed.clear();
+        for (size_t row = index * batch; row < std::min(rows, (index + 1) * batch); ++row) {
+            slots[slot].add(row % batch, shapes[row]);
+        }
+    };
+    pipeline(workers, batches, parse, [&](size_t index, size_t slot) {
+        out.append(index * batch, slots[slot].parsed, batches - index - 1);
+        return true;
+    });
+    out.close(rows);
+    return out;
+}
+
+}  // namespace boxscore
