@@ -1,0 +1,194 @@
+#include "bindings/cell_record.h"
+
+#include "bindings/objects.h"
+#include "core/interner.h"
+
+namespace boxscore {
+namespace {
+
+template <class T>
+py::array_t<T> zeros(size_t rows, size_t columns) {
+    py::array_t<T> array({rows, columns});
+    std::fill_n(array.mutable_data(), rows * columns, T{});
+    return array;
+}
+
+// A list of ids or scores. It can hold no cycle, so the garbage collector is spared the walk.
+template <class Place>
+py::list plain_list(const std::vector<py::object>& items, Place place) {
+    py::list list(items.size());
+    for (size_t at = 0; at < items.size(); ++at) {
+        PyList_SET_ITEM(list.ptr(), place(at), items[at].inc_ref().ptr());
+    }
+    PyObject_GC_UnTrack(list.ptr());
+    return list;
+}
+
+}  // namespace
+
+const Keys& Keys::get() {
+    const auto key = [](const char* name) { return py::handle(PyUnicode_InternFromString(name)); };
+    static const Keys keys = {
+        key("image_id"), key("category_id"), key("aRng"),      key("maxDet"),   key("dtIds"),
+        key("gtIds"),    key("dtMatches"),   key("gtMatches"), key("dtScores"), key("gtIgnore"),
+        key("dtIgnore"), key("id"),          key("score"),     key("area"),     key("iscrowd"),
+        key("ignore"),   key("_ignore")};
+    return keys;
+}
+
+void CellSide::start(const Objects& source, Range part) {
+    objects = &source;
+    range = part;
+    ids.clear();
+    marks.clear();
+}
+
+void CellSide::add_id(py::object id) {
+    // 0 means unmatched, so an id that is 0 or no number needs a stand-in.
+    const double number = to_number(id.ptr()).value_or(0);
+    marks.push_back(number != 0 ? number : -1);
+    ids.push_back(std::move(id));
+}
+
+CellRecorder::CellRecorder(std::span<const double> thresholds, SizeRange range)
+    : thresholds_(thresholds.size()),
+      range_(range),
+      matcher_(MatchRule::best_free, thresholds, {&range, 1}),
+      no_matches_(zeros<double>(thresholds.size(), 0)),
+      no_flags_(py::array_t<double>(0)) {}
+
+py::dict CellRecorder::record(const CellView& cell, py::handle size_range, py::handle cap) {
+    const CellSide &truth = cell.truth, &detections = cell.detections;
+    const size_t columns = truth.range.size(), rows = detections.range.size();
+    py::object truth_matches = no_matches_, truth_ignored = no_flags_;
+    double* truth_marks = nullptr;
+    if (columns) {
+        auto matches = zeros<double>(thresholds_, columns);
+        py::array_t<int64_t> flags(columns);
+        // The record lists ignored ground truth last.
+        places_.resize(columns);
+        size_t place = 0;
+        for (const bool wanted : {false, true}) {
+            for (size_t at = 0; at < columns; ++at) {
+                const size_t object = truth.range.begin + at;
+                const bool is_ignored = truth.objects->traits[object] & Objects::ignored ||
+                                        range_.excludes(truth.objects->areas[object]);
+                if (is_ignored == wanted) flags.mutable_data()[places_[at] = place++] = wanted;
+            }
+        }
+        truth_marks = matches.mutable_data();
+        truth_matches = std::move(matches);
+        truth_ignored = std::move(flags);
+        matcher_.start(*truth.objects, truth.range);
+    }
+
+    auto detection_matches = zeros<double>(thresholds_, rows);
+    py::array_t<bool> detection_ignored({thresholds_, rows});
+    double* const detection_marks = detection_matches.mutable_data();
+    bool* const ignored_out = detection_ignored.mutable_data();
+    for (size_t row = 0; row < rows; ++row) {
+        found_.clear();
+        for (uint32_t column = 0; cell.overlaps && column < columns; ++column) {
+            const double value = cell.overlaps[column * cell.stride + row];
+            if (value >= matcher_.least_overlap()) found_.push_back({value, column});
+        }
+        const auto met = [&](const Overlap& overlap, size_t word, Matcher::Lanes lanes) {
+            for (; lanes; lanes &= lanes - 1) {
+                const size_t threshold = 64 * word + std::countr_zero(lanes);
+                detection_marks[threshold * rows + row] = truth.marks[overlap.truth];
+                truth_marks[threshold * columns + places_[overlap.truth]] = detections.marks[row];
+            }
+        };
+        const size_t object = detections.range.begin + row;
+        matcher_.match(found_, detections.objects->areas[object], 0, met);
+        for (size_t threshold = 0; threshold < thresholds_; ++threshold) {
+            ignored_out[threshold * rows + row] =
+                Matcher::outcome(matcher_.verdict(), threshold) == ignored;
+        }
+    }
+
+    const Keys& keys = Keys::get();
+    py::dict record;
+    record[keys.image_id] = cell.image_id;
+    record[keys.category_id] = cell.category_id;
+    record[keys.size_range] = size_range;
+    record[keys.cap] = cap;
+    record[keys.detection_ids] = plain_list(detections.ids, std::identity());
+    record[keys.truth_ids] = plain_list(truth.ids, [&](size_t at) { return places_[at]; });
+    record[keys.detection_matches] = detection_matches;
+    record[keys.truth_matches] = truth_matches;
+    record[keys.scores] = plain_list(cell.scores, std::identity());
+    record[keys.truth_ignored] = truth_ignored;
+    record[keys.detection_ignored] = detection_ignored;
+    return record;
+}
+
+py::dict read_cell_records(const py::list& records, const std::vector<size_t>& category_starts,
+                           size_t images, size_t thresholds) {
+    struct Rows {
+        Column<int32_t> images, categories, verdicts;
+    } truth, detections;
+    Column<double> scores, flags;
+    Column<uint32_t> ranks;
+    Interner verdicts;
+    const int32_t negative = verdicts.code(std::string(thresholds, ignored));
+    const int32_t positive = verdicts.code(std::string(thresholds, false_positive));
+    std::string verdict(thresholds, ignored);
+    const Keys& keys = Keys::get();
+
+    const auto read = [&](const py::object& record, size_t at) {
+        const size_t first = scores.size();
+        flags.clear();
+        const bool readable = append_numbers(py::object(record[keys.scores]).ptr(), scores) &&
+                              append_numbers(py::object(record[keys.truth_ignored]).ptr(), flags);
+        const size_t rows = scores.size() - first;
+        const Array<double> matches(record[keys.detection_matches]);
+        const Array<bool> excused(record[keys.detection_ignored]);
+        if (!readable || size_t(matches.size()) != thresholds * rows ||
+            matches.size() != excused.size()) {
+            throw InputError("evalImgs[" + std::to_string(at) +
+                             "]: dtMatches and dtIgnore must have a row for each IoU threshold "
+                             "and a column for each of dtScores");
+        }
+        for (const double flag : flags) truth.verdicts.push_back(flag != 0 ? negative : positive);
+        const double* marks = matches.data();
+        const bool* ignored_in = excused.data();
+        for (uint32_t row = 0; row < rows; ++row) {
+            for (size_t threshold = 0, lane = row; threshold < thresholds;
+                 ++threshold, lane += rows) {
+                verdict[threshold] = ignored_in[lane]   ? ignored
+                                     : marks[lane] != 0 ? true_positive
+                                                        : false_positive;
+            }
+            detections.verdicts.push_back(verdicts.code(verdict));
+            ranks.push_back(row);
+        }
+    };
+    for (size_t category = 0; category < category_starts.size(); ++category) {
+        for (size_t image = 0; image < images; ++image) {
+            const size_t at = category_starts[category] + image;
+            const py::object record = records[at];
+            if (record.is_none()) continue;
+            read(record, at);
+            for (Rows* rows : {&truth, &detections}) {
+                rows->images.pad(rows->verdicts.size(), static_cast<int32_t>(image));
+                rows->categories.pad(rows->verdicts.size(), static_cast<int32_t>(category));
+            }
+        }
+    }
+
+    const auto to_tuple = [](Rows& rows) {
+        return py::make_tuple(to_numpy(std::move(rows.images)),
+                              to_numpy(std::move(rows.categories)),
+                              to_numpy(std::move(rows.verdicts)));
+    };
+    Column<char> outcomes;
+    for (size_t code = 0; code < verdicts.size(); ++code)
+        outcomes.append(verdicts[code].data(), thresholds);
+    return py::dict("truth"_a = to_tuple(truth), "detections"_a = to_tuple(detections),
+                    "scores"_a = to_numpy(std::move(scores)),
+                    "ranks"_a = to_numpy(std::move(ranks)),
+                    "outcomes"_a = to_numpy(std::move(outcomes)));
+}
+
+}  // namespace boxscore

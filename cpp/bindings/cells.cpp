@@ -1,0 +1,213 @@
+// pycocotools' per-cell views, from a whole scene or from one cell's annotation dicts.
+#include <numeric>
+
+#include "bindings/cell_record.h"
+#include "bindings/objects.h"
+#include "bindings/scenes.h"
+#include "core/walker.h"
+
+namespace boxscore {
+namespace {
+
+using Matrix = py::array_t<double, py::array::f_style | py::array::forcecast>;
+
+// Calls visit(image, cell) for each occupied cell, on this thread and with the GIL held.
+template <class Visit>
+void each_cell(const Scene& scene, Visit visit) {
+    const Workers interruptible{1, [] {
+                                    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+                                }};
+    walk(scene, interruptible, [&](Image& image, size_t) {
+        for (const Cell& cell : image.cells) {
+            image.geometry->focus(cell.truth);
+            visit(image, cell);
+        }
+    });
+}
+
+py::list scene_overlaps(const py::object& source) {
+    py::list found;
+    each_cell(SceneView(source), [&](Image& image, const Cell& cell) {
+        if (!cell.truth.size() || !cell.detections.size()) return;
+        Matrix matrix({cell.detections.size(), cell.truth.size()});
+        image.geometry->fill_matrix(cell.detections, matrix.mutable_data());
+        found.append(py::make_tuple(image.position, cell.category, matrix));
+    });
+    return found;
+}
+
+py::list scene_records(const py::object& source, const Array<int64_t>& truth_ids,
+                       const Array<int64_t>& detection_ids, const py::list& image_ids,
+                       const py::list& category_ids, const py::list& size_ranges, py::handle cap) {
+    const SceneView scene(source);
+    std::vector<CellRecorder> recorders;
+    for (const SizeRange range : scene.rules.size_ranges) {
+        recorders.emplace_back(scene.rules.thresholds, range);
+    }
+    py::list nothing;
+    nothing.append(py::none());
+    const py::list records = nothing * py::int_(scene.categories * recorders.size() * scene.images);
+
+    CellView view;
+    Column<double> overlaps;
+    each_cell(scene, [&](Image& image, const Cell& cell) {
+        if (!cell.truth.size() && !cell.detections.size()) return;
+        Geometry& geometry = *image.geometry;
+        view.image_id = image_ids[image.position];
+        view.category_id = category_ids[cell.category];
+        view.truth.start(geometry.truth, cell.truth);
+        view.detections.start(geometry.detections, cell.detections);
+        view.scores.clear();
+        for (size_t at = cell.truth.begin; at < cell.truth.end; ++at) {
+            view.truth.add_id(py::int_(truth_ids.at(geometry.truth.rows[at])));
+        }
+        for (size_t at = cell.detections.begin; at < cell.detections.end; ++at) {
+            const Row row = geometry.detections.rows[at];
+            view.detections.add_id(py::int_(detection_ids.at(row)));
+            view.scores.push_back(py::float_(scene.detections.scores[row]));
+        }
+        overlaps.resize(cell.detections.size() * cell.truth.size());
+        if (!overlaps.empty()) geometry.fill_matrix(cell.detections, overlaps.data());
+        view.overlaps = overlaps.data();
+        view.stride = cell.detections.size();
+        for (size_t range = 0; range < recorders.size(); ++range) {
+            const size_t at =
+                (cell.category * recorders.size() + range) * scene.images + image.position;
+            records[at] = recorders[range].record(view, py::object(size_ranges[range]), cap);
+        }
+    });
+    return records;
+}
+
+py::object member(py::handle annotation, py::handle key) {
+    if (!PyDict_CheckExact(annotation.ptr())) return annotation.attr("get")(key);
+    PyObject* value = PyDict_GetItem(annotation.ptr(), key.ptr());
+    return py::reinterpret_borrow<py::object>(value ? value : Py_None);
+}
+
+double number_at(py::handle annotation, py::handle key, double otherwise) {
+    return to_number(member(annotation, key).ptr()).value_or(otherwise);
+}
+
+// The best `cap` detections, best first.
+py::list best_first(const py::object& detections, size_t cap) {
+    const py::tuple all(detections);
+    Column<Ranked> ranked(all.size()), scratch;
+    for (Row row = 0; row < all.size(); ++row) {
+        const double score =
+            number_at(PyTuple_GET_ITEM(all.ptr(), row), Keys::get().score, std::nan(""));
+        ranked[row] = {rank_key(score), 0, row};
+    }
+    sort_ranked(ranked, scratch);
+    py::list best(std::min(cap, all.size()));
+    for (size_t at = 0; at < best.size(); ++at) best[at] = all[ranked[at].row];
+    return best;
+}
+
+// The overlap matrix, and the findings of the truth and of the ranked detections.
+py::tuple cell_overlaps(const py::object& truth, const py::object& detections, size_t cap,
+                        std::string_view iou_type, std::vector<double> sigmas) {
+    Scene scene;
+    scene.rules.geometry = to_geometry(iou_type);
+    scene.rules.sigmas = std::move(sigmas);
+    const std::unique_ptr<Geometry> geometry = Geometry::of(scene);
+    RecordReader truth_reader(Schema::annotations, scene.rules.geometry);
+    RecordReader detection_reader(Schema::annotations, scene.rules.geometry);
+    const auto read = [](RecordReader& reader, py::handle records, Table& table, Objects& objects) {
+        reader.read(records);
+        table = reader.columns.view();
+        objects.rows.resize(table.size());
+        std::iota(objects.rows.begin(), objects.rows.end(), 0);
+        return Range{0, table.size()};
+    };
+    const Range columns = read(truth_reader, truth, scene.truth, geometry->truth);
+    const Range rows =
+        read(detection_reader, best_first(detections, cap), scene.detections, geometry->detections);
+    geometry->load({});
+    geometry->focus(columns);
+    Matrix matrix({rows.size(), columns.size()});
+    geometry->fill_matrix(rows, matrix.mutable_data());
+    return py::make_tuple(matrix, to_python(geometry->truth.findings),
+                          to_python(geometry->detections.findings));
+}
+
+// Matches cells of annotation dicts in one size range.
+class DictRecorder {
+  public:
+    DictRecorder(const std::vector<double>& thresholds, double low, double high)
+        : recorder_(thresholds, {low, high}), range_{low, high} {}
+
+    py::dict record(const py::object& truth, const py::object& detections,
+                    const py::object& overlaps, py::object image_id, py::object category_id,
+                    py::handle size_range, py::handle cap) {
+        const Keys& keys = Keys::get();
+        view_.image_id = std::move(image_id);
+        view_.category_id = std::move(category_id);
+        read_side(truth, truth_, view_.truth, [&](py::handle annotation, double area) {
+            const bool is_ignored = number_at(annotation, keys.ignore, 0) != 0;
+            const bool crowd = number_at(annotation, keys.iscrowd, 0) != 0;
+            annotation[keys.ignore_in_range] = int{is_ignored || range_.excludes(area)};
+            return (is_ignored ? Objects::ignored : 0) | (crowd ? Objects::crowd : 0);
+        });
+        view_.scores.clear();
+        read_side(best_first(detections, cap.cast<size_t>()), detections_, view_.detections,
+                  [&](py::handle annotation, double& area) {
+                      view_.scores.push_back(member(annotation, keys.score));
+                      if (!(area >= 0 && area < infinity)) area = 0;  // a broken detection
+                      return 0;
+                  });
+
+        const size_t rows = view_.scores.size(), columns = view_.truth.ids.size();
+        view_.overlaps = nullptr;
+        if (!rows || !columns || !py::len(overlaps))
+            return recorder_.record(view_, size_range, cap);
+        const Matrix matrix(overlaps);
+        if (matrix.ndim() != 2 || size_t(matrix.shape(0)) < rows ||
+            size_t(matrix.shape(1)) != columns) {
+            throw InputError("the matrix must have a row for each of " + std::to_string(rows) +
+                             " detections and a column for each of " + std::to_string(columns) +
+                             " ground truths");
+        }
+        view_.overlaps = matrix.data();
+        view_.stride = matrix.shape(0);
+        return recorder_.record(view_, size_range, cap);
+    }
+
+  private:
+    template <class TraitsOf>
+    static void read_side(py::handle annotations, Objects& objects, CellSide& side,
+                          TraitsOf traits_of) {
+        objects.areas.clear();
+        objects.traits.clear();
+        side.start(objects, {});
+        for_each_item(annotations, [&](const py::object& annotation) {
+            double area = number_at(annotation, Keys::get().area, 0);
+            objects.traits.push_back(static_cast<uint8_t>(traits_of(annotation, area)));
+            objects.areas.push_back(area);
+            side.add_id(member(annotation, Keys::get().id));
+            ++side.range.end;
+        });
+    }
+
+    CellRecorder recorder_;
+    SizeRange range_;
+    CellView view_;
+    Objects truth_, detections_;
+};
+
+}  // namespace
+
+void register_cells(py::module_& module) {
+    module.def("scene_overlaps", &scene_overlaps, "scene"_a);
+    module.def("scene_records", &scene_records, "scene"_a, "truth_ids"_a, "detection_ids"_a,
+               "image_ids"_a, "category_ids"_a, "size_ranges"_a, "cap"_a);
+    module.def("best_first", &best_first, "detections"_a, "cap"_a);
+    module.def("cell_overlaps", &cell_overlaps);
+    module.def("read_cell_records", &read_cell_records, "records"_a, "category_starts"_a,
+               "images"_a, "thresholds"_a);
+    py::class_<DictRecorder>(module, "DictRecorder")
+        .def(py::init<const std::vector<double>&, double, double>())
+        .def("record", &DictRecorder::record);
+}
+
+}  // namespace boxscore

@@ -1,0 +1,123 @@
+// What all the bindings share: arrays in and out, and running without the GIL.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <chrono>
+#include <span>
+#include <vector>
+
+#include "core/findings.h"
+#include "core/parallel.h"
+#include "io/columns.h"
+
+namespace boxscore {
+
+namespace py = pybind11;
+using namespace pybind11::literals;
+
+void register_files(py::module_&);
+void register_restoring(py::module_&);
+void register_objects(py::module_&);
+void register_matching(py::module_&);
+void register_accumulation(py::module_&);
+void register_cells(py::module_&);
+void register_masks(py::module_&);
+
+// Converts on the way in, but only if the type or the order differs.
+template <class T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+template <class T>
+std::span<const T> span_of(const Array<T>& array) {
+    return {array.data(), static_cast<size_t>(array.size())};
+}
+
+inline BoxFormat to_box_format(std::string_view name) {
+    return name == "xyxy" ? BoxFormat::xyxy : name == "xywh" ? BoxFormat::xywh : BoxFormat::cxcywh;
+}
+
+// Keeps alive the arrays that it hands out views of.
+class Views {
+  public:
+    template <class T>
+    void bind(std::span<const T>& view, const py::object& source) {
+        const Array<T> array(source);
+        held_.push_back(array);
+        view = span_of(array);
+    }
+    template <class T>
+    void bind(Ragged<T>& view, const py::object& source) {
+        if constexpr (std::is_same_v<T, char>) {
+            std::span<const uint8_t> bytes;
+            bind(bytes, source.attr("values"));
+            view.values = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+        } else {
+            bind(view.values, source.attr("values"));
+        }
+        bind(view.begin, source.attr("begin"));
+        bind(view.end, source.attr("end"));
+    }
+    void bind(Positions& view, const py::object& source) {
+        bind(view.codes, source.attr("codes"));
+        bind(view.lookup, source.attr("lookup"));
+    }
+    void bind(Table& view, const py::object& source) {
+        bind(view.flags, source.attr("flags"));
+        bind(view.boxes, source.attr("boxes"));
+        bind(view.scores, source.attr("scores"));
+        bind(view.areas, source.attr("areas"));
+        bind(view.shapes, source.attr("shapes"));
+        bind(view.poses, source.attr("poses"));
+        view.box_format = to_box_format(source.attr("box_format").cast<std::string>());
+    }
+
+  private:
+    std::vector<py::object> held_;
+};
+
+// Hands a column's memory to a flat numpy array. Bytes become uint8.
+template <class T>
+py::array to_numpy(Column<T>&& column) {
+    using Element = std::conditional_t<std::is_same_v<T, char>, uint8_t, T>;
+    if (column.empty()) return py::array_t<Element>(0);
+    auto owned = std::make_unique<Column<T>>(std::move(column));
+    const py::capsule owner(owned.get(), [](void* held) { delete static_cast<Column<T>*>(held); });
+    const Column<T>& kept = *owned.release();
+    return py::array_t<Element>(kept.size(), reinterpret_cast<const Element*>(kept.data()), owner);
+}
+
+// (values, offsets)
+template <class T>
+py::tuple to_numpy(RaggedColumn<T>&& column) {
+    return py::make_tuple(to_numpy(std::move(column.values)), to_numpy(std::move(column.starts)));
+}
+
+// {column name: array}. An absent id gets the code `images` or `categories`.
+py::dict to_python(Columns&& columns, size_t images, size_t categories);
+
+// {fault name: (count, first row)}
+py::dict to_python(const Findings& findings);
+
+inline py::object steal(PyObject* result) {
+    if (!result) throw py::error_already_set();
+    return py::reinterpret_steal<py::object>(result);
+}
+
+// Calls work(workers) with the GIL released. Ctrl-C stops it with KeyboardInterrupt.
+template <class Work>
+auto without_gil(size_t threads, Work work) {
+    using Clock = std::chrono::steady_clock;
+    const auto poll = [last = Clock::now()]() mutable {
+        if (Clock::now() - last < std::chrono::milliseconds(50)) return;
+        const py::gil_scoped_acquire gil;
+        if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+        last = Clock::now();
+    };
+    const py::gil_scoped_release released;
+    return work(Workers{std::max<size_t>(threads, 1), poll});
+}
+
+}  // namespace boxscore

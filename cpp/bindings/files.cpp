@@ -1,0 +1,100 @@
+// Files to columns.
+#include <pybind11/stl/filesystem.h>
+
+#include "bindings/common.h"
+#include "io/json_file.h"
+#include "io/json_shapes.h"
+#include "io/label_files.h"
+
+namespace boxscore {
+namespace {
+
+// Bytes are the content itself, and must outlive the Source; anything else is a path.
+Source to_source(py::handle source) {
+    if (py::isinstance<py::bytes>(source)) return source.cast<std::string_view>();
+    return source.cast<std::filesystem::path>();
+}
+
+py::bytes to_json_list(const Interner& texts) {
+    std::string list = "[";
+    for (size_t code = 0; code < texts.size(); ++code) {
+        if (code) list += ',';
+        list += texts[code];
+    }
+    return list + ']';
+}
+
+py::dict to_python(Records&& records) {
+    py::dict out = to_python(std::move(records.columns), records.image_ids.size(),
+                             records.category_ids.size());
+    out["image_ids"] = to_json_list(records.image_ids);
+    out["category_ids"] = to_json_list(records.category_ids);
+    out["tape"] = to_numpy(std::move(records.tape));
+    return out;
+}
+
+py::object read_json(const py::object& input, size_t threads, size_t block_size) {
+    const Source source = to_source(input);
+    JsonFile file = without_gil(threads, [&](const Workers& workers) {
+        return read_json_file(source, workers, block_size);
+    });
+    if (auto* records = std::get_if<Records>(&file)) return to_python(std::move(*records));
+    py::list sections;
+    for (Section& section : std::get<std::vector<Section>>(file)) {
+        auto* records = std::get_if<Records>(&section.value);
+        const py::object value = records ? py::object(to_python(std::move(*records)))
+                                         : py::bytes(std::get<std::string>(section.value));
+        sections.append(py::make_tuple(py::bytes(section.key), value));
+    }
+    return sections;
+}
+
+py::object parse_json_shapes(const py::object& source, size_t threads) {
+    Views views;
+    Ragged<char> shapes;
+    views.bind(shapes, source);
+    auto parsed =
+        without_gil(threads, [&](const Workers& workers) { return parse_shapes(shapes, workers); });
+    return parsed ? py::object(to_numpy(std::move(*parsed))) : py::none();
+}
+
+py::dict read_labels(const py::tuple& inputs, bool xml, size_t count, bool may_be_difficult,
+                     size_t threads) {
+    std::vector<Source> sources;
+    for (const py::handle input : inputs) sources.push_back(to_source(input));
+    LabelFiles read = without_gil(threads, [&](const Workers& workers) {
+        return read_label_files(sources, {xml, count, may_be_difficult}, workers);
+    });
+    LabelledBoxes& boxes = read.boxes;
+    py::list texts;
+    for (size_t code = 0; code < boxes.label_texts.size(); ++code) {
+        texts.append(py::str(boxes.label_texts[code]));
+    }
+    py::dict out;
+    out["files"] = to_numpy(std::move(boxes.files));
+    out["lines"] = to_numpy(std::move(boxes.lines));
+    out["labels"] = to_numpy(std::move(boxes.labels));
+    out["numbers"] = to_numpy(std::move(boxes.numbers));
+    out["difficult"] = to_numpy(std::move(boxes.difficult));
+    out["image_sizes"] = to_numpy(std::move(boxes.image_sizes));
+    out["label_texts"] = texts;
+    out["untidy"] = read.untidy;
+    if (read.error) {
+        const auto& [file, error] = *read.error;
+        out["error"] = py::make_tuple(file, error.line, py::bytes(error.cause));
+    }
+    return out;
+}
+
+}  // namespace
+
+void register_files(py::module_& module) {
+    py::register_exception<InputError>(module, "ReadError", PyExc_ValueError);
+    module.def("read_json", &read_json, "source"_a, "threads"_a,
+               "block_size"_a = default_block_size);
+    module.def("parse_json_shapes", &parse_json_shapes, "shapes"_a, "threads"_a);
+    module.def("read_labels", &read_labels, "sources"_a, "xml"_a, "count"_a, "may_be_difficult"_a,
+               "threads"_a);
+}
+
+}  // namespace boxscore

@@ -1,0 +1,212 @@
+// Run-length masks as pycocotools' dicts, and dense masks to shapes.
+#include "bindings/objects.h"
+#include "core/box.h"
+
+namespace boxscore {
+namespace {
+
+constexpr int64_t max_decoded_pixels = int64_t{1} << 31;
+
+// Becomes _core.MaskFault(fault name, index in the input).
+[[noreturn]] void refuse(Fault fault, size_t index) {
+    const py::object type = py::module_::import("boxscore._core").attr("MaskFault");
+    py::set_error(type, py::make_tuple(fault_names[static_cast<size_t>(fault)], index));
+    throw py::error_already_set();
+}
+
+// Between Python's segmentations and masks.
+struct Codec {
+    ShapeReader reader;
+    Column<double> numbers;
+    Column<char> shape;
+    Column<int64_t> runs;
+
+    void read(py::handle segmentation, size_t index, Mask& mask, Size canvas = {}) {
+        shape.clear();
+        pack_shape(segmentation.ptr(), numbers, shape);
+        const MaybeFault fault = reader.read(shape, canvas, mask);
+        if (fault && fault != Fault::odd_polygon) {
+            refuse(fault == Fault::no_image_size && !canvas.known() ? Fault::bad_mask : *fault,
+                   index);
+        }
+    }
+
+    std::vector<Mask> read_all(const py::sequence& rles) {
+        std::vector<Mask> masks(rles.size());
+        for (size_t at = 0; at < masks.size(); ++at) read(py::object(rles[at]), at, masks[at]);
+        return masks;
+    }
+
+    py::dict to_rle(const Mask& mask) {
+        to_runs(mask, runs);
+        py::dict rle;
+        rle["size"] = std::array{mask.size.height, mask.size.width};
+        rle["counts"] = py::bytes(to_rle_text(runs));
+        return rle;
+    }
+};
+
+// Calls visit(mask) for each plane of a uint8 array of masks x height x width.
+template <class Visit>
+void each_plane(const py::array_t<uint8_t>& planes, Visit visit) {
+    const Size size{planes.shape(1), planes.shape(2)};
+    if (size.too_large()) refuse(Fault::huge_image, 0);
+    const auto steps_by = [&](py::ssize_t down, py::ssize_t across) {
+        return (size.height < 2 || planes.strides(1) == down) &&
+               (size.width < 2 || planes.strides(2) == across);
+    };
+    const bool column_major = steps_by(1, size.height);
+    Mask mask;
+    for (py::ssize_t at = 0; at < planes.shape(0); ++at) {
+        if (column_major || steps_by(size.width, 1)) {
+            read_bitmap({planes.data() + at * planes.strides(0), size, !column_major}, mask);
+        } else {
+            read_bitmap({Array<uint8_t>(planes[py::int_(at)]).data(), size, true}, mask);
+        }
+        visit(mask);
+    }
+}
+
+py::list encode_masks(const py::array_t<uint8_t>& planes) {
+    Codec codec;
+    py::list rles;
+    each_plane(planes, [&](const Mask& mask) { rles.append(codec.to_rle(mask)); });
+    return rles;
+}
+
+// Each part is an array of masks x height x width, or a list of segmentations.
+py::tuple pack_masks(const py::iterable& parts) {
+    Codec codec;
+    RaggedColumn<char> shapes;
+    size_t rows = 0;
+    for (const py::handle part : parts) {
+        if (py::isinstance<py::array>(part)) {
+            each_plane(part.cast<py::array_t<uint8_t>>(), [&](const Mask& mask) {
+                to_runs(mask, codec.runs);
+                pack(shapes.open(rows++), ShapeKind::runs, mask.size);
+                pack_all<int64_t>(shapes.values, codec.runs);
+            });
+        } else {
+            for_each_item(part, [&](const py::object& segmentation) {
+                pack_shape(segmentation.ptr(), codec.numbers, shapes.open(rows++));
+            });
+        }
+    }
+    shapes.close(rows);
+    return to_numpy(std::move(shapes));
+}
+
+void require_one_size(const std::vector<Mask>& masks) {
+    for (size_t at = 0; at < masks.size(); ++at) {
+        if (masks[at].size != masks[0].size) refuse(Fault::mask_size, at);
+    }
+}
+
+py::array decode_masks(const py::sequence& rles) {
+    const std::vector<Mask> masks = Codec().read_all(rles);
+    require_one_size(masks);
+    const Size size = masks.empty() ? Size{0, 0} : masks[0].size;
+    if (size.pixels() > max_decoded_pixels) refuse(Fault::huge_bitmap, 0);
+    py::array pixels = py::module_::import("numpy").attr("zeros")(
+        py::make_tuple(size.height, size.width, masks.size()), py::dtype::of<uint8_t>(), "F");
+    auto* plane = static_cast<uint8_t*>(pixels.mutable_data());
+    for (const Mask& mask : masks) paint(mask, std::exchange(plane, plane + size.pixels()));
+    return pixels;
+}
+
+py::array mask_areas(const py::sequence& rles) {
+    Codec codec;
+    Mask mask;
+    Column<int64_t> areas(rles.size());
+    for (size_t at = 0; at < areas.size(); ++at) {
+        codec.read(py::object(rles[at]), at, mask);
+        areas[at] = mask.area();
+    }
+    if (std::ranges::any_of(areas, [](int64_t area) { return area > UINT32_MAX; })) {
+        return to_numpy(std::move(areas));
+    }
+    py::array_t<uint32_t> narrow(areas.size());
+    std::ranges::transform(areas, narrow.mutable_data(),
+                           [](int64_t area) { return uint32_t(area); });
+    return narrow;
+}
+
+py::array mask_boxes(const py::sequence& rles) {
+    Codec codec;
+    Mask mask;
+    const size_t count = rles.size();
+    py::array_t<double> boxes({count, size_t{4}});
+    for (size_t at = 0; at < count; ++at) {
+        codec.read(py::object(rles[at]), at, mask);
+        std::ranges::copy(mask.bounds(), boxes.mutable_data() + 4 * at);
+    }
+    return boxes;
+}
+
+// Of the first `count` masks with the rest.
+py::array mask_overlaps(const py::sequence& rles, size_t count, const Array<bool>& crowds) {
+    const std::vector<Mask> all = Codec().read_all(rles);
+    const auto rows = std::span(all).first(count), columns = std::span(all).subspan(count);
+    const auto measure = [](std::span<const Mask> masks) {
+        std::vector<Box> boxes;
+        for (const Mask& mask : masks) {
+            boxes.push_back(to_box(mask.bounds().data(), BoxFormat::xywh));
+            boxes.back().area = static_cast<double>(mask.area());
+        }
+        return boxes;
+    };
+    const std::vector<Box> row_boxes = measure(rows), column_boxes = measure(columns);
+    py::array_t<double> matrix({rows.size(), columns.size()});
+    double* out = matrix.mutable_data();
+    for (size_t i = 0; i < rows.size(); ++i) {
+        for (size_t j = 0; j < columns.size(); ++j, ++out) {
+            if (intersection(row_boxes[i], column_boxes[j]) == 0) {
+                *out = 0;
+            } else if (rows[i].size != columns[j].size) {
+                *out = -1;  // pycocotools' sign for masks that cannot be compared
+            } else {
+                const auto shared = static_cast<double>(intersection(rows[i], columns[j]));
+                *out = share(shared, row_boxes[i].area, column_boxes[j].area, crowds.at(j));
+            }
+        }
+    }
+    return matrix;
+}
+
+py::dict merge_masks(const py::sequence& rles, bool intersect) {
+    Codec codec;
+    std::vector<Mask> masks = codec.read_all(rles);
+    if (masks.empty()) return py::dict("size"_a = std::array{0, 0}, "counts"_a = py::bytes());
+    require_one_size(masks);
+    for (size_t at = 1; at < masks.size(); ++at) merge_into(masks[0], masks[at], intersect);
+    return codec.to_rle(masks[0]);
+}
+
+// Each segmentation is polygons, which are drawn as one mask, or a run-length dict.
+py::list compress_masks(const py::sequence& segmentations, double height, double width) {
+    Codec codec;
+    Mask mask;
+    py::list rles;
+    for (size_t at = 0; at < segmentations.size(); ++at) {
+        codec.read(py::object(segmentations[at]), at, mask, to_size(height, width));
+        rles.append(codec.to_rle(mask));
+    }
+    return rles;
+}
+
+}  // namespace
+
+void register_masks(py::module_& module) {
+    module.attr("MaskFault") =
+        steal(PyErr_NewException("boxscore._core.MaskFault", nullptr, nullptr));
+    module.def("encode_masks", &encode_masks);
+    module.def("pack_masks", &pack_masks);
+    module.def("decode_masks", &decode_masks);
+    module.def("mask_areas", &mask_areas);
+    module.def("mask_boxes", &mask_boxes);
+    module.def("mask_overlaps", &mask_overlaps);
+    module.def("merge_masks", &merge_masks);
+    module.def("compress_masks", &compress_masks);
+}
+
+}  // namespace boxscore

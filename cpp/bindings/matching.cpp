@@ -1,0 +1,153 @@
+// Overlap and matching.
+#include "bindings/objects.h"
+#include "bindings/scenes.h"
+#include "core/match.h"
+#include "core/nms.h"
+
+namespace boxscore {
+namespace {
+
+Rules to_rules(const py::object& protocol) {
+    Rules rules;
+    rules.geometry = to_geometry(protocol.attr("iou_type").cast<std::string>());
+    const bool devkit = protocol.attr("devkit_matching").cast<bool>();
+    rules.matching = devkit ? MatchRule::best_only : MatchRule::best_free;
+    rules.boxes.by_corners = devkit;
+    rules.thresholds = protocol.attr("iou_thresholds").cast<std::vector<double>>();
+    for (const py::handle range : protocol.attr("size_ranges")) {
+        const auto [low, high] = range.cast<std::pair<double, double>>();
+        rules.size_ranges.push_back({low, high});
+    }
+    rules.sigmas = protocol.attr("sigmas").cast<std::vector<double>>();
+    rules.cell_cap = protocol.attr("cell_cap").cast<size_t>();
+    rules.image_cap = protocol.attr("image_cap").cast<size_t>();
+    rules.ignored_flags = protocol.attr("ignored_flags").cast<unsigned>();
+    rules.crowd_flags = protocol.attr("crowd_flags").cast<unsigned>();
+    rules.federated = protocol.attr("federated").cast<bool>();
+    return rules;
+}
+
+py::dict match_scene(const py::object& source, size_t threads, bool with_partners) {
+    const SceneView scene(source);
+    Matching matching = without_gil(
+        threads, [&](const Workers& workers) { return match(scene, workers, with_partners); });
+    py::dict out;
+    out["outcomes"] = to_numpy(std::move(matching.outcomes));
+    out["ranks"] = to_numpy(std::move(matching.ranks));
+    out["detection_verdicts"] = to_numpy(std::move(matching.detection_verdicts));
+    out["truth_verdicts"] = to_numpy(std::move(matching.truth_verdicts));
+    out["detection_findings"] = to_python(matching.findings.detections);
+    out["truth_findings"] = to_python(matching.findings.truth);
+    if (with_partners) {
+        out["partners"] = to_numpy(std::move(matching.partners));
+        out["partner_overlaps"] = to_numpy(std::move(matching.partner_overlaps));
+    }
+    return out;
+}
+
+py::tuple neighbours(const py::object& source, double least, size_t threads) {
+    const SceneView scene(source);
+    Neighbours found = without_gil(
+        threads, [&](const Workers& workers) { return find_neighbours(scene, workers, least); });
+    return py::make_tuple(to_numpy(std::move(found.rows)), to_numpy(std::move(found.overlaps)));
+}
+
+py::array suppressed(const py::object& source, double threshold, size_t threads) {
+    const SceneView scene(source);
+    return to_numpy(without_gil(threads, [&](const Workers& workers) {
+        return find_suppressed(scene, workers, threshold);
+    }));
+}
+
+py::array box_overlaps(const Array<double>& a, const Array<double>& b, const Array<bool>& crowds,
+                       std::string_view format_name, bool pixel_inclusive, bool by_corners) {
+    const BoxFormat format = to_box_format(format_name);
+    const BoxRules rules{by_corners, pixel_inclusive};
+    const auto read = [&](const Array<double>& numbers) {
+        Column<Box> boxes(numbers.size() / 4);
+        for (size_t at = 0; at < boxes.size(); ++at) {
+            boxes[at] = to_box(numbers.data() + 4 * at, format, rules);
+            if (!std::isfinite(boxes[at].right + boxes[at].bottom + boxes[at].area))
+                boxes[at] = nowhere;
+        }
+        return boxes;
+    };
+    const Column<Box> rows = read(a), columns = read(b);
+    const std::span<const bool> crowd = span_of(crowds);
+    py::array_t<double> matrix({rows.size(), columns.size()});
+    double* out = matrix.mutable_data();
+    for (const Box& row : rows) {
+        for (size_t at = 0; at < columns.size(); ++at) {
+            *out++ = overlap(row, columns[at], at < crowd.size() && crowd[at], rules.padding());
+        }
+    }
+    return matrix;
+}
+
+// x, y, width, height and area of each row's mask or else its pose; NaN where it has neither.
+py::array outlines(const py::object& source, const Array<double>& canvases, size_t threads) {
+    Views views;
+    Table table;
+    views.bind(table, source);
+    Column<double> out(5 * table.size(), std::nan(""));
+    const double* sizes = canvases.data();
+    const auto measure = [&](size_t row, ShapeReader& reader, Mask& mask) {
+        const MaybeFault fault =
+            reader.read(table.shapes[row], to_size(sizes[2 * row], sizes[2 * row + 1]), mask);
+        double* outline = &out[5 * row];
+        if (!fault || fault == Fault::odd_polygon) {
+            std::ranges::copy(mask.bounds(), outline);
+            outline[4] = static_cast<double>(mask.area());
+        } else if (!table.poses[row].empty()) {
+            std::ranges::copy(pose_bounds(table.poses[row]), outline);
+            outline[4] = std::isfinite(outline[2] * outline[3]) ? outline[2] * outline[3] : 0;
+        }
+    };
+    without_gil(threads, [&](const Workers& workers) {
+        constexpr size_t batch = 512;
+        parallel_for(workers, (table.size() + batch - 1) / batch, [&](size_t task, size_t) {
+            ShapeReader reader;
+            Mask mask;
+            const size_t end = std::min(table.size(), (task + 1) * batch);
+            for (size_t row = task * batch; row < end; ++row) measure(row, reader, mask);
+        });
+    });
+    return to_numpy(std::move(out));
+}
+
+}  // namespace
+
+SceneView::SceneView(const py::object& scene) {
+    rules = to_rules(scene.attr("protocol"));
+    rules.boxes.pixel_inclusive = scene.attr("pixel_inclusive").cast<bool>();
+    const auto bind_side = [&](Side& side, const py::object& source) {
+        views_.bind(static_cast<Table&>(side), source.attr("table"));
+        views_.bind(side.image, source.attr("image"));
+        views_.bind(side.category, source.attr("category"));
+        side.box_gives_area = source.attr("table").attr("box_gives_area").cast<bool>();
+    };
+    bind_side(truth, scene.attr("truth"));
+    bind_side(detections, scene.attr("detections"));
+    images = py::len(scene.attr("image_ids"));
+    categories = py::len(scene.attr("class_ids"));
+    views_.bind(image_sizes, scene.attr("image_sizes"));
+    if (rules.federated) {
+        views_.bind(absent_categories, scene.attr("absent_classes"));
+        views_.bind(partly_labelled_categories, scene.attr("partly_labelled_classes"));
+    }
+}
+
+void register_matching(py::module_& module) {
+    module.def("match", &match_scene, "scene"_a, "threads"_a, "with_partners"_a = false);
+    module.def("neighbours", &neighbours, "scene"_a, "least"_a, "threads"_a);
+    module.def("suppressed", &suppressed, "scene"_a, "threshold"_a, "threads"_a);
+    module.def("box_overlaps", &box_overlaps, "a"_a, "b"_a, "crowds"_a, "box_format"_a,
+               "pixel_inclusive"_a = false, "by_corners"_a = false);
+    module.def("outlines", &outlines, "table"_a, "canvases"_a, "threads"_a);
+    module.attr("UNRANKED") = unranked;
+    module.attr("FALSE_POSITIVE") = int{false_positive};
+    module.attr("TRUE_POSITIVE") = int{true_positive};
+    module.attr("IGNORED") = int{ignored};
+}
+
+}  // namespace boxscore

@@ -1,0 +1,12 @@
+#include "bindings/common.h"
+
+PYBIND11_MODULE(_core, module) {
+    module.doc() = "The C++ core of boxscore. Private: its interface changes freely.";
+    boxscore::register_files(module);
+    boxscore::register_restoring(module);
+    boxscore::register_objects(module);
+    boxscore::register_matching(module);
+    boxscore::register_accumulation(module);
+    boxscore::register_cells(module);
+    boxscore::register_masks(module);
+}

@@ -1,0 +1,304 @@
+#include "bindings/objects.h"
+
+#include "core/interner.h"
+
+namespace boxscore {
+namespace {
+
+// Swallows the error of a failed conversion, but not an interrupt.
+void forgive() {
+    if (!PyErr_ExceptionMatches(PyExc_Exception)) throw py::error_already_set();
+    PyErr_Clear();
+}
+
+bool is_list(PyObject* value) { return PyList_Check(value) || PyTuple_Check(value); }
+
+bool is_nested(PyObject* value) {
+    if (PyFloat_Check(value) || PyLong_Check(value) || PyUnicode_Check(value)) return false;
+    if (is_list(value)) return true;
+    if (!PySequence_Check(value) || PyBytes_Check(value)) return false;
+    if (PySequence_Size(value) >= 0) return true;
+    forgive();  // a scalar array or tensor
+    return false;
+}
+
+bool is_float32(PyObject* box) {
+    if (!is_list(box)) return py::isinstance<py::array_t<float>>(box);
+    if (PySequence_Fast_GET_SIZE(box) != 4) return false;
+    PyObject* width = PySequence_Fast_GET_ITEM(box, 2);
+    return !PyFloat_CheckExact(width) &&
+           std::string_view(Py_TYPE(width)->tp_name) == "numpy.float32";
+}
+
+void pack_rle(const py::dict& rle, Column<double>& numbers, Column<char>& shape) {
+    static PyObject* const size_key = PyUnicode_InternFromString("size");
+    static PyObject* const counts_key = PyUnicode_InternFromString("counts");
+    RlePacker packer(shape);
+    const auto size = py::reinterpret_borrow<py::object>(PyDict_GetItem(rle.ptr(), size_key));
+    const auto counts = py::reinterpret_borrow<py::object>(PyDict_GetItem(rle.ptr(), counts_key));
+    numbers.clear();
+    if (!size || !counts || !append_numbers(size.ptr(), numbers)) return;
+    packer.set_size(numbers);
+    numbers.clear();
+    if (PyBytes_Check(counts.ptr()) || PyUnicode_Check(counts.ptr())) {
+        py::detail::make_caster<std::string_view> text;
+        if (text.load(counts, false)) packer.set_text(text);
+    } else if (append_numbers(counts.ptr(), numbers)) {
+        packer.set_runs(numbers);
+    }
+}
+
+py::dict read_records(const py::object& records, bool of_images, std::string_view iou_type) {
+    RecordReader reader(of_images ? Schema::images : Schema::annotations, to_geometry(iou_type));
+    reader.read(records);
+    py::dict out = to_python(std::move(reader.columns), reader.images.values.size(),
+                             reader.categories.values.size());
+    out["image_ids"] = reader.images.values;
+    out["category_ids"] = reader.categories.values;
+    return out;
+}
+
+// The distinct values under one key of some dicts, with None for any record that lacks it.
+py::list distinct_values(const py::object& records, const py::str& key) {
+    IdCoder seen;
+    for_each_item(records, [&](const py::object& record) {
+        PyObject* value =
+            PyDict_Check(record.ptr()) ? PyDict_GetItem(record.ptr(), key.ptr()) : nullptr;
+        seen.code(value ? value : Py_None);
+    });
+    return seen.values;
+}
+
+// None unless every item of every list is `width` numbers.
+py::object stack_rows(const py::object& lists, size_t width) {
+    Column<double> numbers;
+    size_t rows = 0;
+    for_each_item(lists, [&](const py::object& list) { rows += py::len(list); });
+    numbers.reserve(rows * width);
+    bool good = true;
+    for_each_item(lists, [&](const py::object& list) {
+        for_each_item(list, [&](const py::object& row) {
+            const size_t expected = numbers.size() + width;
+            good = good && append_numbers(row.ptr(), numbers) && numbers.size() == expected;
+        });
+    });
+    return good ? py::object(to_numpy(std::move(numbers))) : py::none();
+}
+
+py::tuple code_integers(const Array<int64_t>& ids) {
+    const std::span<const int64_t> all = span_of(ids);
+    Column<int32_t> codes(all.size());
+    py::list values;
+    Interner seen;
+    // Class ids are mostly small, and image ids come in runs.
+    std::vector<int32_t> small(2048, -1);
+    for (size_t at = 0; at < all.size(); ++at) {
+        const int64_t id = all[at];
+        const bool is_small = static_cast<uint64_t>(id) < small.size();
+        if (is_small && small[id] >= 0) {
+            codes[at] = small[id];
+        } else if (at > 0 && id == all[at - 1]) {
+            codes[at] = codes[at - 1];
+        } else {
+            codes[at] = seen.code({reinterpret_cast<const char*>(&id), sizeof id});
+            if (is_small) small[id] = codes[at];
+            if (seen.size() > values.size()) values.append(id);
+        }
+    }
+    return py::make_tuple(to_numpy(std::move(codes)), values);
+}
+
+}  // namespace
+
+GeometryKind to_geometry(std::string_view iou_type) {
+    return iou_type == "segm"        ? GeometryKind::segm
+           : iou_type == "keypoints" ? GeometryKind::keypoints
+                                     : GeometryKind::bbox;
+}
+
+std::optional<double> to_unusual_number(PyObject* value) {
+    if (PyLong_CheckExact(value)) {
+        const double number = PyLong_AsDouble(value);
+        if (number != -1 || !PyErr_Occurred()) return number;
+    } else if (value == Py_None) {
+        return {};
+    } else if (PyUnicode_Check(value) && PyUnicode_GetLength(value) >= 4) {
+        const auto is = [&](const char* word) {
+            return !PyUnicode_CompareWithASCIIString(value, word);
+        };
+        if (is("true") || is("True")) return 1;
+        if (is("false") || is("False")) return 0;
+    }
+    const auto held = py::reinterpret_borrow<py::object>(value);
+    const auto number =
+        py::reinterpret_steal<py::object>(PyErr_Occurred() ? nullptr : PyNumber_Float(value));
+    if (number) return PyFloat_AS_DOUBLE(number.ptr());
+    forgive();
+    return {};
+}
+
+bool append_numbers(PyObject* values, Column<double>& numbers, int depth) {
+    if (depth > 3) return false;
+    const auto held = py::reinterpret_borrow<py::object>(values);
+    if (is_list(values)) {
+        for (Py_ssize_t at = 0; at < PySequence_Fast_GET_SIZE(values); ++at) {
+            PyObject* item = PySequence_Fast_GET_ITEM(values, at);
+            if (PyFloat_CheckExact(item)) {
+                numbers.push_back(PyFloat_AS_DOUBLE(item));
+                continue;
+            }
+            const auto held_item = py::reinterpret_borrow<py::object>(item);
+            if (is_nested(item)) {
+                if (!append_numbers(item, numbers, depth + 1)) return false;
+            } else if (const std::optional<double> number = to_unusual_number(item)) {
+                numbers.push_back(*number);
+            } else {
+                return false;
+            }
+        }
+        return true;
+    }
+    if (py::isinstance<py::array>(held)) {
+        const auto array = Array<double>::ensure(held);
+        if (array) numbers.append(array.data(), array.size());
+        return static_cast<bool>(array);
+    }
+    return py::hasattr(held, "tolist") &&
+           append_numbers(py::object(held.attr("tolist")()).ptr(), numbers, depth + 1);
+}
+
+void pack_shape(PyObject* segmentation, Column<double>& numbers, Column<char>& shape) {
+    if (segmentation == Py_None) return;
+    if (PyDict_Check(segmentation)) {
+        return pack_rle(py::reinterpret_borrow<py::dict>(segmentation), numbers, shape);
+    }
+    const size_t start = shape.size();
+    pack(shape, ShapeKind::polygons);
+    bool good = is_nested(segmentation);
+    const auto add_polygon = [&](py::handle polygon) {
+        numbers.clear();
+        good = good && append_numbers(polygon.ptr(), numbers);
+        pack_polygon(shape, numbers);
+    };
+    if (good && py::len(segmentation) > 0) {
+        if (is_nested(steal(PySequence_GetItem(segmentation, 0)).ptr())) {
+            for_each_item(segmentation, add_polygon);
+        } else {
+            add_polygon(segmentation);
+        }
+    }
+    if (!good) shape[start] = static_cast<char>(ShapeKind::malformed);
+}
+
+int32_t IdCoder::code(PyObject* id) {
+    if (id == last_.ptr()) return last_code_;
+    py::object plain = last_ = py::reinterpret_borrow<py::object>(id);
+    if (!PyLong_CheckExact(id) && !PyUnicode_CheckExact(id)) {
+        // A tensor hashes by identity and an array not at all, so both give up their value.
+        PyObject* value =
+            py::hasattr(id, "item") ? PyObject_CallMethod(id, "item", nullptr) : nullptr;
+        if (value) plain = steal(value);
+        if (PyErr_Occurred() || PyObject_Hash(plain.ptr()) == -1) {
+            forgive();
+            plain = py::repr(id);
+        }
+    }
+    if (PyObject* known = PyDict_GetItem(codes_.ptr(), plain.ptr())) {
+        return last_code_ = static_cast<int32_t>(PyLong_AsLong(known));
+    }
+    codes_[plain] = last_code_ = static_cast<int32_t>(values.size());
+    values.append(plain);
+    return last_code_;
+}
+
+void RecordReader::read(py::handle records) {
+    const size_t count = py::len(records);
+    for (auto* column : {&columns.images, &columns.categories}) column->reserve(count);
+    for_each_item(records, [&](const py::object& record) {
+        columns.add_row();
+        if (PyDict_CheckExact(record.ptr())) {
+            read_record(record.ptr());
+        } else if (py::hasattr(record, "keys")) {
+            py::dict copy;
+            for (const py::handle key : record.attr("keys")()) copy[key] = record[key];
+            read_record(copy.ptr());
+        }
+        if (columns.size() == 1) {
+            for (auto* column : {&columns.boxes, &columns.scores, &columns.areas}) {
+                column->reserve(count * column->size());
+            }
+        }
+        if (columns.size() % 4096 == 0 && PyErr_CheckSignals() != 0) throw py::error_already_set();
+    });
+    columns.close();
+}
+
+void RecordReader::read_record(PyObject* record) {
+    py::object segmentation, keypoints;
+    PyObject *key, *value;
+    size_t position = 0;
+    for (Py_ssize_t at = 0; PyDict_Next(record, &at, &key, &value);) {
+        switch (const Field field = identify(key, position++)) {
+            case Field::image_id: columns.images.back() = images.code(value); break;
+            case Field::category_id: columns.categories.back() = categories.code(value); break;
+            case Field::bbox: read_box(value); break;
+            case Field::segmentation:
+                segmentation = py::reinterpret_borrow<py::object>(value);
+                break;
+            case Field::keypoints: keypoints = py::reinterpret_borrow<py::object>(value); break;
+            case Field::id:
+                if (const std::optional<double> id = to_number(value);
+                    id && std::abs(*id) < 0x1p53) {
+                    columns.set_id(static_cast<int64_t>(*id));
+                }
+                break;
+            case Field::other: break;
+            default:
+                if (value != Py_None) columns.set_number(field, to_number(value));
+        }
+    }
+    const bool boxless = !(columns.flags.back() & flag::has_box);
+    if (segmentation && (boxless || geometry_ == GeometryKind::segm)) {
+        pack_shape(segmentation.ptr(), numbers_, columns.shapes.open(columns.row()));
+    }
+    if (keypoints && (boxless || geometry_ == GeometryKind::keypoints)) {
+        const size_t row = columns.row();
+        if (!append_numbers(keypoints.ptr(), columns.poses.open(row))) columns.poses.open(row);
+    }
+}
+
+Field RecordReader::identify(PyObject* key, size_t position) {
+    KnownKey& known = known_keys_[position % known_keys_.size()];
+    if (key != known.key.ptr()) {
+        py::detail::make_caster<std::string_view> name;
+        known.key = py::reinterpret_borrow<py::object>(key);
+        known.field = name.load(key, false) ? field_named(name, schema_) : Field::other;
+    }
+    return known.field;
+}
+
+void RecordReader::read_box(PyObject* value) {
+    const bool float32 = is_float32(value);
+    numbers_.clear();
+    const bool all_numbers = value == Py_None || append_numbers(value, numbers_);
+    columns.set_box(numbers_, all_numbers);
+    if (float32) columns.set_flags(0, flag::float32_box);
+}
+
+void register_objects(py::module_& module) {
+    module.def("read_records", &read_records, "records"_a, "of_images"_a, "iou_type"_a);
+    module.def("distinct_values", &distinct_values, "records"_a, "key"_a);
+    module.def("stack_rows", &stack_rows, "lists"_a, "width"_a);
+    module.def("code_integers", &code_integers, "ids"_a);
+
+    module.attr("HAS_BOX") = int{flag::has_box};
+    module.attr("HAS_SCORE") = int{flag::has_score};
+    module.attr("HAS_AREA") = int{flag::has_area};
+    module.attr("CROWD") = int{flag::crowd};
+    module.attr("IGNORE") = int{flag::ignore};
+    module.attr("DIFFICULT") = int{flag::difficult};
+    module.attr("FLOAT32_BOX") = int{flag::float32_box};
+    module.attr("BAD_BOX") = int{flag::bad_box};
+}
+
+}  // namespace boxscore

@@ -1,0 +1,74 @@
+// Python objects to columns.
+#pragma once
+
+#include <optional>
+
+#include "bindings/common.h"
+#include "core/scene.h"
+
+namespace boxscore {
+
+std::optional<double> to_unusual_number(PyObject* value);
+
+// A value that plainly means a number, such as 1, True, "1" or a numpy scalar.
+inline std::optional<double> to_number(PyObject* value) {
+    if (PyFloat_CheckExact(value)) return PyFloat_AS_DOUBLE(value);
+    return to_unusual_number(value);
+}
+
+// Appends the numbers of a list, tuple, array or tensor, flattened. False if it holds anything
+// else.
+bool append_numbers(PyObject* values, Column<double>& numbers, int depth = 0);
+
+// Packs polygons or a run-length dict; nothing for None.
+void pack_shape(PyObject* segmentation, Column<double>& scratch, Column<char>& shape);
+
+// A list's items, each held while it is in use, since reading one can run code that edits the list.
+template <class Visit>
+void for_each_item(py::handle sequence, Visit visit) {
+    const py::object items = steal(PySequence_Fast(sequence.ptr(), "expected a list"));
+    for (Py_ssize_t at = 0; at < PySequence_Fast_GET_SIZE(items.ptr()); ++at) {
+        visit(py::reinterpret_borrow<py::object>(PySequence_Fast_GET_ITEM(items.ptr(), at)));
+    }
+}
+
+// Numbers distinct ids in order of first appearance.
+class IdCoder {
+  public:
+    int32_t code(PyObject* id);
+    py::list values;
+
+  private:
+    py::dict codes_;
+    py::object last_;
+    int32_t last_code_ = 0;
+};
+
+class RecordReader {
+  public:
+    // Masks and poses are read only for their own geometry, or for a record with no box.
+    RecordReader(Schema schema, GeometryKind geometry) : schema_(schema), geometry_(geometry) {}
+
+    void read(py::handle records);
+
+    Columns columns;
+    IdCoder images, categories;
+
+  private:
+    void read_record(PyObject* record);
+    Field identify(PyObject* key, size_t position);
+    void read_box(PyObject* value);
+
+    struct KnownKey {
+        py::object key;
+        Field field = Field::other;
+    };
+    std::array<KnownKey, 16> known_keys_;
+    Schema schema_;
+    GeometryKind geometry_;
+    Column<double> numbers_;
+};
+
+GeometryKind to_geometry(std::string_view iou_type);
+
+}  // namespace boxscore

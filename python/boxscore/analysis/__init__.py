@@ -1,0 +1,1 @@
+"""Answers that go beyond the headline number, all from the one matcher."""

@@ -1,0 +1,119 @@
+"""Error bars, from images drawn with replacement."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boxscore import _core
+from boxscore.errors import InputError
+from boxscore.matches import Matches
+from boxscore.protocol import Protocol
+from boxscore.tables import Array, in_order, look_up, positions_of
+from boxscore.text_table import format_table
+
+MOST_RESAMPLES = 1_000_000
+_MOST_WEIGHTS_AT_ONCE = 1 << 25
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class Intervals(NamedTuple):
+    """`value`, `low` and `high` are for mAP."""
+
+    value: float
+    low: float
+    high: float
+    level: float
+    per_class: dict[Any, Interval]
+
+    def table(self, heading: str = "AP", per_class: bool = True) -> str:
+        header = "Class", heading, f"{self.level * 100:g}% low", f"{self.level * 100:g}% high"
+        rows = [(name, *interval) for name, interval in self.per_class.items()] * per_class
+        return format_table(header, [("overall", self.value, self.low, self.high), *rows])
+
+    def to_dict(self) -> dict[str, Any]:
+        """In plain JSON types, with None for NaN."""
+
+        def plain(interval: Sequence[Any]) -> dict[str, Any]:
+            pairs = zip(Interval._fields, interval, strict=False)
+            return {name: None if np.isnan(value) else value for name, value in pairs}
+
+        per_class = {str(name): plain(interval) for name, interval in self.per_class.items()}
+        return {**plain(self), "level": self.level, "per_class": per_class}
+
+    def __str__(self) -> str:
+        return self.table("Value")
+
+
+def weighted_average_precisions(
+    matches: Matches, protocol: Protocol, weights: Array, threads: int
+) -> Array:
+    """resamples x classes, with each image counted as often as `weights` says."""
+    found = _core.resample(matches, protocol.recall_points, protocol.epsilon, weights, threads)
+    return found.reshape(len(weights), len(matches.class_ids))
+
+
+def resample(
+    matches: Matches, protocol: Protocol, resamples: int, seed: int, threads: int
+) -> Array:
+    """AP as resamples x classes. The same seed and number of images give the same draws."""
+    if not isinstance(resamples, numbers.Integral) or not 1 <= resamples <= MOST_RESAMPLES:
+        raise InputError(f"resamples must be 1 to {MOST_RESAMPLES:,}, not {resamples!r}")
+    random, images = np.random.default_rng(seed), len(matches.image_ids)
+    step = max(_MOST_WEIGHTS_AT_ONCE // max(images, 1), 1)
+    parts = []
+    for done in range(0, resamples, step):
+        weights = np.empty((min(step, resamples - done), images), np.uint16)
+        for row in weights if images else ():
+            row[:] = np.bincount(random.integers(images, size=images), minlength=images)
+        parts.append(weighted_average_precisions(matches, protocol, weights, threads))
+    return np.concatenate(parts)
+
+
+def on_same_images(first: Matches, second: Matches) -> list[Matches]:
+    """Both over one list of images. A background image may be known to only one of them."""
+    ids = in_order({*first.image_ids, *second.image_ids})
+    both = [
+        each.with_images(ids, look_up(each.image_ids, positions_of(ids)))
+        for each in (first, second)
+    ]
+
+    def objects(matches: Matches) -> Array:
+        images, classes = matches.truth.image.resolve(), matches.truth.category.resolve()
+        wanted = (
+            (matches.outcome_of(matches.truth) != _core.IGNORED) & (images >= 0) & (classes >= 0)
+        )
+        return np.sort(images[wanted].astype(np.int64) * len(matches.class_ids) + classes[wanted])
+
+    if not np.array_equal(*map(objects, both)):
+        raise InputError("cannot compare results on different ground truth: the objects differ.")
+    return both
+
+
+def intervals(
+    value: float, per_class: Mapping[Any, float], draws: Array, classes: Sequence[Any], level: float
+) -> Intervals:
+    """Percentile intervals. A draw that leaves a class without positives says nothing of it."""
+    if not 0 < level < 1:
+        raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
+
+    def bounds(values: Array) -> list[float]:
+        tails = [(1 - level) / 2, (1 + level) / 2]
+        return list(np.quantile(values, tails).tolist()) if len(values) else [np.nan, np.nan]
+
+    defined = ~np.isnan(draws)
+    counts = defined.sum(axis=1)
+    means = np.nansum(draws, axis=1)[counts > 0] / counts[counts > 0]
+    by_class = {
+        name: Interval(per_class[name], *bounds(draws[defined[:, at], at]))
+        for at, name in enumerate(classes)
+        if name in per_class
+    }
+    low, high = bounds(means)
+    return Intervals(value, low, high, level, by_class)

@@ -1,0 +1,195 @@
+"""Precision, recall and F1 as the score threshold moves. Matches here are at one IoU threshold."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boxscore import _core
+from boxscore.matches import Matches, Positions, accumulate
+from boxscore.protocol import Protocol
+from boxscore.summary import average_precisions
+from boxscore.tables import Array
+from boxscore.text_table import format_table
+
+
+class OperatingPoint(NamedTuple):
+    """A ratio with nothing to count is 0."""
+
+    threshold: float
+    tp: int
+    fp: int
+    fn: int
+    precision: float
+    recall: float
+    f1: float
+
+    @classmethod
+    def of(cls, threshold: float, tp: int, fp: int, objects: int) -> "OperatingPoint":
+        tp, fp, objects = int(tp), int(fp), int(objects)
+        ratios = tp / max(tp + fp, 1), tp / max(objects, 1), 2 * tp / max(tp + fp + objects, 1)
+        return cls(float(threshold), tp, fp, objects - tp, *ratios)
+
+
+class OperatingPoints(NamedTuple):
+    overall: OperatingPoint
+    """From the counts of all classes together."""
+    per_class: dict[Any, OperatingPoint]
+
+    def __str__(self) -> str:
+        header = "Class", "Score", "TP", "FP", "FN", "Precision", "Recall", "F1"
+        rows = [("overall", self.overall), *self.per_class.items()]
+        return format_table(header, [(name, *point) for name, point in rows])
+
+
+class Sweep(NamedTuple):
+    """Running counts down a ranking."""
+
+    scores: Array
+    tp: Array
+    fp: Array
+    objects: int
+
+    @property
+    def precision(self) -> Array:
+        return self.tp / np.maximum(self.tp + self.fp, 1)
+
+    @property
+    def recall(self) -> Array:
+        return self.tp / max(self.objects, 1)
+
+    @property
+    def f1(self) -> Array:
+        return 2 * self.tp / np.maximum(self.tp + self.fp + self.objects, 1)
+
+    def at_distinct_scores(self) -> "Sweep":
+        """Only where a threshold can cut: after the last of a tie, and never at NaN."""
+        last = self.scores != np.append(self.scores[1:], np.nan)
+        cuts = np.flatnonzero(last & ~np.isnan(self.scores))
+        return Sweep(self.scores[cuts], self.tp[cuts], self.fp[cuts], self.objects)
+
+    def best(self) -> OperatingPoint:
+        """The highest threshold with the best F1; infinite if nothing is ever right."""
+        sweep = self.at_distinct_scores()
+        if not sweep.tp.any():
+            return OperatingPoint.of(np.inf, 0, 0, self.objects)
+        at = sweep.f1.argmax()
+        return OperatingPoint.of(sweep.scores[at], sweep.tp[at], sweep.fp[at], self.objects)
+
+
+class PRCurve(NamedTuple):
+    """The first four have one entry for each detection that is not ignored, best first."""
+
+    scores: Array
+    recall: Array
+    precision: Array
+    smoothed: Array
+    """The best precision at this recall or any higher."""
+    sampled_recall: Array
+    """Where the protocol reads the smoothed curve; empty if it takes the whole area."""
+    sampled_precision: Array
+    ap: float
+
+
+class ImageErrors(NamedTuple):
+    image: Any
+    fp: int
+    fn: int
+    tp: int
+
+
+def _count(positions: Positions, wanted: Array, others: Positions, size: int) -> Array:
+    """The wanted rows at each position, less those that `others` leaves out."""
+    rows = np.flatnonzero(wanted)
+    found = positions.lookup[positions.codes[rows]]
+    taking_part = (found >= 0) & (others.lookup[others.codes[rows]] >= 0)
+    return np.bincount(found[taking_part], minlength=size)
+
+
+def positives(matches: Matches) -> Array:
+    """By class."""
+    truth = matches.truth
+    wanted = matches.outcome_of(truth) != _core.IGNORED
+    return _count(truth.category, wanted, truth.image, len(matches.class_ids))
+
+
+def _hits_and_misses(matches: Matches, threshold: float) -> tuple[Array, Array]:
+    """Which detections are true and which false positives at a score threshold."""
+    outcomes, kept = matches.outcome_of(matches.detections), matches.scores >= threshold
+    return kept & (outcomes == _core.TRUE_POSITIVE), kept & (outcomes == _core.FALSE_POSITIVE)
+
+
+def at_score(matches: Matches, threshold: float, classes: Sequence[Any]) -> OperatingPoints:
+    rows, objects = matches.detections, positives(matches)
+    tp, fp = (
+        _count(rows.category, wanted, rows.image, len(classes))
+        for wanted in _hits_and_misses(matches, threshold)
+    )
+    per_class = {
+        name: OperatingPoint.of(threshold, *counts)
+        for name, *counts in zip(classes, tp.tolist(), fp.tolist(), objects.tolist(), strict=True)
+        if any(counts)
+    }
+    return OperatingPoints(
+        OperatingPoint.of(threshold, tp.sum(), fp.sum(), objects.sum()), per_class
+    )
+
+
+def worst_images(matches: Matches, threshold: float, count: int) -> list[ImageErrors]:
+    truth, rows, size = matches.truth, matches.detections, len(matches.image_ids)
+    tp, fp = (
+        _count(rows.image, wanted, rows.category, size)
+        for wanted in _hits_and_misses(matches, threshold)
+    )
+    fn = _count(truth.image, matches.outcome_of(truth) != _core.IGNORED, truth.category, size) - tp
+    order = np.argsort(-(fp + fn), kind="stable")[:count].tolist()
+    worst = [
+        ImageErrors(matches.image_ids[at], int(fp[at]), int(fn[at]), int(tp[at])) for at in order
+    ]
+    return [image for image in worst if image.fp or image.fn]
+
+
+def _class_sweeps(matches: Matches, threads: int) -> list[Sweep]:
+    rows = _core.ranked_rows(matches, threads)
+    outcomes = matches.outcome_of(matches.detections)[rows]
+    rows, hits = rows[outcomes != _core.IGNORED], outcomes[outcomes != _core.IGNORED]
+    classes, scores = matches.detections.category.resolve()[rows], matches.scores[rows]
+    bounds = np.searchsorted(classes, np.arange(len(matches.class_ids) + 1)).tolist()
+    sweeps = []
+    for begin, end, objects in zip(bounds, bounds[1:], positives(matches).tolist(), strict=False):
+        tp = np.cumsum(hits[begin:end] == _core.TRUE_POSITIVE)
+        sweeps.append(Sweep(scores[begin:end], tp, np.arange(1, len(tp) + 1) - tp, objects))
+    return sweeps
+
+
+def overall_sweep(matches: Matches, threads: int) -> Sweep:
+    together = np.zeros(len(matches.class_ids), np.int32)
+    truth, detections = (
+        rows._replace(category=rows.category.moved(together))
+        for rows in (matches.truth, matches.detections)
+    )
+    one_class = replace(matches, class_ids=[0], truth=truth, detections=detections)
+    return _class_sweeps(one_class, threads)[0].at_distinct_scores()
+
+
+def best_f1(matches: Matches, classes: Sequence[Any], threads: int) -> OperatingPoints:
+    sweeps = zip(classes, _class_sweeps(matches, threads), strict=True)
+    per_class = {name: sweep.best() for name, sweep in sweeps if sweep.objects}
+    return OperatingPoints(overall_sweep(matches, threads).best(), per_class)
+
+
+def pr_curve(matches: Matches, protocol: Protocol, threads: int) -> PRCurve:
+    """`matches` holds one class."""
+    (sweep,) = _class_sweeps(matches, threads)
+    samples = accumulate(matches, protocol, threads).precision[..., 0, -1]
+    points = np.array(protocol.recall_points if sweep.objects else ())
+    return PRCurve(
+        sweep.scores,
+        sweep.recall,
+        sweep.precision,
+        np.maximum.accumulate(sweep.precision[::-1])[::-1],
+        points,
+        samples[0, : len(points), 0],
+        float(average_precisions(samples, protocol)[0, 0]),
+    )

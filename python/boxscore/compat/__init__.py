@@ -1,0 +1,1 @@
+"""pycocotools' interface: the only place with camelCase and print()."""

@@ -1,0 +1,121 @@
+"""COCOeval.accumulate: any part of what was evaluated, from the engine's matches or evalImgs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from boxscore import _core
+from boxscore.compat.params import plain_ids, to_protocol
+from boxscore.errors import InputError
+from boxscore.matches import Curves, Matches, Positions, Rows, accumulate
+from boxscore.protocol import find_threshold
+from boxscore.result import Result
+from boxscore.tables import Array, positions_of
+
+
+def class_ids_of(params: Any) -> list[Any]:
+    return plain_ids(params.catIds) if params.useCats else [-1]
+
+
+def matches_of_records(records: Sequence[Any], evaluated: Any, size_range: int) -> Matches:
+    """From evalImgs, which runs over classes, then size ranges, then images."""
+    image_ids, class_ids = plain_ids(evaluated.imgIds), class_ids_of(evaluated)
+    shape = len(class_ids), len(evaluated.areaRng), len(image_ids)
+    if len(records) != np.prod(shape):
+        raise InputError(
+            f"evalImgs has {len(records)} entries, but _paramsEval has {shape[0]} categories, "
+            f"{shape[1]} area ranges and {shape[2]} images. Set _paramsEval to describe it."
+        )
+    starts = [(at * shape[1] + size_range) * shape[2] for at in range(shape[0])]
+    thresholds = np.size(evaluated.iouThrs)
+    try:
+        found = _core.read_cell_records(records, starts, shape[2], thresholds)
+    except _core.ReadError as error:
+        raise InputError(str(error)) from None
+
+    def rows(image: Array, category: Array, verdicts: Array) -> Rows:
+        return Rows(
+            Positions.direct(image, shape[2]), Positions.direct(category, shape[0]), verdicts
+        )
+
+    outcomes = found["outcomes"].reshape(-1, 1, thresholds)
+    truth, detections = rows(*found["truth"]), rows(*found["detections"])
+    return Matches(
+        image_ids, class_ids, truth, detections, found["scores"], found["ranks"], outcomes
+    )
+
+
+def accumulate_part(
+    source: Matches | Sequence[Any], evaluated: Any, wanted: Any, threads: int
+) -> Curves:
+    """The curves that `wanted` asks for, with -1 for whatever `evaluated` did not cover."""
+    protocol, done = to_protocol(wanted), to_protocol(evaluated)
+    thresholds = list(range(len(done.iou_thresholds)))
+    if protocol.iou_thresholds != done.iou_thresholds:
+        found = [find_threshold(done.iou_thresholds, each) for each in protocol.iou_thresholds]
+        thresholds = [at for at in found if at is not None]
+        if None in found:
+            raise InputError("iouThrs has changed since evaluate(). Run evaluate() again.")
+    known = [bounds in done.size_ranges for bounds in protocol.size_ranges]
+    ranges = [
+        done.size_ranges.index(bounds) if ok else 0
+        for bounds, ok in zip(protocol.size_ranges, known, strict=True)
+    ]
+    class_ids = class_ids_of(wanted)
+    distinct = list(dict.fromkeys(class_ids))
+
+    def curves_of(matches: Matches, lanes: list[int]) -> Curves:
+        matches = replace(matches, outcomes=matches.outcomes[:, lanes][:, :, thresholds])
+        matches = _only_images(matches.with_classes(distinct), wanted.imgIds, evaluated.imgIds)
+        return accumulate(matches, protocol, threads, with_scores=True)
+
+    if isinstance(source, Matches):
+        curves = curves_of(source, ranges)
+    else:
+        parts = [curves_of(matches_of_records(source, evaluated, at), [0]) for at in ranges]
+        curves = Curves(*(np.concatenate(arrays, axis=-2) for arrays in zip(*parts, strict=True)))
+    if len(distinct) < len(class_ids):
+        curves = Curves(
+            *(each.take([distinct.index(id_) for id_ in class_ids], -3) for each in curves)
+        )
+    beyond = [cap > max(done.caps) for cap in protocol.caps]
+    for array in curves if any(beyond) or not all(known) else ():
+        array[..., np.logical_not(known), :] = array[..., beyond] = -1
+    return curves
+
+
+def _only_images(matches: Matches, wanted: Any, evaluated: Any) -> Matches:
+    if isinstance(wanted, list) and wanted == evaluated:
+        return matches
+    chosen = positions_of(plain_ids(wanted))
+    places = [at if id_ in chosen else -1 for at, id_ in enumerate(matches.image_ids)]
+    return matches.with_images(matches.image_ids, np.array(places, np.int32))
+
+
+def result_of_records(records: Any, evaluated: Any, truth: Any, threads: int) -> Result:
+    protocol = to_protocol(evaluated)
+    parts = [matches_of_records(records, evaluated, at) for at in range(len(protocol.size_ranges))]
+    if any(len(part.ranks) != len(parts[0].ranks) for part in parts):
+        raise InputError("evalImgs holds different detections in different area ranges.")
+
+    def lanes(sides: list[Rows]) -> Array:
+        # A cell lists its truth in another order in each range, but only the counts matter.
+        return np.concatenate(
+            [part.outcomes[side.verdicts] for part, side in zip(parts, sides, strict=True)], axis=1
+        )
+
+    found = lanes([part.detections for part in parts])
+    outcomes = np.concatenate([found, lanes([part.truth for part in parts])])
+    verdicts = np.arange(len(outcomes), dtype=np.int32)
+    matches = replace(
+        parts[0],
+        detections=parts[0].detections._replace(verdicts=verdicts[: len(found)]),
+        truth=parts[0].truth._replace(verdicts=verdicts[len(found) :]),
+        outcomes=outcomes,
+    )
+    names = {
+        id_: each["name"] for id_, each in getattr(truth, "cats", {}).items() if "name" in each
+    }
+    return Result(protocol, matches, threads, names)

@@ -1,0 +1,265 @@
+"""pycocotools.cocoeval"""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from boxscore import _core, checks, summary
+from boxscore.compat import accumulation, cells, selection
+from boxscore.compat import mask as maskUtils
+from boxscore.compat.params import Params as Params
+from boxscore.compat.params import as_numpy_scalars, plain_ids, sigmas_of, snapshot, to_protocol
+from boxscore.compat.views import View, is_overridden, is_untouched, is_view
+from boxscore.errors import InputError
+from boxscore.matches import Curves, Matches
+from boxscore.protocol import COCO_SIZES, POSE_SIZES, fractions
+from boxscore.result import Result
+from boxscore.runtime import collector_paused, thread_count
+from boxscore.scene import match, prepare
+from boxscore.tables import Record, in_order
+
+_VIEWS = ("_gts", "_dts", "ious", "evalImgs")
+_MASK_IOU = maskUtils.iou
+# A recorder is taken out while in use, so threads never share one.
+_recorders: dict[tuple[Any, ...], _core.DictRecorder] = {}
+
+
+class COCOeval:
+    """evaluate(), accumulate() and summarize(), with everything that clients reach into.
+
+    evaluate() runs in C++ from start to end, and the per-cell views are built if they are read.
+    If a step is overridden, it calls each step for each cell, as pycocotools does.
+    """
+
+    _gts: Any = View()
+    _dts: Any = View()
+    ious: Any = View()
+    evalImgs: Any = View()
+    _source: cells.Evaluation | None = None
+
+    def __init__(self, cocoGt: Any = None, cocoDt: Any = None, iouType: str = "segm") -> None:
+        self.cocoGt, self.cocoDt = cocoGt, cocoDt
+        self.params: Any = Params(iouType=iouType)
+        self._paramsEval: Any = {}
+        self._gts, self._dts, self.evalImgs = (defaultdict(list) for _ in range(3))
+        self.ious = {}
+        self.eval: dict[str, Any] = {}
+        self.stats: Any = []
+        if cocoGt is not None:
+            self.params.imgIds = in_order(cocoGt.getImgIds())
+            self.params.catIds = in_order(cocoGt.getCatIds())
+
+    def evaluate(self) -> None:
+        start = time.time()
+        print("Running per image evaluation...")
+        params = self.params
+        if params.useSegm is not None:
+            params.iouType = "segm" if params.useSegm == 1 else "bbox"
+            print(f"useSegm (deprecated) is not None. Running {params.iouType} evaluation")
+        print(f"Evaluate annotation type *{params.iouType}*")
+        image_ids = in_order(set(plain_ids(params.imgIds)))
+        params.imgIds = as_numpy_scalars(image_ids)
+        if params.useCats:
+            params.catIds = as_numpy_scalars(in_order(set(plain_ids(params.catIds))))
+        params.maxDets = sorted(params.maxDets)
+
+        if self._is_customised():
+            self._evaluate_each_cell()
+        else:
+            self._source = self._match(self._scope(image_ids))
+            self.eval = {}
+            for name in _VIEWS:
+                self.__dict__.pop(name, None)
+        self._paramsEval = snapshot(self.params)
+        print(f"DONE (t={time.time() - start:0.2f}s).")
+
+    def _is_customised(self) -> bool:
+        poses = self.params.iouType == "keypoints"
+        steps = "_prepare", "computeOks" if poses else "computeIoU", "evaluateImg"
+        return (
+            is_overridden(self, _METHODS, *steps)
+            or not all(is_view(self, name) for name in _VIEWS)
+            or (maskUtils.iou is not _MASK_IOU and not poses)
+        )
+
+    def _scope(self, image_ids: list[Any]) -> selection.Scope:
+        class_ids = list(dict.fromkeys(self._class_ids()))
+        return selection.Scope(
+            self.cocoGt, self.cocoDt, image_ids, class_ids, bool(self.params.useCats)
+        )
+
+    def _class_ids(self) -> list[Any]:
+        class_ids = plain_ids(self.params.catIds)
+        # Without categories, accumulate() leaves [-1] in their place.
+        if not self.params.useCats and class_ids == [-1]:
+            return in_order(self.cocoGt.getCatIds())
+        return class_ids
+
+    def _match(self, scope: selection.Scope, *, only_checking: bool = False) -> cells.Evaluation:
+        threads, protocol = thread_count(), to_protocol(self.params)
+        scene, ids = selection.build_scene(scope, protocol)
+        scene = prepare(scene, threads)
+        # A subclass may have a use for geometry that is unusual; computeIoU refuses it if not.
+        matches = match(
+            scene, threads, (lambda fault: fault != "no_score") if only_checking else None
+        )
+        checks.announce(matches.notices)
+        return cells.Evaluation(scope, snapshot(self.params), scene, matches, ids)
+
+    def _evaluate_each_cell(self) -> None:
+        self._prepare()
+        params = self.params
+        class_ids = params.catIds if params.useCats else [-1]
+        overlap = self.computeOks if params.iouType == "keypoints" else self.computeIoU
+        with collector_paused():
+            self.ious = {
+                (image, id_): overlap(image, id_) for image in params.imgIds for id_ in class_ids
+            }
+            self.evalImgs = [
+                self.evaluateImg(image, id_, size_range, params.maxDets[-1])
+                for id_ in class_ids
+                for size_range in params.areaRng
+                for image in params.imgIds
+            ]
+
+    def _prepare(self) -> None:
+        """Fills _gts and _dts with the annotation dicts of each (image id, category id)."""
+        scope = self._scope(list(dict.fromkeys(plain_ids(self.params.imgIds))))
+        iou_type = self.params.iouType
+        if iou_type in ("bbox", "segm", "keypoints"):
+            self._match(scope, only_checking=True)
+        self._gts = cells.group_truth(scope, iou_type)
+        self._dts = cells.group_by_cell(self.cocoDt, scope, iou_type)
+        self.evalImgs, self.eval = defaultdict(list), {}
+
+    def _cell(self, image: Any, category: Any) -> tuple[Sequence[Record], Sequence[Record]]:
+        if self.params.useCats:
+            return self._gts.get((image, category), ()), self._dts.get((image, category), ())
+        keys = [(image, each) for each in self._class_ids()]
+        truth = [each for key in keys for each in self._gts.get(key, ())]
+        return truth, [each for key in keys for each in self._dts.get(key, ())]
+
+    def computeIoU(self, imgId: Any, catId: Any) -> Any:
+        """The matrix of one cell's detections, best first, against its truth; [] if it lacks either."""
+        truth, detections = self._cell(imgId, catId)
+        if not truth or not detections:
+            return []
+        iou_type, cap = self.params.iouType, self.params.maxDets[-1]
+        if iou_type not in ("bbox", "segm"):
+            raise InputError(f"computeIoU is for bbox and segm, not {iou_type!r}")
+        if maskUtils.iou is _MASK_IOU:
+            return cells.cell_overlaps(truth, detections, cap, iou_type, ())
+        key = "bbox" if iou_type == "bbox" else "segmentation"
+        ranked = [each[key] for each in _core.best_first(detections, cap)]
+        crowds = [int(each.get("iscrowd", 0)) for each in truth]
+        return maskUtils.iou(ranked, [each[key] for each in truth], crowds)
+
+    def computeOks(self, imgId: Any, catId: Any) -> Any:
+        """As computeIoU, with object keypoint similarity."""
+        truth, detections = self._cell(imgId, catId)
+        if not truth or not detections:
+            return []
+        cap, sigmas = self.params.maxDets[-1], sigmas_of(self.params)
+        return cells.cell_overlaps(truth, detections, cap, "keypoints", sigmas)
+
+    def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: int) -> Record | None:
+        """Matches one cell in one size range, by its matrix in `ious`; None if the cell is empty."""
+        key, params = (imgId, catId), self.params
+        if params.useCats and key not in self._dts and key not in self._gts:
+            return None  # most cells are, so this comes before anything else
+        truth, detections = self._cell(imgId, catId)
+        if not truth and not detections:
+            return None
+        setting = np.asarray(params.iouThrs, float).tobytes(), aRng[0], aRng[1]
+        recorder = _recorders.pop(setting, None)
+        if recorder is None:
+            if len(_recorders) > 64:
+                _recorders.clear()
+            recorder = _core.DictRecorder(fractions("params.iouThrs", params.iouThrs), *setting[1:])
+        overlaps = self.ious[key] if truth and detections else ()
+        try:
+            record = recorder.record(truth, detections, overlaps, imgId, catId, aRng, maxDet)
+        except _core.ReadError as error:
+            raise InputError(f"ious[{imgId}, {catId}]: {error}") from None
+        _recorders[setting] = recorder
+        return record
+
+    def _matches_or_records(self) -> Matches | list[Any]:
+        if self._source and is_untouched(self, "evalImgs"):
+            return self._source.matches
+        if not self._paramsEval:
+            raise InputError("Please run evaluate() first")
+        records = self.evalImgs
+        return (
+            records
+            if isinstance(records, list)
+            else list(np.ravel(records) if hasattr(records, "shape") else records)
+        )
+
+    def accumulate(self, p: Any = None) -> None:
+        """Fills `eval` with precision, recall and scores, for `p` or else for `params`."""
+        print("Accumulating evaluation results...")
+        start = time.time()
+        params = self.params if p is None else p
+        source = self._matches_or_records()
+        evaluated = (
+            self._source.params
+            if self._source and isinstance(source, Matches)
+            else self._paramsEval
+        )
+        curves = accumulation.accumulate_part(source, evaluated, params, thread_count())
+        if not params.useCats:
+            params.catIds = [-1]
+        self.eval = {
+            "params": params,
+            "counts": list(curves.precision.shape),
+            "date": time.strftime("%Y-%m-%d %H:%M:%S"),
+            "precision": curves.precision,
+            "recall": curves.recall,
+            "scores": curves.scores,
+        }
+        print(f"DONE (t={time.time() - start:0.2f}s).")
+
+    def _summary(self) -> tuple[list[float], list[str]]:
+        if not self.eval:
+            raise InputError("Please run accumulate() first")
+        params = self.eval.get("params")
+        protocol = to_protocol(params if hasattr(params, "areaRngLbl") else self.params)
+        precision, recall = (np.asarray(self.eval[key]) for key in ("precision", "recall"))
+        usual_sizes = tuple(POSE_SIZES if protocol.iou_type == "keypoints" else COCO_SIZES)
+        thresholds = protocol.iou_thresholds
+        values, lines = [], []
+        for each in summary.pycocotools_statistics(
+            replace(protocol, size_names=usual_sizes), protocol.caps
+        ):
+            mean = summary.summarize(Curves(precision, recall, precision), protocol, each)
+            values.append(-1.0 if mean is None else mean)
+            title = "Average Recall     (AR)" if each.is_recall else "Average Precision  (AP)"
+            iou = f"{each.iou:.2f}" if each.iou else f"{thresholds[0]:.2f}:{thresholds[-1]:.2f}"
+            setting = f"IoU={iou:<9} | area={each.size:>6} | maxDets={each.cap:>3}"
+            lines.append(f" {title} @[ {setting} ] = {values[-1]:.3f}")
+        return values, lines
+
+    def summarize(self) -> None:
+        """Prints the summary and puts its numbers in `stats`, with -1 where one is undefined."""
+        values, lines = self._summary()
+        for line in lines:
+            print(line)
+        self.stats = np.array(values)
+
+    def __str__(self) -> str:
+        return "\n".join(self._summary()[1]) if self.eval else repr(self)
+
+    def to_result(self) -> Result:
+        """After evaluate(): the same evaluation as a boxscore Result, for its analyses."""
+        source, threads = self._matches_or_records(), thread_count()
+        if self._source and isinstance(source, Matches):
+            return Result.of_scene(self._source.scene, source, threads)
+        return accumulation.result_of_records(source, self._paramsEval, self.cocoGt, threads)
+
+
+_METHODS = dict(vars(COCOeval))

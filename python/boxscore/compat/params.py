@@ -1,0 +1,86 @@
+"""pycocotools' Params, and the Protocol that they amount to."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from boxscore import protocol
+from boxscore.errors import InputError
+from boxscore.protocol import IOU_TYPES, NO_CAP, Protocol
+
+
+class Params:
+    def __init__(self, iouType: str = "segm") -> None:
+        if protocol.choice("iouType", iouType, IOU_TYPES) == "keypoints":
+            self.setKpParams()
+        else:
+            self.setDetParams()
+        self.iouType = iouType
+        self.useSegm: int | None = None
+
+    def setDetParams(self) -> None:
+        self._set_defaults(protocol.PROTOCOLS["coco"])
+
+    def setKpParams(self) -> None:
+        defaults = protocol.make_protocol("coco", iou_type="keypoints")
+        self._set_defaults(defaults)
+        self.kpt_oks_sigmas: Any = np.array(defaults.sigmas)
+
+    def _set_defaults(self, defaults: Protocol) -> None:
+        self.imgIds: Any = []
+        self.catIds: Any = []
+        self.iouThrs: Any = np.array(defaults.iou_thresholds)
+        self.recThrs: Any = np.array(defaults.recall_points)
+        self.maxDets: Any = list(defaults.caps)
+        self.areaRng: Any = [list(bounds) for bounds in defaults.size_ranges]
+        self.areaRngLbl: Any = list(defaults.size_names)
+        self.useCats: Any = 1
+
+
+def to_protocol(params: Any) -> Protocol:
+    iou_type = protocol.choice("iouType", params.iouType, IOU_TYPES)
+    try:
+        ranges = tuple((float(low), float(high)) for low, high in params.areaRng)
+        caps = tuple(int(min(cap, NO_CAP)) for cap in params.maxDets)
+        if not ranges or min(caps) < 0:
+            raise ValueError
+    except (TypeError, ValueError):
+        raise InputError(
+            "params.areaRng must be a list of [low, high], and params.maxDets a list of counts."
+        ) from None
+    return Protocol(
+        "coco",
+        iou_type,
+        iou_thresholds=protocol.fractions("params.iouThrs", params.iouThrs),
+        sigmas=sigmas_of(params) if iou_type == "keypoints" else (),
+        size_names=tuple(params.areaRngLbl)[: len(ranges)],
+        size_ranges=ranges,
+        caps=caps,
+        recall_points=tuple(np.ravel(params.recThrs).tolist()),
+    )
+
+
+def sigmas_of(params: Any) -> tuple[float, ...]:
+    return protocol.positive_sigmas(getattr(params, "kpt_oks_sigmas", protocol.PERSON_SIGMAS))
+
+
+def snapshot(params: Any) -> Any:
+    """As copy.deepcopy, which would spend longer on the ids than the evaluation takes."""
+    memo = {id(ids): copy.copy(ids) for ids in (params.imgIds, params.catIds)}
+    return copy.deepcopy(params, memo)
+
+
+def plain_ids(ids: Any) -> list[Any]:
+    """Python's own values, from a list, array or set that may hold numpy scalars or tensors."""
+    if hasattr(ids, "tolist"):
+        ids = ids.tolist()
+    if isinstance(ids, str | int):
+        return [ids]
+    return [id_ if type(id_) is int or not hasattr(id_, "item") else id_.item() for id_ in ids]
+
+
+def as_numpy_scalars(ids: list[Any]) -> list[Any]:
+    """pycocotools leaves its ids so. Those that numpy would round or turn into text stay as is."""
+    array = np.array(ids)
+    return list(array) if array.tolist() == ids else ids

@@ -1,0 +1,160 @@
+"""The annotations of two COCO objects that an evaluation covers, as a scene."""
+
+import operator
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boxscore import checks
+from boxscore.compat import sources
+from boxscore.compat.coco import COCO, METHODS
+from boxscore.compat.views import is_overridden, is_untouched
+from boxscore.errors import InputError
+from boxscore.formats import coco
+from boxscore.pairing import lvis_notices
+from boxscore.protocol import Protocol
+from boxscore.scene import Scene, Side
+from boxscore.tables import Array, Dataset, Ids, Record, Table, look_up, positions_of
+
+
+class Scope(NamedTuple):
+    truth: Any
+    detections: Any
+    image_ids: list[Any]
+    class_ids: list[Any]
+    by_class: bool
+
+
+@dataclass(frozen=True)
+class Chosen(coco.Records):
+    """Annotations picked from an index, where a position in the list would mean nothing."""
+
+    def locate(self, row: int) -> str:
+        annotation = self.items[row]
+        return f"{self.name}, annotation id {annotation.get('id')!r} of image {annotation.get('image_id')!r}"
+
+
+def _has_own_getters(owner: Any) -> bool:
+    return not isinstance(owner, COCO) or is_overridden(owner, METHODS, "getAnnIds", "loadAnns")
+
+
+def annotations_of(owner: Any, scope: Scope) -> list[Record]:
+    """In the scope's images, and perhaps of other classes too."""
+    if _has_own_getters(owner):
+        classes = {"catIds": scope.class_ids} if scope.by_class else {}
+        return list(owner.loadAnns(owner.getAnnIds(imgIds=scope.image_ids, **classes)))
+    by_image, by_id = owner.imgToAnns, owner.anns
+    found = [each for image in scope.image_ids for each in by_image.get(image, ())]
+    indexed = [by_id.get(each.get("id"), each) for each in found]
+    if all(map(operator.is_, found, indexed)):
+        return found
+    # An entry of `anns` that was replaced counts, but not another annotation with the same id.
+    listed = {id(each) for annotations in by_image.values() for each in annotations}
+    return [
+        mine if id(other) in listed else other for mine, other in zip(found, indexed, strict=True)
+    ]
+
+
+def _columns(owner: Any, scope: Scope, iou_type: str, name: str) -> coco.Parsed:
+    own_masks = iou_type == "segm" and is_overridden(owner, METHODS, "annToRLE")
+    lazy = is_untouched(owner, "anns", "imgToAnns") and "annotations" not in vars(owner._source)
+    source = owner._source if lazy and not own_masks and not _has_own_getters(owner) else None
+    parsed = source.parsed(iou_type) if source else None
+    if parsed is None:
+        annotations = annotations_of(owner, scope)
+        if own_masks:
+            annotations = [{**each, "segmentation": owner.annToRLE(each)} for each in annotations]
+        parsed = coco.parse_records(Chosen(name, "annotation", annotations), iou_type)
+    elif isinstance(source, sources.FileSource):
+        table = parsed.table
+        if 4 * len(scope.image_ids) < len(table.image.values):
+            table = table.take(source.rows_of(table, scope.image_ids))
+            parsed = replace(parsed, table=replace(table, image=_without_unused(table.image)))
+    checks.require_ids(parsed.table)
+    return parsed
+
+
+def _without_unused(ids: Ids) -> Ids:
+    used = Ids.of_integers(ids.codes)
+    return Ids(used.codes, [ids.values[code] for code in used.values])
+
+
+def annotation_ids(parsed_ids: Array, table: Table) -> Array:
+    """Each row's 'id'; results are numbered from 1."""
+    rows = table.source_row(np.arange(len(table)))
+    return parsed_ids[rows] if len(parsed_ids) else rows + 1  # type: ignore[no-any-return]
+
+
+def build_scene(scope: Scope, protocol: Protocol) -> tuple[Scene, list[Array]]:
+    """The scene, and the annotation ids of its two tables as they were read."""
+    if scope.truth is None or scope.detections is None:
+        raise InputError("COCOeval needs both cocoGt and cocoDt before it can evaluate.")
+    image_positions, class_positions = positions_of(scope.image_ids), positions_of(scope.class_ids)
+    categories = _categories(scope.truth)
+    names, frequencies = coco.read_categories(categories, "the ground truth")
+    sides, ids, notices = [], [], []
+    for owner, name in ((scope.truth, "the ground truth"), (scope.detections, "the results")):
+        parsed = _columns(owner, scope, protocol.iou_type, name)
+        table = parsed.table
+        strangers = [
+            id_ for id_ in table.category.values if id_ not in class_positions and id_ not in names
+        ]
+        notices += checks.unlisted_classes(table, strangers, names, name)
+        notices += _unlisted_images(owner, table, scope, image_positions, name)
+        side = Side.of(
+            table,
+            look_up(table.image.values, image_positions),
+            look_up(table.category.values, class_positions),
+        )
+        if not scope.by_class:
+            # Ties then go by the order of params.catIds.
+            side = side.take(np.argsort(side.category.resolve(), kind="stable")).as_one_class()
+        sides.append(side)
+        ids.append(parsed.ids)
+    notices += lvis_notices(Dataset(sides[0].table, frequencies=frequencies), protocol)
+
+    scene = Scene(
+        protocol,
+        sides[0],
+        sides[1],
+        scope.image_ids,
+        scope.class_ids if scope.by_class else [-1],
+        class_names={id_: name for id_, name in names.items() if name is not None},
+        notices=tuple(notices),
+    )
+    if any(
+        len(side.table.shapes.begin)
+        for side in sides
+        if protocol.iou_type == "segm" or not len(side.table.boxes)
+    ):
+        scene = replace(scene, image_sizes=sources.image_sizes(scope.truth, scope.image_ids))
+    return scene, ids
+
+
+def _categories(truth: Any) -> Sequence[Any]:
+    """Those that have an id, since a subclass may index another schema."""
+    listed = getattr(truth, "cats", {})
+    return [{**each, "id": id_} for id_, each in listed.items() if isinstance(each, dict)]
+
+
+def _unlisted_images(
+    owner: Any, table: Table, scope: Scope, evaluated: Collection[Any], name: str
+) -> list[checks.Notice]:
+    """Only when all images are evaluated; an evaluation of some is meant to leave others out."""
+    truth = scope.truth
+    if not isinstance(truth, COCO) or _has_own_getters(owner):
+        return []
+    index = truth._image_index()
+    known = index.positions if index else truth.imgs
+    if len(evaluated) < len(known):
+        return []
+    if isinstance(table.origin, Chosen):
+        strays = [
+            each for id_, found in owner.imgToAnns.items() if id_ not in known for each in found
+        ]
+        table = coco.parse_records(Chosen(name, "annotation", strays)).table
+        checks.require_ids(table)
+    strangers = [id_ for id_ in table.image.values if id_ not in known and id_ not in evaluated]
+    return checks.unlisted_images(table, strangers, name)

@@ -1,0 +1,5 @@
+import sys
+
+from boxscore.compat import coco
+
+sys.modules[__name__] = coco

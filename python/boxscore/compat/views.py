@@ -1,0 +1,42 @@
+"""Attributes that are built on first touch. Once handed out they can be edited, so from then on
+they are the truth, and the columns that they were built from are not."""
+
+from typing import Any
+
+
+class View:
+    """An attribute that comes from the instance's `_source`, until it is assigned."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        if instance is None:
+            return self
+        if instance._source is None:
+            raise AttributeError(
+                f"{type(instance).__name__!r} object has no attribute {self.name!r}"
+            )
+        value = instance.__dict__[self.name] = getattr(instance._source, self.name)
+        return value
+
+
+def is_view(instance: object, name: str) -> bool:
+    """False if a subclass has put a property or anything else in the view's place."""
+    return isinstance(getattr(type(instance), name, None), View)
+
+
+def is_untouched(instance: Any, *names: str) -> bool:
+    """Whether none of these has been read or assigned, by this instance or by a copy of it."""
+    source = getattr(instance, "_source", None)
+    return source is not None and all(
+        is_view(instance, name) and name not in instance.__dict__ and name not in source.__dict__
+        for name in names
+    )
+
+
+def is_overridden(instance: object, originals: dict[str, Any], *names: str) -> bool:
+    """Whether any of these methods was replaced: in a subclass, on the class or on the instance."""
+    return any(
+        getattr(getattr(instance, name), "__func__", None) is not originals[name] for name in names
+    )

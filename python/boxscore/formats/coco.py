@@ -1,0 +1,276 @@
+"""COCO ground truth and results, as JSON files or as the same in memory."""
+
+import gzip
+import json
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from boxscore import _core, checks
+from boxscore.errors import InputError
+from boxscore.formats.files import decode
+from boxscore.runtime import collector_paused
+from boxscore.summary import FREQUENCIES
+from boxscore.tables import (
+    NO_NUMBERS,
+    Array,
+    Dataset,
+    Ids,
+    Images,
+    Origin,
+    Ragged,
+    Record,
+    Table,
+)
+
+
+@dataclass(frozen=True)
+class Records(Origin):
+    """A list of records in memory."""
+
+    noun: str
+    items: Sequence[Any]
+
+    def locate(self, row: int) -> str:
+        return f"{self.name}, {self.noun} {row}"
+
+    def record(self, row: int) -> object:
+        return self.items[row]
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """Records as columns."""
+
+    table: Table
+    ids: Array
+    sizes: Array
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Any], origin: Origin) -> "Parsed":
+        def ids(codes: Array, values: list[Any]) -> Ids:
+            # The code after the last stands for an absent id.
+            return Ids(codes, [*values, None] if codes.max(initial=-1) == len(values) else values)
+
+        table = Table(
+            origin,
+            columns["flags"],
+            ids(columns["images"], columns["image_ids"]),
+            ids(columns["categories"], columns["category_ids"]),
+            boxes=columns["boxes"].reshape(-1, 4),
+            scores=columns["scores"],
+            areas=columns["areas"],
+            shapes=Ragged.from_offsets(*columns["shapes"]),
+            poses=Ragged.from_offsets(*columns["poses"]),
+        )
+        return cls(table, columns["ids"], columns["sizes"].reshape(-1, 2))
+
+
+def parse_records(origin: Records, iou_type: str = "bbox") -> Parsed:
+    return Parsed.of(_core.read_records(origin.items, origin.noun == "image", iou_type), origin)
+
+
+@dataclass(frozen=True)
+class FileRecords(Origin):
+    """A list of records from a file. It builds their dicts on request, without the file."""
+
+    noun: str
+    columns: Parsed
+    tape: Array
+
+    @classmethod
+    def of(cls, columns: dict[str, Any], name: str, noun: str) -> "FileRecords":
+        for key in ("image_ids", "category_ids"):
+            ids = _loads(columns[key], name)
+            if columns[key].count(b"[") + columns[key].count(b"{") > 1:
+                ids = [json.dumps(id_) if isinstance(id_, list | dict) else id_ for id_ in ids]
+            columns[key] = ids
+        return cls(name, noun, Parsed.of(columns, Origin(name)), columns["tape"])
+
+    def __len__(self) -> int:
+        return len(self.columns.table)
+
+    def parsed(self) -> Parsed:
+        return replace(self.columns, table=replace(self.columns.table, origin=self))
+
+    def locate(self, row: int) -> str:
+        return f"{self.name}, {self.noun} {row}"
+
+    def record(self, row: int) -> Any:
+        return self.restore(row, row + 1)[0]
+
+    def restore(self, begin: int = 0, end: int | None = None) -> list[Any]:
+        table, ids = self.columns.table, self.columns.ids
+        end = len(self) if end is None else end
+        try:
+            with collector_paused():
+                return _core.restore_records(
+                    table, ids, self.tape, self.noun == "image", begin, end
+                )
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{self.name}: broken JSON in one {self.noun}: {error}") from None
+
+
+def read_file(path: Path, threads: int) -> FileRecords | dict[str, Any]:
+    """A result list, or a data set whose "images" and "annotations" are FileRecords."""
+    name = str(path)
+    try:
+        content = _core.read_json(_plain_json(path), threads)
+    except _core.ReadError as error:
+        joint = ", " if str(error).startswith(("record", "annotation", "image")) else ": "
+        raise InputError(f"{name}{joint}{error}") from None
+    if isinstance(content, dict):
+        return FileRecords.of(content, name, "record")
+    sections = {}
+    for raw_key, value in content:
+        key = _loads(raw_key, name)
+        is_list = isinstance(value, dict)
+        sections[key] = FileRecords.of(value, name, key[:-1]) if is_list else _loads(value, name)
+    return sections
+
+
+def _loads(text: bytes, name: str) -> Any:
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise InputError(f"{name}: the JSON nests past Python's recursion limit") from None
+    except ValueError as error:
+        near = text[max(0, getattr(error, "pos", 0) - 20) :][:40]
+        cause = getattr(error, "msg", error)
+        raise InputError(f"{name}: broken JSON near {near!r}: {cause}") from None
+
+
+def _plain_json(path: Path) -> Path | bytes:
+    """The path itself if it holds one UTF-8 document, else its content made into one."""
+    with path.open("rb") as file:
+        head = file.read(1 << 16)
+        zipped = head.startswith(b"\x1f\x8b")
+        plain = not zipped and json.detect_encoding(head) == "utf-8" and not _is_lines(path, head)
+        if plain and path.is_file():
+            return path
+        content = head + file.read()
+    if zipped:
+        try:
+            content = gzip.decompress(content)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{path}: broken gzip: {error}") from None
+    if json.detect_encoding(content) != "utf-8":
+        content = decode(content, path).encode()
+    if _is_lines(path, content[: 1 << 20]):
+        content = b"[%b]" % b",".join(filter(bytes.strip, content.splitlines()))
+    return content
+
+
+def _is_lines(path: Path, head: bytes) -> bool:
+    """Whether this is JSON Lines: named so, or with a whole result on its first line."""
+    head = head.lstrip()
+    if {".jsonl", ".ndjson"} & {suffix.lower() for suffix in path.suffixes}:
+        return not head.startswith(b"[")
+    line = head.partition(b"\n")[0].rstrip()
+    if not (line.startswith(b"{") and line.endswith(b"}")) or b'"annotations"' in line:
+        return False
+    return b'"image_id"' in line and line.count(b"{") == line.count(b"}")
+
+
+def as_results(table: Table) -> Table:
+    """A result's own 'area' never counts, and the first result decides what stands in for it."""
+    checks.require_ids(table)
+    flags = table.flags & ~np.uint16(_core.HAS_AREA) if len(table.areas) else table.flags
+    first_has_box = bool(len(flags) and flags[0] & _core.HAS_BOX)
+    return replace(table, flags=flags, areas=NO_NUMBERS, box_gives_area=first_has_box)
+
+
+def read_array(array: Array, name: str = "the result array") -> Table:
+    """Rows of image id, x, y, width, height, score and category id."""
+    if array.size == 0:
+        array = np.empty((0, 7))
+    if array.ndim != 2 or array.shape[1] != 7 or array.dtype.kind not in "iuf":
+        raise InputError(
+            f"{name} must be N x 7 numbers (image_id, x, y, width, height, score, category_id), "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    origin = Origin(name)
+    flags = _core.HAS_BOX | _core.HAS_SCORE | _core.FLOAT32_BOX * (array.dtype == np.float32)
+    return Table(
+        origin,
+        np.full(len(array), flags, np.uint16),
+        whole_numbers(array[:, 0], origin, "image_id"),
+        whole_numbers(array[:, 6], origin, "category_id"),
+        boxes=array[:, 1:5].astype(float, order="C"),
+        scores=array[:, 5].astype(float),
+        box_gives_area=True,
+    )
+
+
+def whole_numbers(column: Array, origin: Origin, field: str) -> Ids:
+    """Ids that may have been stored as floats."""
+    if column.dtype.kind != "f":
+        return Ids.of_integers(column)
+    column = np.ascontiguousarray(column)
+    with np.errstate(invalid="ignore"):
+        integers = column.astype(np.int64)
+    if not (whole := integers == column).all():
+        row = int(whole.argmin())
+        raise InputError(
+            f"{origin.locate(row)}: {field} must be a whole number, not {column[row]}. "
+            "Are the columns in another order?"
+        )
+    return Ids.of_integers(integers)
+
+
+def _parse(value: object, name: str, noun: str, iou_type: str = "bbox") -> Parsed:
+    if isinstance(value, FileRecords):
+        return value.parsed()
+    if not isinstance(value, list | tuple):
+        raise InputError(f"{name}: '{noun}s' must be a list, not {type(value).__name__}")
+    return parse_records(Records(name, noun, value), iou_type)
+
+
+def read_images(value: FileRecords | Sequence[Record], name: str) -> Images:
+    parsed = _parse(value, name, "image")
+    codes, values = parsed.table.image
+    if None in values:
+        row = parsed.table.image.rows_with([None])[0]
+        raise InputError(f"{parsed.table.locate(row)}: expected a record with 'id'.")
+    ids = values if len(values) == len(codes) else [values[code] for code in codes.tolist()]
+    records = value.restore if isinstance(value, FileRecords) else value.__iter__
+    return Images(ids, parsed.sizes, lambda: list(records()))
+
+
+def read_categories(value: object, name: str) -> tuple[dict[Any, str | None], dict[Any, str]]:
+    """Each category's name, and its LVIS frequency where it has one."""
+    if not isinstance(value, list | tuple):
+        raise InputError(f"{name}: 'categories' must be a list, not {type(value).__name__}")
+    names: dict[Any, str | None] = {}
+    frequencies = {}
+    for position, category in enumerate(value):
+        id_ = category.get("id") if isinstance(category, Mapping) else None
+        id_ = id_.item() if id_ is not None and hasattr(id_, "item") else id_
+        if not isinstance(id_, int | float | str):
+            raise InputError(f"{name}, category {position}: expected a record with 'id'.")
+        names[id_] = None if category.get("name") is None else str(category["name"])
+        if category.get("frequency") in tuple(FREQUENCIES):
+            frequencies[id_] = category["frequency"]
+    return names, frequencies
+
+
+def to_dataset(content: Any, name: str, iou_type: str, *, is_truth: bool) -> Dataset:
+    """From a data-set dict or a result list, read from a file or given in memory."""
+    if not isinstance(content, Mapping):
+        if is_truth:
+            raise InputError(
+                f"{name} is a list of results, but ground truth is an object with 'images', "
+                "'annotations' and 'categories'. The ground truth comes first."
+            )
+        return Dataset(as_results(_parse(content, name, "record", iou_type).table))
+    if "annotations" not in content:
+        raise InputError(f"{name} has no 'annotations', so there is nothing to score.")
+    table = _parse(content["annotations"], name, "annotation", iou_type).table
+    checks.require_ids(table)
+    images = read_images(content["images"], name) if "images" in content else None
+    classes, frequencies = read_categories(content.get("categories", ()), name)
+    return Dataset(table if is_truth else as_results(table), images, classes or None, frequencies)

@@ -1,0 +1,290 @@
+"""Data in memory, image by image: a dict of arrays each, or rows of box, score and class."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from boxscore import _core
+from boxscore.errors import InputError
+from boxscore.formats.coco import whole_numbers
+from boxscore.tables import NO_NUMBERS, Array, Dataset, Ids, Images, Origin, Ragged, Table
+
+_MARKERS = {"iscrowd": _core.CROWD, "difficult": _core.DIFFICULT, "ignore": _core.IGNORE}
+_GEOMETRY_KEYS = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints"}
+
+
+@dataclass(frozen=True)
+class Batch(Origin):
+    image_ids: list[Any]
+    counts: list[int]
+
+    def image(self, position: int) -> str:
+        return f"{self.name}, image {self.image_ids[position]!r}"
+
+    def locate(self, row: int) -> str:
+        position = int(np.searchsorted(np.cumsum(self.counts), row, side="right"))
+        return f"{self.image(position)}, row {row - sum(self.counts[:position])}"
+
+
+def is_tensor(value: object) -> bool:
+    torch = sys.modules.get("torch")  # a tensor cannot exist unless the user has imported it
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def to_numpy(value: Any) -> Array:
+    if is_tensor(value):
+        value = value.detach().cpu()
+        # numpy has no bfloat16 or float8, and float32 holds them exactly.
+        value = (
+            value.float() if value.is_floating_point() and value.itemsize < 4 else value
+        ).numpy()
+    elif isinstance(value, list | tuple) and value and is_tensor(value[0]):
+        value = [to_numpy(each) for each in value]
+    return np.asarray(value)
+
+
+def plain_id(value: Any) -> Any:
+    return value if type(value) in (int, str) or not hasattr(value, "item") else value.item()
+
+
+def _join_alike(values: Sequence[Any]) -> tuple[Array, list[int]] | None:
+    """Arrays or tensors of one type in one go, which also makes one copy from a GPU."""
+    try:
+        if len({value.dtype for value in values}) != 1:
+            return None
+        counts = [value.shape[0] for value in values]
+        if is_tensor(values[0]):
+            return to_numpy(sys.modules["torch"].cat(values)), counts
+        return np.concatenate(values), counts
+    except (AttributeError, IndexError, TypeError, ValueError, RuntimeError):
+        return None
+
+
+def _join(
+    values: Sequence[Any], key: str, batch: Batch, width: int = 0, *, numeric: bool = True
+) -> tuple[Array, list[int]]:
+    """All images' values as one array, N x width or flat, and each image's count."""
+    shape = (width,) if width else ()
+    joined = _join_alike(values)
+    if joined and joined[0].shape[1:] == shape and joined[0].dtype.kind in "biuf":
+        return joined
+    if width and all(type(value) is list for value in values):
+        stacked = _core.stack_rows(values, width)
+        if stacked is not None:
+            return stacked.reshape(-1, width), [len(value) for value in values]
+    arrays = []
+    for position, value in enumerate(values):
+        try:
+            array = to_numpy(value)
+            array = array.astype(float) if numeric else array
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{batch.image(position)}: '{key}' is no array: {error}") from None
+        if array.size and array.shape[-1:] != shape if width else array.squeeze().ndim > 1:
+            expected = f"N x {width}, a length of {width} each" if width else "one value each"
+            raise InputError(
+                f"{batch.image(position)}: '{key}' must be {expected}, not of shape {array.shape}."
+            )
+        arrays.append(array.reshape(-1, *shape))
+    filled = [array for array in arrays if len(array)] or [np.empty((0, *shape))]
+    return np.concatenate(filled), [len(array) for array in arrays]
+
+
+def _labels(column: Array, batch: Batch, key: str) -> Ids:
+    if column.dtype.kind in "biuf":
+        return whole_numbers(column, batch, key)
+    labels = [plain_id(label) for label in column.tolist()]
+    for row, label in enumerate(labels):
+        if not isinstance(label, int | float | str):
+            raise InputError(f"{batch.locate(row)}: {key} must be a number or a name: {label!r}")
+    return Ids.of(labels)
+
+
+def read_rows(rows: Mapping[Any, Any], name: str, box_format: str, *, is_truth: bool) -> Dataset:
+    """{image_id: [[x1, y1, x2, y2, score, class], ...]}"""
+    ids, values = [plain_id(id_) for id_ in rows], list(rows.values())
+    values = [[] if value is None else value for value in values]
+    first = next((value[0] for value in values if isinstance(value, list) and value), None)
+    names = None
+    if isinstance(first, list | tuple) and len(first) == 6 and isinstance(first[5], str):
+        names = np.array([row[-1] for value in values for row in value], object)
+        values = [[[*row[:-1], 0] for row in value] for value in values]
+    numbers, counts = _join(values, "[x1, y1, x2, y2, score, class]", Batch(name, ids, []), 6)
+    batch = Batch(name, ids, counts)
+    table = Table(
+        batch,
+        np.full(len(numbers), _core.HAS_BOX | _core.HAS_SCORE, np.uint16),
+        Ids.of_runs(ids, counts),
+        _labels(numbers[:, 5] if names is None else names, batch, "the class"),
+        boxes=numbers[:, :4].astype(float, order="C"),
+        scores=NO_NUMBERS if is_truth else numbers[:, 4].astype(float),
+        box_format=box_format,
+    )
+    return Dataset(table, Images(ids))
+
+
+def image_ids_of(items: Sequence[Any], name: str) -> list[Any] | None:
+    """The 'image_id' of each dict, or None if none has one."""
+    ids = []
+    for position, item in enumerate(items):
+        if not hasattr(item, "keys"):
+            raise InputError(
+                f"{name}, image {position}: expected a dict, not {type(item).__name__}"
+            )
+        try:
+            ids.append(plain_id(item.get("image_id")))
+            if not isinstance(ids[-1], int | float | str | None):
+                raise ValueError
+        except (ValueError, RuntimeError):
+            raise InputError(f"{name}, image {position}: 'image_id' must be one value.") from None
+    if None not in ids:
+        return ids or None
+    if ids.count(None) < len(ids):
+        raise InputError(f"{name}, image {ids.index(None)} has no 'image_id', but others have.")
+    return None
+
+
+class _DictReader:
+    def __init__(self, items: Sequence[Mapping[str, Any]], name: str, ids: list[Any]) -> None:
+        self.items = items
+        self.keys = set().union(*(item.keys() for item in items))
+        self.batch = Batch(name, ids, [])
+        self.labels, counts = _join(self.values("labels"), "labels", self.batch, numeric=False)
+        self.batch = Batch(name, ids, counts)
+
+    def values(self, key: str, default: float | None = None) -> list[Any]:
+        values = [item.get(key) for item in self.items]
+        for position, value in enumerate(values):
+            if value is None:
+                count = (
+                    self.batch.counts[position] if self.batch.counts else len(self.items[position])
+                )
+                if count and default is None:
+                    raise InputError(f"{self.batch.image(position)}: the dict has no '{key}'.")
+                values[position] = np.full(count, default or 0)
+        return values
+
+    def check_counts(self, key: str, counts: list[int]) -> None:
+        if counts != self.batch.counts:
+            at = next(at for at, count in enumerate(counts) if count != self.batch.counts[at])
+            raise InputError(
+                f"{self.batch.image(at)}: '{key}' has a length of {counts[at]}, "
+                f"but 'labels' of {self.batch.counts[at]}."
+            )
+
+    def column(self, key: str, width: int = 0, default: float | None = None) -> Array:
+        column, counts = _join(self.values(key, default), key, self.batch, width)
+        self.check_counts(key, counts)
+        return column.astype(float, copy=False)
+
+    def masks(self) -> Ragged:
+        counts = []
+
+        def packable(position: int, masks: Any) -> Any:
+            if isinstance(masks, list | tuple) and not (masks and _is_dense(masks[0])):
+                counts.append(len(masks))
+                return masks
+            try:
+                dense = _planes(masks)
+            except (TypeError, ValueError) as error:
+                raise InputError(
+                    f"{self.batch.image(position)}: 'masks' must be N x height x width, all of "
+                    f"one size, or a list of RLE dicts: {error}"
+                ) from None
+            counts.append(len(dense))
+            return dense
+
+        # One image's dense masks at a time, since converting them may copy.
+        shapes = _core.pack_masks(packable(*each) for each in enumerate(self.values("masks")))
+        self.check_counts("masks", counts)
+        return Ragged.from_offsets(*shapes)
+
+    def poses(self) -> Ragged:
+        poses = []
+        for position, value in enumerate(self.values("keypoints")):
+            try:
+                pose = to_numpy(value).astype(float, copy=False)
+                if pose.ndim == 3 and pose.shape[2] == 2:  # no visibility, so all are labelled
+                    pose = np.concatenate([pose, np.ones((*pose.shape[:2], 1))], axis=2)
+                poses.append(pose.reshape(len(pose), -1 if pose.size else 0))
+            except (TypeError, ValueError) as error:
+                where = self.batch.image(position)
+                raise InputError(f"{where}: 'keypoints' must be N x points x 3: {error}") from None
+        self.check_counts("keypoints", [len(pose) for pose in poses])
+        lengths = np.repeat([pose.shape[1] for pose in poses], self.batch.counts)
+        return Ragged.from_lengths(np.concatenate([NO_NUMBERS, *poses], axis=None), lengths)
+
+    def image_sizes(self) -> Array:
+        if "height" not in self.keys:
+            return NO_NUMBERS
+        sides = [[plain_id(item.get(key)) for key in ("height", "width")] for item in self.items]
+        return np.array(sides, float)
+
+
+def _is_dense(mask: Any) -> bool:
+    """Tells a dense mask from RLE and from polygons, whose coordinates are not all 0 or 1."""
+    if isinstance(mask, list):
+        return bool(mask) and all(isinstance(row, list) and set(row) <= {0, 1} for row in mask)
+    return getattr(mask, "ndim", 0) >= 2
+
+
+def _planes(masks: Any) -> Array:
+    """N x height x width bytes. Floats are probabilities, and count from one half."""
+    if is_tensor(masks) and masks.is_floating_point():
+        masks = masks > 0.5  # on its own device, so that fewer bytes travel
+    dense = to_numpy(masks)
+    if dense.ndim == 4 and dense.shape[1] == 1:
+        dense = dense[:, 0]
+    if dense.ndim != 3 and len(dense):
+        raise ValueError(f"its shape is {dense.shape}")
+    if dense.dtype.itemsize > 1:
+        dense = dense > 0.5 if dense.dtype.kind == "f" else dense != 0
+    return dense.view(np.uint8) if len(dense) else np.empty((0, 0, 0), np.uint8)
+
+
+def read_dicts(
+    items: Sequence[Mapping[str, Any]],
+    ids: list[Any] | None,
+    name: str,
+    iou_type: str,
+    box_format: str,
+    *,
+    is_truth: bool,
+) -> Dataset:
+    """One dict an image. Without `ids`, their positions stand in."""
+    image_ids = list(range(len(items))) if ids is None else ids
+    reader = _DictReader(items, name, image_ids)
+    batch, keys = reader.batch, reader.keys
+    wanted = _GEOMETRY_KEYS[iou_type]
+    if wanted not in keys and not (iou_type == "segm" and is_truth) and iou_type != "keypoints":
+        wanted = next((key for key in _GEOMETRY_KEYS.values() if key in keys), wanted)
+    columns: dict[str, Any] = {}
+    flags = np.full(len(reader.labels), 0 if is_truth else _core.HAS_SCORE, np.uint16)
+    if wanted == "boxes" or "boxes" in keys:
+        columns["boxes"] = reader.column("boxes", 4)
+        flags |= _core.HAS_BOX
+    if wanted == "masks":
+        columns["shapes"] = reader.masks()
+    if wanted == "keypoints":
+        columns["poses"] = reader.poses()
+    if not is_truth:
+        columns["scores"] = reader.column("scores")
+    if "area" in keys:
+        columns["areas"] = reader.column("area", default=np.nan)
+        flags[~np.isnan(columns["areas"])] |= _core.HAS_AREA
+    for key in keys & _MARKERS.keys() if is_truth else ():
+        flags[reader.column(key, default=0) != 0] |= _MARKERS[key]
+
+    table = Table(
+        batch,
+        flags,
+        Ids.of_runs(image_ids, batch.counts),
+        _labels(reader.labels, batch, "a label"),
+        box_format=box_format,
+        box_gives_area=not is_truth,
+        **columns,
+    )
+    images = Images(image_ids, reader.image_sizes(), lambda: items, ids_are_positions=ids is None)
+    return Dataset(table, images, one_dict_an_image=True)

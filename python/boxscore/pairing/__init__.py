@@ -1,0 +1,87 @@
+"""Lines two inputs up: which image is which, which class is which, and in what units."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from boxscore import checks
+from boxscore.errors import InputError
+from boxscore.pairing.classes import pair_classes
+from boxscore.pairing.images import ImagePairing, pair_images
+from boxscore.pairing.sizes import in_same_units
+from boxscore.protocol import Protocol
+from boxscore.runtime import PathLike
+from boxscore.scene import Scene, Side
+from boxscore.tables import Array, Dataset, Ragged, positions_of, within_unit_square
+
+_FEDERATION_KEYS = ("neg_category_ids", "not_exhaustive_category_ids")
+
+
+def pair(
+    truth: Dataset,
+    detections: Dataset,
+    protocol: Protocol,
+    class_names: Mapping[Any, str],
+    threads: int,
+    image_source: PathLike | None = None,
+) -> Scene:
+    images = pair_images(truth, detections)
+    classes = pair_classes(truth, detections, class_names)
+    inclusive = protocol.pixel_inclusive
+    if inclusive is None:
+        inclusive = protocol.devkit_matching and gives_pixel_corners(truth)
+    scene = Scene(
+        protocol,
+        Side.of(truth.table, images.truth_lookup, classes.truth_lookup),
+        Side.of(detections.table, images.detection_lookup, classes.detection_lookup),
+        images.ids,
+        classes.ids,
+        image_sizes=images.sizes,
+        pixel_inclusive=inclusive,
+        # One dict an image has no order of its own across images, batches or ranks.
+        ties_by_image=not protocol.devkit_matching or detections.one_dict_an_image,
+        class_names=classes.names,
+        frequencies=truth.frequencies,
+        notices=(*images.notices, *classes.notices, *lvis_notices(truth, protocol)),
+    )
+    if protocol.federated:
+        absent, partly_labelled = _federation(truth, images, classes.ids)
+        scene = replace(scene, absent_classes=absent, partly_labelled_classes=partly_labelled)
+    return in_same_units(scene, truth, detections, images, image_source, threads)
+
+
+def gives_pixel_corners(truth: Dataset) -> bool:
+    table = truth.table
+    return table.box_format == "xyxy" and not truth.relative and not within_unit_square(table.boxes)
+
+
+def lvis_notices(truth: Dataset, protocol: Protocol) -> list[checks.Notice]:
+    if not truth.frequencies or protocol.federated:
+        return []
+    text = (
+        f"{truth.name} is an LVIS file, whose images are not labelled for every class. "
+        f"Under {protocol.name} it scores too low; use protocol='lvis' (--protocol lvis)."
+    )
+    return [checks.Notice("lvis", 0, text)]
+
+
+def _federation(truth: Dataset, images: ImagePairing, class_ids: Sequence[Any]) -> list[Ragged]:
+    """For each image, the classes known to be absent and those only partly labelled."""
+    records = truth.images.records() if truth.images else ()
+    positions = positions_of(class_ids)
+    columns = []
+    for key in _FEDERATION_KEYS:
+        lists = [records[at].get(key) if at < len(records) else None for at in images.listed_at]
+        for id_, found in zip(images.ids, lists, strict=True):
+            if not hasattr(found, "__iter__"):
+                raise InputError(
+                    f"{truth.name}, image {id_!r}: the LVIS protocol needs a list '{key}'. "
+                    "For a data set labelled in full, use protocol='coco'."
+                )
+        plain = (each.tolist() if hasattr(each, "tolist") else each for each in lists)
+        places = [[positions[id_] for id_ in each if id_ in positions] for each in plain]
+        values: Array = np.array([place for each in places for place in each], np.int32)
+        columns.append(Ragged.from_lengths(values, [len(each) for each in places]))
+    return columns

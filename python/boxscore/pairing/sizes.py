@@ -1,0 +1,99 @@
+"""Turns relative boxes into pixels, with image sizes from wherever they can be had."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from boxscore import checks
+from boxscore.errors import InputError
+from boxscore.formats import read_image_list
+from boxscore.formats.yolo import read_image_sizes
+from boxscore.pairing.images import ImagePairing, stems_of
+from boxscore.runtime import PathLike
+from boxscore.scene import Scene, Side
+from boxscore.tables import Array, Dataset, Images, positions_of, within_unit_square
+
+
+def in_same_units(
+    scene: Scene,
+    truth: Dataset,
+    detections: Dataset,
+    images: ImagePairing,
+    source: PathLike | None,
+    threads: int,
+) -> Scene:
+    if not (truth.relative or detections.relative):
+        return _noting_relative_look(scene)
+    mixed = truth.relative != detections.relative and len(truth.table) and len(detections.table)
+    needs_pixels = mixed or scene.pixel_inclusive
+    if not needs_pixels and len(scene.protocol.size_ranges) == 1:
+        return scene  # IoU does not depend on the scale of either axis
+
+    sizes = images.sizes.copy() if len(images.sizes) else np.full((len(images.ids), 2), np.nan)
+    sizes[sizes <= 0] = np.nan
+    positions = positions_of(images.ids)
+    if theirs := detections.images:
+        _fill(sizes, theirs, [positions.get(images.translate(id_)) for id_ in theirs.ids])
+    if source is not None:
+        by_stem = {name: positions[id_] for id_, name in (stems_of(truth.images) or {}).items()}
+        listed = read_image_list(source, threads)
+        stems = stems_of(listed) or {}
+        names = [stems.get(id_) for id_ in listed.ids]
+        _fill(sizes, listed, [by_stem.get(name, positions.get(name)) for name in names])
+    if truth.images and truth.images.pictures:
+        _fill(sizes, truth.images, [positions[id_] for id_ in truth.images.ids])
+
+    def occupied(side: Side) -> Array:
+        return np.bincount(side.image.resolve() + 1, minlength=len(sizes) + 1)[1:] > 0
+
+    # Only an image with boxes on both sides needs its size for matching.
+    with_truth, with_detections = occupied(scene.truth), occupied(scene.detections)
+    unknown = np.isnan(sizes).any(axis=1)
+    if needs_pixels and (stuck := unknown & with_truth & with_detections).any():
+        raise InputError(
+            f"{(truth if truth.relative else detections).name} has relative boxes, and the size of "
+            f"image {images.ids[stuck.argmax()]!r} is not known. "
+            "Give the pictures, or annotations with their sizes, with --images (images)."
+        )
+    sizes[unknown] = 1
+    unscaled = (with_truth & truth.relative) | (with_detections & detections.relative)
+    return replace(
+        scene,
+        truth=_scaled(scene.truth, sizes) if truth.relative else scene.truth,
+        detections=_scaled(scene.detections, sizes) if detections.relative else scene.detections,
+        sized=not (unknown & unscaled).any(),
+    )
+
+
+def _fill(sizes: Array, source: Images, positions: list[Any]) -> None:
+    """Gives the source's sizes to those of its images that have none yet."""
+    unknown = np.isnan(sizes).any(axis=1).tolist()
+    wanted = [at for at, place in enumerate(positions) if place is not None and unknown[place]]
+    if not wanted or not (source.pictures or len(source.sizes)):
+        return
+    if source.pictures:
+        found = read_image_sizes([source.pictures[source.ids[at]] for at in wanted])
+    else:
+        found = source.sizes[wanted]
+    sizes[[positions[at] for at in wanted]] = np.where(found > 0, found, np.nan)
+
+
+def _scaled(side: Side, sizes: Array) -> Side:
+    factors = sizes[:, [1, 0, 1, 0]].take(side.image.resolve(), axis=0)
+    return side._replace(table=replace(side.table, boxes=side.table.boxes * factors))
+
+
+def _noting_relative_look(scene: Scene) -> Scene:
+    """For forms that have no relative layout, where such boxes are a mistake."""
+    truth, detections = scene.truth.table, scene.detections.table
+    boxes = detections.boxes
+    if len(boxes) < 8 or not len(truth.boxes) or not within_unit_square(boxes):
+        return scene
+    if not boxes.any() or not truth.boxes.max() > 10:
+        return scene
+    text = (
+        f"{detections.locate(0)}: every box lies within 0..1, but the ground truth is in pixels. "
+        "Multiply relative boxes by the image's size."
+    )
+    return replace(scene, notices=(*scene.notices, checks.Notice("relative", len(boxes), text)))

@@ -1,0 +1,287 @@
+"""torchmetrics' MeanAveragePrecision on boxscore's engine."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torchmetrics import Metric
+from torchmetrics.utilities.distributed import gather_all_tensors
+
+from boxscore import _core, checks, summary
+from boxscore.compat.cells import overlaps_by_cell
+from boxscore.errors import InputError
+from boxscore.formats import Reading, read_batch
+from boxscore.matches import Curves, Matches, accumulate
+from boxscore.pairing import pair
+from boxscore.protocol import Protocol, choice, fractions, make_protocol
+from boxscore.runtime import thread_count
+from boxscore.scene import Scene, prepare, with_outlines
+from boxscore.state import Packet, Tally
+from boxscore.stream import finish, tally_of
+from boxscore.tables import BOX_FORMATS, Array, Dataset, Table, in_order, positions_of
+
+Image = dict[str, Any]
+_KEYS = {"AP": "map", "AP50": "map_50", "AP75": "map_75"}
+
+
+class MeanAveragePrecision(Metric):
+    """Takes the arguments and inputs of torchmetrics' class, and gives the same keys.
+
+    `protocol` may also be "voc07" or "voc12". `backend` is accepted and has no effect.
+    """
+
+    is_differentiable = False
+    higher_is_better = True
+    full_state_update = False
+    plot_lower_bound = 0.0
+    plot_upper_bound = 1.0
+
+    def __init__(
+        self,
+        box_format: str = "xyxy",
+        iou_type: str | Sequence[str] = "bbox",
+        iou_thresholds: list[float] | None = None,
+        rec_thresholds: list[float] | None = None,
+        max_detection_thresholds: list[int] | None = None,
+        class_metrics: bool = False,
+        extended_summary: bool = False,
+        average: str = "macro",
+        backend: str = "pycocotools",
+        protocol: str = "coco",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.box_format = choice("box_format", box_format, BOX_FORMATS)
+        iou_types = [iou_type] if isinstance(iou_type, str) else iou_type
+        self.iou_type = tuple(choice("iou_type", each, ("bbox", "segm")) for each in iou_types)
+        self.average = choice("average", average, ("macro", "micro"))
+        self.class_metrics, self.extended_summary = class_metrics, extended_summary
+        if max_detection_thresholds is not None and len(max_detection_thresholds) != 3:
+            raise InputError("max_detection_thresholds must have a length of 3")
+        self.max_detection_thresholds = sorted(max_detection_thresholds or [1, 10, 100])
+
+        rules = make_protocol(choice("protocol", protocol, ("coco", "voc07", "voc12")))
+        if protocol == "coco":
+            # torchmetrics takes its defaults from float32, which moves borderline cases.
+            iou_thresholds = iou_thresholds or torch.linspace(0.5, 0.95, 10).tolist()
+            rec_thresholds = rec_thresholds or torch.linspace(0, 1, 101).tolist()
+        if protocol == "coco" or max_detection_thresholds:
+            make_protocol(max_detections=self.max_detection_thresholds)
+            rules = replace(rules, caps=tuple(self.max_detection_thresholds))
+        if iou_thresholds:
+            rules = replace(rules, iou_thresholds=fractions("iou_thresholds", iou_thresholds))
+        if rec_thresholds:
+            rules = replace(rules, recall_points=fractions("rec_thresholds", rec_thresholds))
+        self.iou_thresholds, self.rec_thresholds = (
+            list(rules.iou_thresholds),
+            list(rules.recall_points),
+        )
+        self._protocols = [replace(rules, iou_type=each) for each in self.iou_type]
+
+        # A MetricCollection shares the state of metrics whose first batch left the same state
+        # under the same name. This name differs wherever later batches could.
+        setting = self._protocols, box_format, average, self._averages(), extended_summary
+        self._state_name = f"batches_{zlib.crc32(repr(setting).encode()):08x}"
+        self.add_state(self._state_name, default=[], dist_reduce_fx=None)
+
+    def _averages(self) -> list[str]:
+        """Per-class numbers need classes kept apart, even if the headline ones do not."""
+        return [self.average, *["macro"] * (self.average == "micro" and self.class_metrics)]
+
+    def update(self, preds: Sequence[Image], target: Sequence[Image]) -> None:
+        if not isinstance(preds, Sequence) or not isinstance(target, Sequence):
+            raise InputError("preds and target must be lists, with one dict an image")
+        packets = []
+        for protocol, sides in zip(self._protocols, self._read(preds, target), strict=True):
+            threads = thread_count()
+            scene = prepare(pair(*sides, protocol, {}, threads), threads)
+            labels = scene.class_ids
+            if self.iou_type == ("segm",) and protocol.name == "coco":
+                scene = _without_empty_images(scene)
+            for average in self._averages():
+                pooled = _pooled(scene) if average == "micro" else scene
+                tally = tally_of(pooled, sides[0], threads)
+                name = f"{protocol.iou_type} {average}"
+                packets.append(tally.to_packet(name=name, labels=labels))
+                if self.extended_summary and average == self.average:
+                    packets.append(_overlap_packet(pooled, f"{protocol.iou_type} ious"))
+        data = bytearray().join(packet.to_bytes() for packet in packets)
+        getattr(self, self._state_name).append(torch.frombuffer(data, dtype=torch.uint8))
+
+    def _read(
+        self, preds: Sequence[Image], target: Sequence[Image]
+    ) -> list[tuple[Dataset, Dataset]]:
+        """Both sides for each IoU type, with the areas that torchmetrics would give them."""
+        geometry = [{"bbox": "boxes", "segm": "masks"}[each] for each in self.iou_type]
+        kept = {"labels", "scores", "iscrowd", "difficult", *geometry}
+        detections = [{key: each[key] for key in kept & each.keys()} for each in preds]
+        truth = [{key: each[key] for key in {*kept, "area"} & each.keys()} for each in target]
+        pairs = {}
+        for iou_type in self.iou_type:
+            sides = read_batch(truth, detections, Reading(iou_type, 1, self.box_format))
+            if self._protocols[0].name == "coco":
+                tables = [
+                    _as_torchmetrics(side.table, images)
+                    for side, images in zip(sides, (truth, detections), strict=True)
+                ]
+                sides = replace(sides[0], table=tables[0]), replace(sides[1], table=tables[1])
+            pairs[iou_type] = sides
+        if len(pairs) == 2:
+            masks, (boxes, found) = pairs["segm"][0].table, pairs["bbox"]
+            pairs["bbox"] = replace(boxes, table=_with_mask_areas(boxes.table, masks)), found
+        return [pairs[each] for each in self.iou_type]
+
+    def _sync_dist(
+        self, dist_sync_fn: Callable[..., Any] = gather_all_tensors, process_group: Any = None
+    ) -> None:
+        """One tensor a rank, however many batches it has seen, even none."""
+        gathered = dist_sync_fn(
+            self._joined().to(self.device), group=process_group or self.process_group
+        )
+        setattr(self, self._state_name, list(gathered))
+
+    def _joined(self) -> Tensor:
+        padding = torch.frombuffer(
+            bytearray(Packet({"name": ""}, []).to_bytes()), dtype=torch.uint8
+        )
+        return torch.cat([padding, *(each.cpu() for each in getattr(self, self._state_name))])
+
+    def compute(self) -> dict[str, Any]:
+        packets = defaultdict(list)
+        for packet in Packet.read_all(self._joined().numpy().tobytes()):
+            packets[packet.header["name"]].append(packet)
+        batches = packets[f"{self.iou_type[0]} {self.average}"]
+        labels = in_order({label for packet in batches for label in packet.header["labels"]})
+
+        output: dict[str, Any] = {}
+        for protocol in self._protocols:
+            matches, curves = {}, {}
+            for average in self._averages():
+                tallies = map(Tally.from_packet, packets[f"{protocol.iou_type} {average}"])
+                found = finish(protocol, Tally.of_all(tallies))
+                matches[average] = found.with_classes(labels if average == "macro" else [0])
+                curves[average] = accumulate(
+                    matches[average], protocol, thread_count(), with_scores=self.extended_summary
+                )
+            checks.announce(matches[self.average].notices)
+            values = self._summarize(protocol, curves)
+            if self.extended_summary:
+                values["ious"] = _overlaps(
+                    packets[f"{protocol.iou_type} ious"], matches[self.average]
+                )
+                values |= {
+                    name: torch.tensor(array)
+                    for name, array in curves[self.average]._asdict().items()
+                }
+            prefix = f"{protocol.iou_type}_" if len(self.iou_type) > 1 else ""
+            output |= {prefix + key: value for key, value in values.items()}
+        return output | {"classes": torch.tensor(labels, dtype=torch.int32)}
+
+    def _summarize(self, protocol: Protocol, curves: dict[str, Curves]) -> dict[str, Any]:
+        shown = self.max_detection_thresholds
+        statistics = summary.pycocotools_statistics(Protocol("coco"), shown)
+        values = {}
+        for each in statistics:
+            kind = "mar" if each.is_recall else "map"
+            key = _KEYS.get(each.name) or f"{kind}_{each.cap if each.size == 'all' else each.size}"
+            values[key] = summary.summarize(curves[self.average], protocol, _within(protocol, each))
+
+        per_class: list[Any] = [[-1.0], [-1.0]]
+        if self.class_metrics:
+            precision, recall = (
+                summary.select(curves["macro"], protocol, _within(protocol, statistics[at]))
+                for at in (0, 8)
+            )
+            assert precision is not None and recall is not None
+            by_class = summary.average_precisions(precision, protocol).mean(axis=0)
+            per_class = [np.nan_to_num(by_class, nan=-1), recall.mean(axis=0)]
+        tensors = {key: [-1.0 if value is None else value] for key, value in values.items()}
+        tensors |= {"map_per_class": per_class[0], f"mar_{shown[-1]}_per_class": per_class[1]}
+        return {key: torch.tensor(value, dtype=torch.float32) for key, value in tensors.items()}
+
+    def plot(self, val: Any = None, ax: Any = None) -> Any:
+        return self._plot(val, ax)
+
+
+def _within(protocol: Protocol, statistic: summary.Statistic) -> summary.Statistic:
+    """VOC has no caps unless it was given some."""
+    return (
+        statistic if statistic.cap in protocol.caps else statistic._replace(cap=protocol.cell_cap)
+    )
+
+
+def _as_torchmetrics(table: Table, images: Sequence[Image]) -> Table:
+    """It finds widths in the tensors' own precision, and takes an area of 0 for none."""
+    changes: dict[str, Any] = {"box_gives_area": False}
+    if len(table.areas):
+        changes["flags"] = np.where(
+            table.areas > 0, table.flags, table.flags & ~np.uint16(_core.HAS_AREA)
+        )
+    filled = (each["boxes"] for each in images if len(table.boxes) and len(each["boxes"]))
+    dtype = getattr(next(filled, None), "dtype", None)
+    if table.box_format != "xywh" and dtype in (torch.float32, torch.float16, torch.bfloat16):
+        boxes = (
+            torch.from_numpy(table.boxes).to(dtype)
+            if dtype != torch.float32
+            else table.boxes.astype(np.float32)
+        )
+        first, second = boxes[:, :2], boxes[:, 2:]
+        with np.errstate(all="ignore"):
+            if table.box_format == "cxcywh":
+                first[:], second[:] = first - second / 2, first + second / 2
+            second -= first
+        changes |= {"boxes": torch.as_tensor(boxes).double().numpy(), "box_format": "xywh"}
+    return replace(table, **changes)
+
+
+def _with_mask_areas(boxes: Table, masks: Table) -> Table:
+    """With both IoU types, an object's size is its mask's under either."""
+    boxless = replace(masks, flags=masks.flags & ~np.uint16(_core.HAS_BOX))
+    measured = with_outlines(boxless, lambda rows: np.full((len(rows), 2), np.nan), 1)
+    return replace(
+        boxes, areas=measured.areas, flags=boxes.flags | (measured.flags & _core.HAS_AREA)
+    )
+
+
+def _without_empty_images(scene: Scene) -> Scene:
+    """With masks alone, torchmetrics leaves out an image that has no ground truth."""
+    with_truth = np.bincount(scene.truth.image.resolve(), minlength=len(scene.image_ids)) > 0
+    return replace(
+        scene, detections=scene.detections.only(with_truth[scene.detections.image.resolve()])
+    )
+
+
+def _pooled(scene: Scene) -> Scene:
+    truth, detections = scene.truth.as_one_class(), scene.detections.as_one_class()
+    return replace(scene, truth=truth, detections=detections, class_ids=[0])
+
+
+def _overlap_packet(scene: Scene, name: str) -> Packet:
+    found = _core.scene_overlaps(scene)
+    listed = range(len(scene.image_ids))
+    if scene.detections.image.lookup[-1:].tolist() == [-1]:  # see _without_empty_images
+        listed = sorted(set(scene.truth.image.resolve().tolist()))  # type: ignore[assignment]
+    header = {
+        "name": name,
+        "images": len(scene.image_ids),
+        "listed": list(listed),
+        "cells": [(image, scene.class_ids[category]) for image, category, _ in found],
+    }
+    return Packet(header, [matrix.astype(np.float32) for *_, matrix in found])
+
+
+def _overlaps(packets: Sequence[Packet], matches: Matches) -> dict[tuple[Any, Any], Any]:
+    classes, images, found, first = positions_of(matches.class_ids), [], [], 0
+    for header, matrices in packets:
+        places = {image: len(images) + at for at, image in enumerate(header["listed"])}
+        for (image, label), matrix in zip(header["cells"], matrices, strict=True):
+            tensor: Array = torch.tensor(matrix)  # type: ignore[assignment]
+            found.append((places[image], classes[label], tensor))
+        images += [first + image for image in header["listed"]]
+        first += header["images"]
+    return overlaps_by_cell(images, matches.class_ids, found)
