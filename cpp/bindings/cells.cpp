@@ -51,7 +51,6 @@ py::list scene_records(const py::object& source, const Array<int64_t>& truth_ids
     CellView view;
     Column<double> overlaps;
     each_cell(scene, [&](Image& image, const Cell& cell) {
-        if (!cell.truth.size() && !cell.detections.size()) return;
         Geometry& geometry = *image.geometry;
         view.image_id = image_ids[image.position];
         view.category_id = category_ids[cell.category];

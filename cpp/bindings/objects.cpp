@@ -1,5 +1,7 @@
 #include "bindings/objects.h"
 
+#include <atomic>
+
 #include "core/interner.h"
 
 namespace boxscore {
@@ -83,6 +85,42 @@ py::object stack_rows(const py::object& lists, size_t width) {
         });
     });
     return good ? py::object(to_numpy(std::move(numbers))) : py::none();
+}
+
+// The boxes, scores and ids of a matrix with one row a detection, in one pass over it. The ids are
+// None unless all are whole numbers.
+py::tuple split_rows(const Array<double>& matrix, size_t box_at, size_t score_at,
+                     const std::vector<size_t>& ids_at, size_t threads) {
+    const size_t rows = matrix.shape(0), width = matrix.shape(1);
+    const double* const numbers = matrix.data();
+    Column<double> boxes(4 * rows), scores(rows);
+    Column<int64_t> ids(ids_at.size() * rows);
+    std::atomic<bool> whole = true;
+    const auto split = [&](size_t begin, size_t end) {
+        prefault(&boxes[4 * begin], 4 * (end - begin) * sizeof(double));
+        prefault(&scores[begin], (end - begin) * sizeof(double));
+        for (size_t row = begin; row < end; ++row) {
+            std::copy_n(numbers + row * width + box_at, 4, &boxes[4 * row]);
+            scores[row] = numbers[row * width + score_at];
+        }
+        for (size_t column = 0; column < ids_at.size(); ++column) {
+            prefault(&ids[column * rows + begin], (end - begin) * sizeof(int64_t));
+            for (size_t row = begin; row < end; ++row) {
+                const double id = numbers[row * width + ids_at[column]];
+                const int64_t integer = std::abs(id) < 0x1p63 ? static_cast<int64_t>(id) : 0;
+                if (static_cast<double>(integer) != id) whole = false;
+                ids[column * rows + row] = integer;
+            }
+        }
+    };
+    without_gil(threads, [&](const Workers& workers) {
+        constexpr size_t batch = 8192;
+        parallel_for(workers, (rows + batch - 1) / batch, [&](size_t task, size_t) {
+            split(task * batch, std::min(rows, (task + 1) * batch));
+        });
+    });
+    return py::make_tuple(to_numpy(std::move(boxes)), to_numpy(std::move(scores)),
+                          whole ? py::object(to_numpy(std::move(ids))) : py::none());
 }
 
 py::tuple code_integers(const Array<int64_t>& ids) {
@@ -289,6 +327,8 @@ void register_objects(py::module_& module) {
     module.def("read_records", &read_records, "records"_a, "of_images"_a, "iou_type"_a);
     module.def("distinct_values", &distinct_values, "records"_a, "key"_a);
     module.def("stack_rows", &stack_rows, "lists"_a, "width"_a);
+    module.def("split_rows", &split_rows, "matrix"_a, "box_at"_a, "score_at"_a, "ids_at"_a,
+               "threads"_a);
     module.def("code_integers", &code_integers, "ids"_a);
 
     module.attr("HAS_BOX") = int{flag::has_box};

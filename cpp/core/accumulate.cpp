@@ -6,6 +6,8 @@ namespace boxscore {
 namespace {
 
 const Workers alone;
+// The scratch space of a category with more detections than this is not kept for the next.
+constexpr size_t large = 100'000;
 
 // One category's detections in rank order.
 struct Ranking {
@@ -53,6 +55,13 @@ class Accumulator {
         const auto size = [&](size_t category) { return detections_[category].size(); };
         std::ranges::stable_sort(order, std::greater(), size);
 
+        // Any category touches pages all over the output, and the workers would queue for them.
+        Column<double>* const outputs[] = {&out_.precision, &out_.scores};
+        parallel_for(workers, 2, [&](size_t at, size_t) {
+            const size_t bytes = outputs[at]->size() * sizeof(double);
+            if (bytes < 16 << 20) prefault(outputs[at]->data(), bytes);
+        });
+
         // A category too large for one worker's share is split among them all.
         const size_t share = std::max<size_t>(detections_.total_rows() / workers.threads, 20'000);
         size_t done = 0;
@@ -71,6 +80,7 @@ class Accumulator {
         Ranking& ranking = rankings_[worker];
         const auto rows = truth_[category].empty() ? std::span<const Row>() : detections_[category];
         matches_.rank(rows, ranking.ranked, ranking.scratch, team);
+        if (rows.size() > large) ranking.scratch = {};
         ranking.entries.resize(rows.size());
         for (size_t at = 0; at < rows.size(); ++at) {
             const Row row = ranking.ranked[at].row;
@@ -85,14 +95,24 @@ class Accumulator {
             add_panel(category, panels_ - 1 - task, ranking, tracers_[worker + member]);
         });
 
-        // The output's order scatters a category over memory, so it is written in one go.
-        for (size_t line = 0; line < lines; ++line) {
-            const size_t to = (line * matches_.categories + category) * panels_;
-            for (size_t panel = 0; panel < panels_; ++panel) {
-                out_.precision[to + panel] = ranking.precision[panel * lines + line];
-                if (with_scores_) out_.scores[to + panel] = ranking.scores[panel * lines + line];
+        write_category(category, ranking);
+        if (rows.size() > large) ranking = {};
+    }
+
+    // The output's order scatters a category over memory, so it is written in one go.
+    void write_category(size_t category, const Ranking& ranking) {
+        const size_t lines = matches_.thresholds * samples_, stride = matches_.categories * panels_;
+        const auto write = [&](const Column<double>& from, Column<double>& to) {
+            double* line_start = to.data() + category * panels_;
+            for (size_t line = 0; line < lines; ++line, line_start += stride) {
+                if (line + 8 < lines) prefetch(line_start + 8 * stride);
+                for (size_t panel = 0; panel < panels_; ++panel) {
+                    line_start[panel] = from[panel * lines + line];
+                }
             }
-        }
+        };
+        write(ranking.precision, out_.precision);
+        if (with_scores_) write(ranking.scores, out_.scores);
     }
 
     void add_panel(size_t category, size_t panel, Ranking& ranking, Tracer& tracer) {
@@ -132,13 +152,12 @@ class Accumulator {
     static void find_events(std::span<const Ranking::Entry> entries, const Verdicts& verdicts,
                             size_t cap, Column<Event>& events) {
         events.clear();
-        Event* next = events.extend(entries.size() + 1);
+        Event* next = events.extend(entries.size());
         uint32_t plain = 0;
         for (uint32_t at = 0; at < entries.size(); ++at) {
             const auto [verdict, rank] = entries[at];
             const unsigned kind = verdicts.kind(verdict) * unsigned{rank < cap};
-            *next = {at, verdict, plain};
-            next += kind / Verdicts::eventful;
+            if (kind == Verdicts::eventful) *next++ = {at, verdict, plain};
             plain += kind & Verdicts::plain_false;
         }
         events.resize(next - events.data());
@@ -159,13 +178,12 @@ class Accumulator {
 
 Groups Matches::truth_by_category(const Workers& workers) const {
     return {workers, truth.verdicts.size(), categories,
-            [&](size_t row) { return truth.image[row] < 0 ? -1 : truth.category[row]; }};
+            [rows = truth](size_t row) { return rows.image[row] < 0 ? -1 : rows.category[row]; }};
 }
 
 Groups Matches::detections_by_category(const Workers& workers) const {
-    return {workers, ranks.size(), categories, [&](size_t row) {
-                const bool absent = ranks[row] == unranked || detections.image[row] < 0;
-                return absent ? -1 : detections.category[row];
+    return {workers, ranks.size(), categories, [rows = detections, ranks = ranks](size_t row) {
+                return ranks[row] == unranked || rows.image[row] < 0 ? -1 : rows.category[row];
             }};
 }
 

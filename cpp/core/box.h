@@ -53,7 +53,7 @@ inline Box to_box(const double* numbers, BoxFormat format, BoxRules rules = {}) 
 inline double intersection(const Box& a, const Box& b, double padding = 0) {
     const double width = std::min(a.right, b.right) - std::max(a.left, b.left) + padding;
     const double height = std::min(a.bottom, b.bottom) - std::max(a.top, b.top) + padding;
-    return std::min(width, height) > 0 ? width * height : 0;
+    return std::max(width, 0.0) * std::max(height, 0.0);
 }
 
 // Intersection over union. A crowd is measured against the detection alone,

@@ -55,20 +55,18 @@ void BoxIndex::build(std::span<const Box> boxes, double padding) {
     }
 }
 
-std::span<const uint32_t> BoxIndex::near(const Box& box) {
+size_t BoxIndex::search(const Box& box) {
+    const double left = box.left - padding_, right = box.right + padding_;
+    const double top = box.top - padding_, bottom = box.bottom + padding_;
+    const size_t begin = count_leading(reach_, [&](double edge) { return edge < left; });
+    const size_t end = count_leading(lefts_, [&](double edge) { return edge <= right; });
     size_t count = always_;
-    if (!entries_.empty()) {
-        const double left = box.left - padding_, right = box.right + padding_;
-        const double top = box.top - padding_, bottom = box.bottom + padding_;
-        const size_t begin = count_leading(reach_, [&](double edge) { return edge < left; });
-        const size_t end = count_leading(lefts_, [&](double edge) { return edge <= right; });
-        for (size_t at = begin; at < end; ++at) {
-            const Entry& entry = entries_[at];
-            found_[count] = entry.position;
-            count += (entry.right >= left) & (entry.top <= bottom) & (entry.bottom >= top);
-        }
+    for (size_t at = begin; at < end; ++at) {
+        const Entry& entry = entries_[at];
+        found_[count] = entry.position;
+        count += (entry.right >= left) & (entry.top <= bottom) & (entry.bottom >= top);
     }
-    return {found_.data(), count};
+    return count;
 }
 
 }  // namespace boxscore

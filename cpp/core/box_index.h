@@ -15,9 +15,13 @@ class BoxIndex {
     void build(std::span<const Box> boxes, double padding = 0);
 
     // The positions of all boxes that touch `box`, and perhaps of others, in no set order.
-    std::span<const uint32_t> near(const Box& box);
+    std::span<const uint32_t> near(const Box& box) {
+        return {found_.data(), entries_.empty() ? always_ : search(box)};
+    }
 
   private:
+    size_t search(const Box& box);
+
     struct Entry {
         double top, right, bottom;
         uint32_t position;

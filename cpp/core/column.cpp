@@ -7,20 +7,46 @@
 #endif
 
 namespace boxscore {
+namespace {
+
+// malloc would keep a freed block of up to 32 MB, and such leftovers add up.
+[[maybe_unused]] constexpr size_t worth_mapping = size_t{1} << 20;
+// Below this, huge pages save little, and in a virtual machine a fresh one can cost more.
+[[maybe_unused]] constexpr size_t worth_huge_pages = size_t{48} << 20;
+
+}  // namespace
 
 void* allocate(size_t bytes) {
-    void* block = nullptr;
 #ifdef __linux__
-    constexpr size_t huge_page = size_t{2} << 20;
-    if (bytes >= huge_page / 2) {
-        bytes = (bytes + huge_page - 1) / huge_page * huge_page;
-        block = std::aligned_alloc(huge_page, bytes);
-        if (block) madvise(block, bytes, MADV_HUGEPAGE);  // only a hint, so failure is harmless
+    if (bytes >= worth_mapping) {
+        constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+        void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
+        if (block == MAP_FAILED) throw std::bad_alloc();
+        if (bytes >= worth_huge_pages) madvise(block, bytes, MADV_HUGEPAGE);
+        return block;
     }
 #endif
-    if (!block) block = std::malloc(bytes);
+    void* block = std::malloc(bytes);
     if (!block) throw std::bad_alloc();
     return block;
+}
+
+void release(void* block, [[maybe_unused]] size_t bytes) {
+#ifdef __linux__
+    if (bytes >= worth_mapping) return void(munmap(block, bytes));
+#endif
+    std::free(block);
+}
+
+void prefault([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes) {
+#ifdef __linux__
+    constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which older headers lack
+    constexpr size_t page = 4096;
+    const size_t into_page = reinterpret_cast<uintptr_t>(start) % page;
+    // Only a hint, so failure on an older kernel is harmless.
+    if (bytes >= 4 * page)
+        madvise(static_cast<char*>(start) - into_page, bytes + into_page, populate_write);
+#endif
 }
 
 }  // namespace boxscore

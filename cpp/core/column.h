@@ -10,8 +10,17 @@
 
 namespace boxscore {
 
-// malloc, with large blocks backed by huge pages where the system offers them.
+// malloc and free, except that large blocks come straight from the system and go back to it.
 void* allocate(size_t bytes);
+void release(void* block, size_t bytes);
+// Maps in memory that is about to be written, at less cost than a fault for each page.
+void prefault(void* start, size_t bytes);
+
+inline void prefetch([[maybe_unused]] const void* address) {
+#ifdef __GNUC__
+    __builtin_prefetch(address);
+#endif
+}
 
 // A growable array of plain values. Unlike std::vector, resize() leaves new elements untouched,
 // so that the thread that fills them also takes their page faults.
@@ -24,13 +33,17 @@ class Column {
 
     Column() = default;
     explicit Column(size_t size) { resize(size); }
-    Column(size_t size, T fill) { pad(size, fill); }
+    Column(size_t size, T fill) {
+        reserve(size);
+        prefault(data_, size * sizeof(T));
+        pad(size, fill);
+    }
     Column(Column&& other) noexcept { swap(other); }
     Column& operator=(Column&& other) noexcept {
         swap(other);
         return *this;
     }
-    ~Column() { std::free(data_); }
+    ~Column() { release(data_, capacity_ * sizeof(T)); }
 
     size_t size() const { return size_; }
     size_t capacity() const { return capacity_; }
@@ -51,7 +64,7 @@ class Column {
         if (capacity <= capacity_) return;
         T* larger = static_cast<T*>(allocate(capacity * sizeof(T)));
         std::copy_n(data_, size_, larger);
-        std::free(std::exchange(data_, larger));
+        release(std::exchange(data_, larger), capacity_ * sizeof(T));
         capacity_ = capacity;
     }
 

@@ -70,10 +70,10 @@ class Geometry {
     std::span<Overlap> collect(size_t detection, double least, OverlapWith overlap_with) {
         if (detections.traits[detection] & Objects::broken) return {};
         size_t count = 0;
+        Overlap* const found = found_.data();
         const auto consider = [&](uint32_t position) {
             const double value = overlap_with(focus_.begin + position);
-            found_[count] = {value, position};
-            count += value >= least;
+            if (value >= least) found[count++] = {value, position};
         };
         if (least > 0) {
             for (const uint32_t position : index_.near(detections.bounds[detection])) {
@@ -82,7 +82,7 @@ class Geometry {
         } else {
             for (uint32_t position = 0; position < focus_.size(); ++position) consider(position);
         }
-        return {found_.data(), count};
+        return {found, count};
     }
 
     const Scene& scene_;

@@ -22,9 +22,10 @@ class Groups {
         const auto each_row = [&](auto visit) {
             parallel_for(workers, parts, [&](size_t part, size_t) {
                 Row* cursor = cursors[part].data();
+                const GroupOf local = group_of;  // so that writing a row cannot seem to change it
                 const size_t end = rows * (part + 1) / parts;
                 for (size_t row = rows * part / parts; row < end; ++row) {
-                    if (const int32_t group = group_of(row); group >= 0) visit(cursor[group], row);
+                    if (const int32_t group = local(row); group >= 0) visit(cursor[group], row);
                 }
             });
         };

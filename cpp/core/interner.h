@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
-#include <string>
 #include <string_view>
 #include <vector>
+
+#include "core/column.h"
 
 namespace boxscore {
 
@@ -25,7 +26,7 @@ class Interner {
 
     size_t size() const { return ends_.size() - 1; }
     std::string_view operator[](size_t code) const {
-        return std::string_view(keys_).substr(ends_[code], ends_[code + 1] - ends_[code]);
+        return {keys_.data() + ends_[code], ends_[code + 1] - ends_[code]};
     }
 
   private:
@@ -56,16 +57,15 @@ class Interner {
     int32_t add(std::string_view key, uint64_t print, size_t at) {
         const auto code = static_cast<int32_t>(size());
         slots_[at] = {print, code};
-        keys_ += key;
+        keys_.append(key.data(), key.size());
         ends_.push_back(keys_.size());
-        if (3 * size() > slots_.size()) grow();
+        if (2 * size() > slots_.size()) grow();
         return code;
     }
 
     void grow() {
-        std::vector<Slot> old(slots_.size() * 4);
-        old.swap(slots_);
-        shift_ -= 2;
+        const Column<Slot> old = std::exchange(slots_, {2 * slots_.size(), Slot{}});
+        --shift_;
         for (const Slot& slot : old) {
             if (slot.code < 0) continue;
             size_t at = home(slot.print);
@@ -74,10 +74,10 @@ class Interner {
         }
     }
 
-    int shift_ = 64 - 4;
-    std::vector<Slot> slots_ = std::vector<Slot>(16);
-    std::string keys_;
-    std::vector<size_t> ends_ = {0};
+    int shift_ = 64 - 6;
+    Column<Slot> slots_ = {64, Slot{}};
+    Column<char> keys_;
+    Column<size_t> ends_ = {1, 0};
 };
 
 // One worker's codes, translated to those of a shared Interner as they are first needed.

@@ -20,8 +20,7 @@ class alignas(64) ImageMatcher {
     void match(Image& image) {
         const Objects& truth = image.geometry->truth;
         for (size_t at = 0; at < truth.size(); ++at) {
-            matcher_.judge_alone(truth.areas[at], truth.traits[at]);
-            out_.truth_verdicts[truth.rows[at]] = verdict();
+            out_.truth_verdicts[truth.rows[at]] = lone_verdict(truth, at);
         }
         for (const Cell& cell : image.cells) match_cell(*image.geometry, cell);
     }
@@ -43,10 +42,22 @@ class alignas(64) ImageMatcher {
             };
             std::span<Overlap> overlaps;
             if (contested) overlaps = geometry.overlaps(at, matcher_.least_overlap());
-            matcher_.match(overlaps, detections.areas[at], detections.traits[at], met);
+            if (!overlaps.empty()) {
+                matcher_.match(overlaps, detections.areas[at], detections.traits[at], met);
+            }
             out_.ranks[row] = static_cast<uint32_t>(at - cell.detections.begin);
-            out_.detection_verdicts[row] = verdict();
+            out_.detection_verdicts[row] =
+                overlaps.empty() ? lone_verdict(detections, at) : verdict();
         }
+    }
+
+    int32_t lone_verdict(const Objects& objects, size_t at) {
+        int32_t& known = lone_verdicts_[matcher_.size_class(objects.areas[at], objects.traits[at])];
+        if (known < 0) {
+            matcher_.judge_alone(objects.areas[at], objects.traits[at]);
+            known = verdict();
+        }
+        return known;
     }
 
     int32_t verdict() {
@@ -57,6 +68,7 @@ class alignas(64) ImageMatcher {
     }
 
     Matcher matcher_;
+    std::vector<int32_t> lone_verdicts_ = std::vector<int32_t>(matcher_.size_classes(), -1);
     Interner seen_;
     Recoder recode_;
     SharedVerdicts& shared_;
@@ -68,20 +80,23 @@ class alignas(64) ImageMatcher {
 Matching match(const Scene& scene, const Workers& available, bool with_partners) {
     const size_t rows = scene.detections.size();
     Matching out;
-    out.ranks.pad(rows, unranked);
-    out.detection_verdicts.pad(rows);
-    out.truth_verdicts.pad(scene.truth.size());
-    if (with_partners) {
-        out.partners.pad(rows, -1);
-        out.partner_overlaps.pad(rows);
-    }
+    const Workers workers = workers_for(scene, available);
+    parallel_for(workers.for_work(rows, 50'000), 2, [&](size_t task, size_t) {
+        if (task == 0) {
+            out.ranks = {rows, unranked};
+            if (with_partners) out.partner_overlaps = {rows, 0.0};
+        } else {
+            out.detection_verdicts = {rows, 0};
+            out.truth_verdicts = {scene.truth.size(), 0};
+            if (with_partners) out.partners = {rows, -1};
+        }
+    });
 
     SharedVerdicts verdicts;
     Matcher bystander(scene.rules);
     bystander.judge_alone(0, Objects::ignored);
     verdicts.known.code(bystander.verdict());
 
-    const Workers workers = workers_for(scene, available);
     std::vector<std::unique_ptr<ImageMatcher>> matchers(workers.threads);
     out.findings = walk(scene, workers, [&](Image& image, size_t worker) {
         auto& matcher = matchers[worker];

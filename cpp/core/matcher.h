@@ -37,6 +37,15 @@ class Matcher {
         mark_ignored(area, traits, &verdict_[words_]);
     }
 
+    // A number below size_classes(). Objects that share it get the same verdict alone.
+    size_t size_class(double area, uint8_t traits) const {
+        size_t bounds_passed = 1;
+        for (const SizeRange& range : ranges_)
+            bounds_passed += (area >= range.low) + (area > range.high);
+        return traits & Objects::ignored ? 0 : bounds_passed;
+    }
+    size_t size_classes() const { return 2 * ranges_.size() + 2; }
+
     // The outcomes in all lanes, as bytes that outcome() can read.
     std::string_view verdict() const {
         return {reinterpret_cast<const char*>(verdict_.data()), verdict_.size() * sizeof(Lanes)};

@@ -17,7 +17,7 @@ void Image::load(size_t image, std::span<const Row> truth_rows,
     if (scene_.rules.federated) apply_federation();
 }
 
-int32_t Image::cell_for(int32_t category) {
+inline int32_t Image::cell_for(int32_t category) {
     if (cell_of_[category] < 0) {
         cell_of_[category] = static_cast<int32_t>(cells.size());
         cells.push_back({category, {}, {}});
@@ -30,6 +30,9 @@ void Image::deal_truth(std::span<const Row> rows) {
     Objects& objects = geometry->truth;
     places_.clear();
     for (const Row row : rows) {
+        if (!side.boxes.empty()) prefetch(side.box(row));
+        if (!side.areas.empty()) prefetch(&side.areas[row]);
+        prefetch(&side.flags[row]);
         const int32_t category = side.category[row];
         // The LVIS reference never loads an object without area.
         const bool unseen =
@@ -54,6 +57,8 @@ void Image::rank_detections(std::span<const Row> rows) {
         const bool scored = side.has(row, flag::has_score);
         const double score = scored ? side.scores[row] : std::nan("");
         if (std::isnan(score)) findings.note(scored ? Fault::nan_score : Fault::no_score, row);
+        // The boxes are next read in another order, which the processor cannot foresee.
+        if (!side.boxes.empty()) prefetch(side.box(row));
         ranked_[at] = {rank_key(score), 0, row};
     }
     sort_ranked(ranked_, scratch_);
@@ -107,7 +112,7 @@ SceneFindings walk(const Scene& scene, const Workers& workers,
                    const std::function<void(Image&, size_t)>& visit) {
     const auto by_image = [&](const Side& side) {
         return Groups(workers, side.size(), scene.images,
-                      [&](size_t row) { return side.image[row]; });
+                      [image = side.image](size_t row) { return image[row]; });
     };
     const Groups truth = by_image(scene.truth), detections = by_image(scene.detections);
     const size_t batch = std::clamp<size_t>(scene.images / (16 * workers.threads), 1, 64);

@@ -44,6 +44,7 @@ T* append_block(Column<T>& column, const Column<T>& block, size_t more_to_come) 
         const size_t expected = size + block.size() * (1 + more_to_come + more_to_come / 4);
         column.reserve(std::max(expected, 2 * size));
     }
+    prefault(column.end(), block.size() * sizeof(T));
     column.append(block.data(), block.size());
     return column.data() + size;
 }

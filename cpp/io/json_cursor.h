@@ -1,4 +1,4 @@
-// Finds where JSON values end, exactly and a byte at a time, without judging what is in them.
+// Finds where JSON values end, exactly, without judging what is in them.
 #pragma once
 
 #include <string>
@@ -7,6 +7,17 @@
 #include "io/source.h"
 
 namespace boxscore {
+
+// Follows one string, list or object, through as many pieces of text as it takes.
+class ValueScanner {
+  public:
+    // Just past the value's end, or null if that is not in this piece of padded text.
+    const char* find_end(const char* at, const char* stop);
+
+  private:
+    size_t depth_ = 0;
+    bool in_string_ = false, escaped_ = false;
+};
 
 class JsonCursor {
   public:

@@ -1,38 +1,64 @@
 #include "io/json_records.h"
 
+#include "io/json_cursor.h"
 #include "io/json_shapes.h"
 
 namespace boxscore {
-namespace {
 
-// Larger integers would not survive being a double.
-bool is_exact(const Number& number) {
-    return number.end && (!number.integer || std::abs(number.value) < 0x1p53);
+void RecordParser::parse(std::span<char> list, Schema schema) {
+    schema_ = schema;
+    block_.columns.clear();
+    block_.tape.clear();
+    last_steps_ = {};
+    pattern_.forget();
+    char* at = list.data();  // the bracket or comma in front of the next record
+    char* const close = &list.back();
+    // A record that breaks the pattern costs about twice as much alone as in a list.
+    for (size_t misses = 0; misses < 8 + rows() / 4;) {
+        const char* record = at + 1;
+        while (is_space(*record)) ++record;
+        const char* end =
+            pattern_.read(record, close, block_.columns, block_.image_ids, block_.category_ids);
+        if (end) {
+            block_.tape.push_back(step::same);
+        } else {
+            ++misses;
+            if (*record != '{' || !(end = ValueScanner().find_end(record, close))) break;
+            read_alone({record, end});
+        }
+        while (is_space(*end)) ++end;
+        if (end == close) return;
+        if (*end != ',') reject_json();
+        at += end - at;
+    }
+    *at = '[';
+    const size_t before = rows(), size = close + 1 - at;
+    document_ = parser_.iterate(at, size, size + padding);
+    for (json::value record : document_.get_array()) add_record(record);
+    if (!document_.at_end() || rows() == before) reject_json();
 }
 
-}  // namespace
-
-void RecordParser::parse(std::string_view list, Schema schema) {
-    schema_ = schema;
-    Column<char>& tape = block_.tape;
-    block_.columns.clear();
-    tape.clear();
-    document_ = parser_.iterate(list.data(), list.size(), list.size() + padding);
-    size_t previous = 0, previous_size = 0;
-    for (json::value record : document_.get_array()) {
-        const size_t start = tape.size();
-        block_.columns.add_row();
-        read_record(record);
-        const size_t size = tape.size() - start;
-        if (size == previous_size && std::memcmp(&tape[previous], &tape[start], size) == 0) {
-            tape.resize(start);
-            tape.push_back(step::same);
-        } else {
-            previous = start;
-            previous_size = size;
-        }
-    }
+void RecordParser::read_alone(std::string_view text) {
+    document_ = parser_.iterate(text.data(), text.size(), text.size() + padding);
+    json::value record = document_.get_value();
+    add_record(record);
     if (!document_.at_end()) reject_json();
+    pattern_.learn(text, members_, block_.columns);
+}
+
+void RecordParser::add_record(json::value& record) {
+    Column<char>& tape = block_.tape;
+    const size_t start = tape.size();
+    block_.columns.add_row();
+    members_.clear();
+    read_record(record);
+    const size_t size = tape.size() - start;
+    if (size == last_steps_.size && !std::memcmp(&tape[last_steps_.start], &tape[start], size)) {
+        tape.resize(start);
+        tape.push_back(step::same);
+    } else {
+        last_steps_ = {start, size};
+    }
 }
 
 void RecordParser::read_record(json::value& record) {
@@ -47,7 +73,12 @@ void RecordParser::read_record(json::value& record) {
         const Field field = identify(key, position++);
         const size_t start = tape.size();
         tape.push_back(static_cast<char>(field));
-        if (std::string_view text; !read_member(field, member.value(), text)) {
+        const char* const value = member.value().raw_json_token().data();
+        if (std::string_view text; read_member(field, member.value(), text)) {
+            members_.push_back({field, value});
+        } else {
+            // A column that holds a value kept as text is not the pattern's to fill.
+            if (field != Field::other) members_.push_back({field, nullptr});
             tape.resize(start);
             tape.push_back(step::raw_member);
             record_text(trim(key));

@@ -3,6 +3,7 @@
 
 #include "core/interner.h"
 #include "io/columns.h"
+#include "io/json_pattern.h"
 #include "io/json_value.h"
 
 namespace boxscore {
@@ -29,15 +30,17 @@ struct Records {
 
 class RecordParser {
   public:
-    // Replaces the rows in hand with those of a padded JSON list. Throws simdjson_error unless the
-    // text is exactly one list; rows() then counts the record at fault.
-    void parse(std::string_view list, Schema schema);
+    // Replaces the rows in hand with those of a JSON list, which zeroed padding must follow sooner
+    // or later. Throws simdjson_error unless the text is exactly one list, with something in it.
+    void parse(std::span<char> list, Schema schema);
     size_t rows() const { return block_.columns.size(); }
     // Appends the rows in hand; always to the same `records`.
     void commit(Records& records, size_t more_to_come);
 
   private:
     Field identify(std::string_view key, size_t position);
+    void read_alone(std::string_view record);
+    void add_record(json::value& record);
     void read_record(json::value& record);
     // False if the value must be kept as text.
     bool read_member(Field field, json::value& value, std::string_view& text);
@@ -61,6 +64,11 @@ class RecordParser {
     Records block_;
     Recoder recode_images_, recode_categories_;
     Column<double> numbers_;
+    struct {
+        size_t start, size;
+    } last_steps_{};
+    RecordPattern pattern_;
+    Column<Member> members_;
 };
 
 }  // namespace boxscore

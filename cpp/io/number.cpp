@@ -7,6 +7,14 @@ namespace boxscore {
 namespace detail {
 namespace {
 
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+// Appends the digits at `text` to `value`, modulo 2^64, and returns their end.
+const char* take_digits(const char* text, uint64_t& value) {
+    for (; is_digit(*text); ++text) value = 10 * value + static_cast<uint64_t>(*text - '0');
+    return text;
+}
+
 Number scan_word(const char* text, const char* first) {
     using Limits = std::numeric_limits<double>;
     const double infinite = *text == '-' ? -Limits::infinity() : Limits::infinity();

@@ -4,10 +4,12 @@
 
 #include <simdjson.h>
 
-#include <bit>
-#include <cstring>
+#include <array>
+#include <cmath>
 #include <optional>
 #include <string_view>
+
+#include "io/bytes.h"
 
 namespace boxscore {
 
@@ -23,51 +25,83 @@ struct Number {
 
 namespace detail {
 
-// Appends the digits at `text` to `value`, modulo 2^64, and returns their end.
-inline const char* take_digits(const char* text, uint64_t& value) {
-    static_assert(std::endian::native == std::endian::little);
-    static constexpr uint64_t ones = 0x0101010101010101;
-    static constexpr uint64_t scales[] = {1,      10,      100,      1000,     10000,
-                                          100000, 1000000, 10000000, 100000000};
-    for (;;) {
-        uint64_t word;
-        std::memcpy(&word, text, 8);
-        word ^= '0' * ones;
-        const uint64_t others = (word | (word + (0x80 - 10) * ones)) & 0x80 * ones;
-        const int count = std::countr_zero(others) / 8;
-        word = word << (32 - 4 * count) << (32 - 4 * count);
-        word = (word * (1 + (10 << 8)) >> 8) & 0x00FF00FF00FF00FF;
-        word = (word * (1 + (100 << 16)) >> 16) & 0x0000FFFF0000FFFF;
-        value = value * scales[count] + (word * (1 + (uint64_t{10000} << 32)) >> 32);
-        text += count;
-        if (count < 8) return text;
-    }
+inline constexpr auto powers_of_ten = [] {
+    std::array<uint64_t, 20> powers{1};
+    for (size_t at = 1; at < powers.size(); ++at) powers[at] = 10 * powers[at - 1];
+    return powers;
+}();
+
+// The value of 1 to 8 digits.
+inline uint64_t read_digits(const char* text, int count) {
+    uint64_t word = (load_word(text) & 0x0F * each_byte) << (64 - 8 * count);
+    word = (word * (1 + (10 << 8)) >> 8) & 0x00FF00FF00FF00FF;
+    word = (word * (1 + (100 << 16)) >> 16) & 0x0000FFFF0000FFFF;
+    return word * (1 + (uint64_t{10000} << 32)) >> 32;
 }
 
 // Exponents, long mantissas, NaN and the like.
 Number scan_unusual_number(const char* text);
 
-inline bool is_digit(char letter) { return static_cast<unsigned char>(letter - '0') < 10; }
-
 }  // namespace detail
 
-// Reads the number at the start of padded text.
+// Reads the number at the start of padded text. Where it ends is found first and from one look at
+// the bytes, so that the processor can start on the next number while it works out this one.
 simdjson_really_inline Number scan_number(const char* text) {
+    using detail::powers_of_ten, detail::read_digits;
+    const auto unusual = [text] {
+        // Copied by member, or the compiler would keep the usual result in memory as well.
+        const Number number = detail::scan_unusual_number(text);
+        return Number{number.value, number.end, number.integer, number.json};
+    };
+    const char* first = text;
     const bool negative = *text == '-';
-    const char* const first = text + negative;
-    uint64_t digits = 0;
-    const char* const point = detail::take_digits(first, digits);
-    const bool integer = *point != '.';
-    const char* const end = integer ? point : detail::take_digits(point + 1, digits);
-    const int64_t power = integer ? 0 : point + 1 - end;
-    const bool odd =
-        (point == first) | (end == point + 1) | ((*first == '0') & (point > first + 1));
-    double value;
-    if (odd | (end - first > 20 - integer + (*first == '0')) | ((*end | 0x20) == 'e') ||
-        !simdjson::builtin::numberparsing::compute_float_64(power, digits, negative, value)) {
-        return detail::scan_unusual_number(text);
+    if (negative) [[unlikely]]
+        ++first;
+    const uint32_t others = bytes_outside(first, '0', '9') | 3u << 30;
+    const int whole = std::countr_zero(others);
+    if (whole == 0 || whole > 8 || (whole > 1) & (*first == '0')) [[unlikely]] {
+        return unusual();
     }
-    return {value, end, integer, true};
+    uint64_t digits = read_digits(first, whole);
+    if (first[whole] != '.') {
+        if ((first[whole] | 0x20) == 'e') [[unlikely]]
+            return unusual();
+        const auto value = static_cast<double>(static_cast<int64_t>(digits));
+        return {negative ? -value : value, first + whole, true, true};
+    }
+
+    const int length = std::countr_zero(others & (others - 1));
+    const char* const end = first + length;
+    const char* const fraction = first + whole + 1;
+    int places = length - whole - 1;
+    const int spare = 19 - places - whole + (*first == '0');  // a uint64 holds 19 digits
+    if (places == 0 || spare < 0 || (*end | 0x20) == 'e') [[unlikely]] {
+        return unusual();
+    }
+    digits *= powers_of_ten[places];
+    if (places <= 8) {
+        digits += read_digits(fraction, places);
+    } else {
+        digits += read_digits(end - 8, 8);
+        digits += powers_of_ten[8] *
+                  (places <= 16 ? read_digits(fraction, places - 8)
+                                : read_digits(end - 16, 8) +
+                                      powers_of_ten[8] * read_digits(fraction, places - 16));
+        // simdjson rounds one way below 2^53 and another above. Mantissas of 16 or 17 digits fall
+        // on either side at random, and trailing zeros make that branch predictable.
+        digits *= powers_of_ten[spare];
+        places += spare;
+    }
+    double value;
+    if (!simdjson::builtin::numberparsing::compute_float_64(-places, digits, negative, value)) {
+        return unusual();
+    }
+    return {value, end, false, true};
+}
+
+// Whether a column can stand in for a JSON number. Larger integers would not survive being doubles.
+inline bool is_exact(const Number& number) {
+    return number.end && number.json && (!number.integer || std::abs(number.value) < 0x1p53);
 }
 
 // The number that is the whole of some padded text, spaces around it aside.

@@ -1,4 +1,4 @@
-"""The verdict on each kind of awkward input, and its wording. Every interface comes through here."""
+"""The verdict on each kind of awkward input, and its wording, for every interface."""
 
 import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -178,7 +178,7 @@ def refuse_unknown_image(where: str, image: Id, known: Iterable[Id], truth: str)
 
 
 def _unlisted(table: Table, ids: Ids, strangers: list[Any], kind: str, text: str) -> list[Notice]:
-    rows = ids.rows_with(strangers) if strangers else ()
+    rows = ids.rows_with(strangers) if strangers else np.empty(0, int)
     if not len(rows):
         return []
     example = text.format(ids.values[ids.codes[rows[0]]])
@@ -213,3 +213,11 @@ def unlisted_classes(
             hint = f"Shifting these ids by one ({shift:+}) would fit."
     text = "category {!r} is not one that the ground truth lists, so it is left out. " + hint
     return _unlisted(table, table.category, strangers, f"{side} unlisted_class", text)
+
+
+def lvis_notice(truth: str, protocol: str) -> Notice:
+    text = (
+        f"{truth} is an LVIS file, whose images are not labelled for every class. "
+        f"Under {protocol} it scores too low; use protocol='lvis' (--protocol lvis)."
+    )
+    return Notice("lvis", 0, text)

@@ -3,16 +3,18 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from boxscore import summary
 from boxscore._version import __version__
 from boxscore.analysis import bootstrap, confusion, match_table, operating
 from boxscore.errors import InputError
 from boxscore.matches import Curves, Matches, accumulate
-from boxscore.protocol import NO_CAP, Protocol, score_threshold
+from boxscore.protocol import COCO_RECALL_POINTS, NO_CAP, Protocol, score_threshold
 from boxscore.runtime import PathLike
 from boxscore.scene import Scene, match_partners
 from boxscore.tables import Array
@@ -139,13 +141,20 @@ class Result:
 
     def matches(self, iou: float = 0.5) -> match_table.MatchTable:
         """One row a detection, by class and best first, and then one a missed object."""
-        scene = self._geometry("matches()")
+        scene = self.scene("matches()")
         return match_table.build(scene, iou, self.classes, self._threads)
 
     def pr_curve(self, cls: Any, iou: float = 0.5) -> operating.PRCurve:
         """One class's precision against recall: raw, smoothed, and where AP samples it."""
         matches = self._at(iou).with_classes([self._class_id(cls)])
         return operating.pr_curve(matches, self.protocol, self._threads)
+
+    def smoothed_curves(self, iou: float = 0.5) -> tuple[Array, dict[Any, Array]]:
+        """101 recall points, and each class's smoothed precision at them."""
+        protocol = replace(self.protocol, recall_points=COCO_RECALL_POINTS)
+        precision = accumulate(self._at(iou), protocol, self._threads).precision[0, :, :, 0, -1]
+        curves = zip(self.classes, np.maximum(precision.T, 0), strict=True)
+        return np.array(COCO_RECALL_POINTS), dict(curves)
 
     def at_score(self, threshold: float, iou: float = 0.5) -> operating.OperatingPoints:
         """Counts, precision, recall and F1 of the detections that score `threshold` or more."""
@@ -168,13 +177,13 @@ class Result:
 
     def confusion_matrix(self, score: float = 0.25, iou: float = 0.5) -> confusion.ConfusionMatrix:
         """True class against detected class, with background last, at a score threshold."""
-        scene, score = self._geometry("confusion_matrix()"), score_threshold("score", score)
+        scene, score = self.scene("confusion_matrix()"), score_threshold("score", score)
         return confusion.build(scene, score, iou, self.classes, self._threads)
 
     def confidence_interval(
         self, level: float = 0.95, resamples: int = 1000, seed: int = 0
     ) -> bootstrap.Intervals:
-        """A bootstrap interval of mAP and of each class's AP, over images drawn with replacement."""
+        """A bootstrap interval of mAP and of each class's AP, from images drawn at random."""
         draws = bootstrap.resample(self._matches, self.protocol, resamples, seed, self._threads)
         return bootstrap.intervals(self.map, self.per_class, draws, self.classes, level)
 
@@ -213,7 +222,13 @@ class Result:
             raise InputError(f"there is no class {cls!r}; the classes start {self.classes[:5]}")
         return ids[self.classes.index(cls)] if cls in self.classes else cls
 
-    def _geometry(self, purpose: str) -> Scene:
+    @property
+    def has_geometry(self) -> bool:
+        """False for a streaming Evaluator's result, which some analyses cannot use."""
+        return self._scene is not None
+
+    def scene(self, purpose: str) -> Scene:
+        """The tables that were matched; for boxscore's own analyses."""
         if self._scene is None:
             raise InputError(
                 f"{purpose} needs the geometry, which a streaming Evaluator and stitched evalImgs "
@@ -225,7 +240,7 @@ class Result:
         index = self.protocol.threshold_index(iou)
         if index is not None:
             return self._matches.at_threshold(index)
-        scene = self._geometry(f"IoU {iou}, which is not one of the evaluated thresholds,")
+        scene = self.scene(f"IoU {iou}, which is not one of the evaluated thresholds,")
         return match_partners(scene, iou, self._threads).matches
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from boxscore import _core, checks
 from boxscore.matches import Matches, Positions, Rows
 from boxscore.protocol import NO_CAP, Protocol
-from boxscore.tables import NO_NUMBERS, Array, Ragged, Table
+from boxscore.tables import NO_NUMBERS, NO_ROWS, Array, Ragged, Table
 
 
 class Side(NamedTuple):
@@ -51,8 +51,8 @@ class Scene:
     ties_by_image: bool = True
     sized: bool = True
     """False if some boxes are still relative, so that their areas mean nothing."""
-    absent_classes: Ragged = Ragged()
-    partly_labelled_classes: Ragged = Ragged()
+    absent_classes: Ragged = NO_ROWS
+    partly_labelled_classes: Ragged = NO_ROWS
     class_names: Mapping[Any, str] = field(default_factory=dict)
     frequencies: Mapping[Any, str] = field(default_factory=dict)
     notices: tuple[checks.Notice, ...] = ()

@@ -66,6 +66,9 @@ class Ragged(NamedTuple):
         return Ragged(self.values, self.begin[rows], self.end[rows]) if len(self.begin) else self
 
 
+NO_ROWS = Ragged()
+
+
 @dataclass(frozen=True)
 class Origin:
     """Where a table's rows came from, for messages."""
@@ -91,8 +94,8 @@ class Table:
     boxes: Array = field(default_factory=lambda: NO_NUMBERS)
     scores: Array = field(default_factory=lambda: NO_NUMBERS)
     areas: Array = field(default_factory=lambda: NO_NUMBERS)
-    shapes: Ragged = Ragged()
-    poses: Ragged = Ragged(NO_NUMBERS)
+    shapes: Ragged = NO_ROWS
+    poses: Ragged = NO_ROWS
     box_format: str = "xywh"
     box_gives_area: bool = False
     """Even for a mask or a pose, as in COCO results."""

@@ -101,15 +101,19 @@ class MeanAveragePrecision(Metric):
             threads = thread_count()
             scene = prepare(pair(*sides, protocol, {}, threads), threads)
             labels = scene.class_ids
+            listed = np.ones(len(scene.image_ids), bool)
             if self.iou_type == ("segm",) and protocol.name == "coco":
-                scene = _without_empty_images(scene)
+                # With masks alone, torchmetrics leaves out an image that has no ground truth.
+                listed = np.bincount(scene.truth.image.resolve(), minlength=len(listed)) > 0
+                detections = scene.detections.only(listed[scene.detections.image.resolve()])
+                scene = replace(scene, detections=detections)
             for average in self._averages():
                 pooled = _pooled(scene) if average == "micro" else scene
                 tally = tally_of(pooled, sides[0], threads)
                 name = f"{protocol.iou_type} {average}"
                 packets.append(tally.to_packet(name=name, labels=labels))
                 if self.extended_summary and average == self.average:
-                    packets.append(_overlap_packet(pooled, f"{protocol.iou_type} ious"))
+                    packets.append(_overlap_packet(pooled, listed, f"{protocol.iou_type} ious"))
         data = bytearray().join(packet.to_bytes() for packet in packets)
         getattr(self, self._state_name).append(torch.frombuffer(data, dtype=torch.uint8))
 
@@ -225,17 +229,12 @@ def _as_torchmetrics(table: Table, images: Sequence[Image]) -> Table:
     filled = (each["boxes"] for each in images if len(table.boxes) and len(each["boxes"]))
     dtype = getattr(next(filled, None), "dtype", None)
     if table.box_format != "xywh" and dtype in (torch.float32, torch.float16, torch.bfloat16):
-        boxes = (
-            torch.from_numpy(table.boxes).to(dtype)
-            if dtype != torch.float32
-            else table.boxes.astype(np.float32)
-        )
+        boxes = torch.from_numpy(table.boxes).to(dtype)
         first, second = boxes[:, :2], boxes[:, 2:]
-        with np.errstate(all="ignore"):
-            if table.box_format == "cxcywh":
-                first[:], second[:] = first - second / 2, first + second / 2
-            second -= first
-        changes |= {"boxes": torch.as_tensor(boxes).double().numpy(), "box_format": "xywh"}
+        if table.box_format == "cxcywh":
+            first[:], second[:] = first - second / 2, first + second / 2
+        second -= first
+        changes |= {"boxes": boxes.double().numpy(), "box_format": "xywh"}
     return replace(table, **changes)
 
 
@@ -248,40 +247,30 @@ def _with_mask_areas(boxes: Table, masks: Table) -> Table:
     )
 
 
-def _without_empty_images(scene: Scene) -> Scene:
-    """With masks alone, torchmetrics leaves out an image that has no ground truth."""
-    with_truth = np.bincount(scene.truth.image.resolve(), minlength=len(scene.image_ids)) > 0
-    return replace(
-        scene, detections=scene.detections.only(with_truth[scene.detections.image.resolve()])
-    )
-
-
 def _pooled(scene: Scene) -> Scene:
     truth, detections = scene.truth.as_one_class(), scene.detections.as_one_class()
     return replace(scene, truth=truth, detections=detections, class_ids=[0])
 
 
-def _overlap_packet(scene: Scene, name: str) -> Packet:
+def _overlap_packet(scene: Scene, listed: Array, name: str) -> Packet:
     found = _core.scene_overlaps(scene)
-    listed = range(len(scene.image_ids))
-    if scene.detections.image.lookup[-1:].tolist() == [-1]:  # see _without_empty_images
-        listed = sorted(set(scene.truth.image.resolve().tolist()))  # type: ignore[assignment]
     header = {
         "name": name,
         "images": len(scene.image_ids),
-        "listed": list(listed),
+        "listed": np.flatnonzero(listed).tolist(),
         "cells": [(image, scene.class_ids[category]) for image, category, _ in found],
     }
     return Packet(header, [matrix.astype(np.float32) for *_, matrix in found])
 
 
 def _overlaps(packets: Sequence[Packet], matches: Matches) -> dict[tuple[Any, Any], Any]:
-    classes, images, found, first = positions_of(matches.class_ids), [], [], 0
+    classes, first = positions_of(matches.class_ids), 0
+    images: list[int] = []
+    found = []
     for header, matrices in packets:
         places = {image: len(images) + at for at, image in enumerate(header["listed"])}
         for (image, label), matrix in zip(header["cells"], matrices, strict=True):
-            tensor: Array = torch.tensor(matrix)  # type: ignore[assignment]
-            found.append((places[image], classes[label], tensor))
+            found.append((places[image], classes[label], torch.tensor(matrix)))
         images += [first + image for image in header["listed"]]
         first += header["images"]
     return overlaps_by_cell(images, matches.class_ids, found)

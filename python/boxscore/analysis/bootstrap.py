@@ -91,7 +91,7 @@ def on_same_images(first: Matches, second: Matches) -> list[Matches]:
         )
         return np.sort(images[wanted].astype(np.int64) * len(matches.class_ids) + classes[wanted])
 
-    if not np.array_equal(*map(objects, both)):
+    if not np.array_equal(objects(both[0]), objects(both[1])):
         raise InputError("cannot compare results on different ground truth: the objects differ.")
     return both
 

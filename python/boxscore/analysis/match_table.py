@@ -2,15 +2,17 @@
 
 import csv
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxscore import _core
 from boxscore.analysis.operating import positives
-from boxscore.errors import import_extra
+from boxscore.errors import InputError, import_extra
 from boxscore.runtime import PathLike, replacing
-from boxscore.scene import Partners, Scene, match_partners
+from boxscore.scene import Partners, Scene, match_partners, with_outlines
 from boxscore.tables import Array
 
 # A false positive that overlaps an object of its class this much was aimed at it.
@@ -86,7 +88,7 @@ def _labelled(labels: Sequence[Any], positions: Array) -> Array:
 
 def missed_rows(partners: Partners) -> Array:
     """Which truth rows are positives that no detection met."""
-    missed = partners.matches.outcome_of(partners.matches.truth) != _core.IGNORED
+    missed: Array = partners.matches.outcome_of(partners.matches.truth) != _core.IGNORED
     missed[partners.rows[partners.rows >= 0]] = False
     return missed
 
@@ -173,3 +175,45 @@ def _running_counts(
         counts.append(running[1:])
     recall = counts[0] / np.where(objects > 0, objects, np.nan).take(category)
     return counts[0], counts[1], recall
+
+
+class DrawnBox(NamedTuple):
+    outcome: str
+    name: Any
+    score: float | None
+    xywh: Array
+
+
+def boxes_of_image(
+    scene: Scene, image_id: Any, score: float, iou: float, classes: Sequence[Any]
+) -> list[DrawnBox]:
+    """The detections that reach a score, and the objects that they miss."""
+    if image_id not in scene.image_ids:
+        raise InputError(f"there is no image {image_id!r}; the ids start {scene.image_ids[:3]}")
+    position = scene.image_ids.index(image_id)
+    here = scene.detections.image.resolve() == position
+    scene = replace(
+        scene,
+        truth=scene.truth.take(np.flatnonzero(scene.truth.image.resolve() == position)),
+        detections=scene.detections.take(
+            np.flatnonzero(here & (scene.detections.table.scores >= score))
+        ),
+    )
+    partners = match_partners(scene, iou, 1)
+    matches = partners.matches
+    boxes = []
+    for side, shown, outcomes in (
+        (scene.detections, matches.ranks != _core.UNRANKED, matches.outcome_of(matches.detections)),
+        (scene.truth, missed_rows(partners), np.full(len(scene.truth.table), _MISSED)),
+    ):
+        table = with_outlines(side.table, partial(scene.sizes_of, side), 1)
+        for row in np.flatnonzero(shown & (table.flags & _core.HAS_BOX > 0)):
+            first, second = table.boxes[row, :2], table.boxes[row, 2:]
+            size = second - first if table.box_format == "xyxy" else second
+            corner = first - size / 2 if table.box_format == "cxcywh" else first
+            name = classes[side.category.lookup[side.category.codes[row]]]
+            its_score = table.scores[row] if side is scene.detections else None
+            boxes.append(
+                DrawnBox(_OUTCOMES[outcomes[row]], name, its_score, np.append(corner, size))
+            )
+    return [box for box in boxes if np.isfinite(box.xywh).all()]

@@ -53,7 +53,7 @@ class Sweep(NamedTuple):
 
     @property
     def precision(self) -> Array:
-        return self.tp / np.maximum(self.tp + self.fp, 1)
+        return np.asarray(self.tp / np.maximum(self.tp + self.fp, 1))
 
     @property
     def recall(self) -> Array:
@@ -61,7 +61,7 @@ class Sweep(NamedTuple):
 
     @property
     def f1(self) -> Array:
-        return 2 * self.tp / np.maximum(self.tp + self.fp + self.objects, 1)
+        return np.asarray(2 * self.tp / np.maximum(self.tp + self.fp + self.objects, 1))
 
     def at_distinct_scores(self) -> "Sweep":
         """Only where a threshold can cut: after the last of a tie, and never at NaN."""

@@ -32,7 +32,7 @@ class PixelMetrics:
 
     @property
     def fp(self) -> Array:
-        return np.subtract(self.confusion_matrix.sum(axis=0), self.tp)
+        return np.asarray(self.confusion_matrix.sum(axis=0) - self.tp)
 
     @property
     def precision(self) -> Array:
@@ -60,7 +60,7 @@ class PixelMetrics:
 
     def _share_of(self, errors: Array) -> Array:
         total = self.tp + errors
-        return np.divide(self.tp, total, out=np.full(len(total), np.nan), where=total > 0)
+        return np.asarray(self.tp / np.where(total > 0, total, np.nan))
 
     def __str__(self) -> str:
         columns = self.tp, self.fp, self.fn, self.precision, self.recall, self.iou

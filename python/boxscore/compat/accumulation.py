@@ -8,10 +8,10 @@ import numpy as np
 
 from boxscore import _core
 from boxscore.compat.params import plain_ids, to_protocol
+from boxscore.compat.records import unread_matches
 from boxscore.errors import InputError
 from boxscore.matches import Curves, Matches, Positions, Rows, accumulate
 from boxscore.protocol import find_threshold
-from boxscore.result import Result
 from boxscore.tables import Array, positions_of
 
 
@@ -19,15 +19,25 @@ def class_ids_of(params: Any) -> list[Any]:
     return plain_ids(params.catIds) if params.useCats else [-1]
 
 
-def matches_of_records(records: Sequence[Any], evaluated: Any, size_range: int) -> Matches:
-    """From evalImgs, which runs over classes, then size ranges, then images."""
+def read_records(records: Any, evaluated: Any) -> Matches | list[Any]:
+    """evalImgs, which runs over classes, size ranges and images; as matches if it is unread."""
+    entries = records if isinstance(records, list) else list(np.ravel(records))
     image_ids, class_ids = plain_ids(evaluated.imgIds), class_ids_of(evaluated)
     shape = len(class_ids), len(evaluated.areaRng), len(image_ids)
-    if len(records) != np.prod(shape):
+    if len(entries) != np.prod(shape):
         raise InputError(
-            f"evalImgs has {len(records)} entries, but _paramsEval has {shape[0]} categories, "
+            f"evalImgs has {len(entries)} entries, but _paramsEval has {shape[0]} categories, "
             f"{shape[1]} area ranges and {shape[2]} images. Set _paramsEval to describe it."
         )
+    matches = unread_matches(entries, shape)
+    if matches is None or matches.outcomes.shape[2] != np.size(evaluated.iouThrs):
+        return entries
+    return replace(matches, image_ids=image_ids, class_ids=class_ids)
+
+
+def matches_of_records(records: Sequence[Any], evaluated: Any, size_range: int) -> Matches:
+    image_ids, class_ids = plain_ids(evaluated.imgIds), class_ids_of(evaluated)
+    shape = len(class_ids), len(evaluated.areaRng), len(image_ids)
     starts = [(at * shape[1] + size_range) * shape[2] for at in range(shape[0])]
     thresholds = np.size(evaluated.iouThrs)
     try:
@@ -94,9 +104,11 @@ def _only_images(matches: Matches, wanted: Any, evaluated: Any) -> Matches:
     return matches.with_images(matches.image_ids, np.array(places, np.int32))
 
 
-def result_of_records(records: Any, evaluated: Any, truth: Any, threads: int) -> Result:
-    protocol = to_protocol(evaluated)
-    parts = [matches_of_records(records, evaluated, at) for at in range(len(protocol.size_ranges))]
+def as_matches(source: Matches | Sequence[Any], evaluated: Any) -> Matches:
+    """With all size ranges in one, as a Result has them."""
+    if isinstance(source, Matches):
+        return source
+    parts = [matches_of_records(source, evaluated, at) for at in range(len(evaluated.areaRng))]
     if any(len(part.ranks) != len(parts[0].ranks) for part in parts):
         raise InputError("evalImgs holds different detections in different area ranges.")
 
@@ -109,13 +121,9 @@ def result_of_records(records: Any, evaluated: Any, truth: Any, threads: int) ->
     found = lanes([part.detections for part in parts])
     outcomes = np.concatenate([found, lanes([part.truth for part in parts])])
     verdicts = np.arange(len(outcomes), dtype=np.int32)
-    matches = replace(
+    return replace(
         parts[0],
         detections=parts[0].detections._replace(verdicts=verdicts[: len(found)]),
         truth=parts[0].truth._replace(verdicts=verdicts[len(found) :]),
         outcomes=outcomes,
     )
-    names = {
-        id_: each["name"] for id_, each in getattr(truth, "cats", {}).items() if "name" in each
-    }
-    return Result(protocol, matches, threads, names)

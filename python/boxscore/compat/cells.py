@@ -11,62 +11,87 @@ import numpy as np
 
 from boxscore import _core, checks
 from boxscore.compat import mask, selection
+from boxscore.compat.records import CellRecord, Matched
 from boxscore.compat.selection import Scope
+from boxscore.errors import InputError
 from boxscore.formats import coco
-from boxscore.matches import Matches
+from boxscore.protocol import fractions
 from boxscore.runtime import collector_paused
-from boxscore.scene import Scene
 from boxscore.tables import Array, Record
 
 ByCell = defaultdict[tuple[Any, Any], list[Record]]
 
 
-@dataclass
+@dataclass(eq=False)
 class Evaluation:
-    """What evaluate() found, and the source of the evaluator's views."""
+    """The source of an evaluator's views, and of quick answers for clients that go cell by cell."""
 
     scope: Scope
-    params: Any
-    scene: Scene
-    matches: Matches
-    annotation_ids: list[Array]
+    matched: Matched
 
     @cached_property
     def _gts(self) -> ByCell:
-        return group_truth(self.scope, self.scene.protocol.iou_type)
+        return group_truth(self.scope, self.matched.scene.protocol.iou_type)
 
     @cached_property
     def _dts(self) -> ByCell:
-        return group_by_cell(self.scope.detections, self.scope, self.scene.protocol.iou_type)
-
-    @cached_property
-    def ious(self) -> dict[tuple[Any, Any], Any]:
-        return overlaps_by_cell(
-            self.params.imgIds, self._class_ids(), _core.scene_overlaps(self.scene)
+        return group_by_cell(
+            self.scope.detections, self.scope, self.matched.scene.protocol.iou_type
         )
 
     @cached_property
-    def evalImgs(self) -> list[Record | None]:
-        scene, params = self.scene, self.params
-        tables = scene.truth.table, scene.detections.table
-        truth_ids, detection_ids = map(selection.annotation_ids, self.annotation_ids, tables)
-        with collector_paused():
-            return _core.scene_records(
-                scene,
-                truth_ids,
-                detection_ids,
-                list(params.imgIds),
-                self._class_ids(),
-                list(params.areaRng),
-                params.maxDets[-1],
-            )
+    def ious(self) -> dict[tuple[Any, Any], Any]:
+        found = _core.scene_overlaps(self.matched.scene)
+        return overlaps_by_cell(self.matched.params.imgIds, self.matched.class_ids(), found)
 
-    def _class_ids(self) -> list[Any]:
-        return list(self.params.catIds) if self.scope.by_class else [-1]
+    @cached_property
+    def evalImgs(self) -> list[Record | None]:
+        return self.matched.records()
+
+    @cached_property
+    def places(self) -> dict[tuple[Any, Any], int]:
+        """For each occupied (image id, category id), where in evalImgs its first entry is."""
+        scene = self.matched.scene
+        images, classes = scene.image_ids, scene.class_ids
+        block = len(scene.protocol.size_ranges) * len(images)
+        return {
+            (images[at % block], classes[at // block]): at
+            for at in self.matched.first_places.tolist()
+        }
+
+    @cached_property
+    def overlaps(self) -> dict[tuple[Any, Any], Array]:
+        """The matrices of the cells with both sides; never handed out, so never edited."""
+        scene = self.matched.scene
+        found = _core.scene_overlaps(scene)
+        return {(scene.image_ids[i], scene.class_ids[k]): matrix for i, k, matrix in found}
+
+    @cached_property
+    def offsets(self) -> dict[tuple[Any, ...], int]:
+        """For each setting of evaluateImg that was matched, how far along evalImgs it lies."""
+        protocol, images = self.matched.scene.protocol, len(self.matched.scene.image_ids)
+        thresholds = np.array(protocol.iou_thresholds).tobytes()
+        ranges = enumerate(protocol.size_ranges)
+        return {(thresholds, *bounds, protocol.cell_cap): at * images for at, bounds in ranges}
+
+    def record_of(
+        self, cell: tuple[Any, Any], setting: tuple[Any, ...], ious: Any
+    ) -> Record | None:
+        """An occupied cell's entry, if it was matched with this setting and these overlaps."""
+        offset, own = self.offsets.get(setting), self.overlaps.get(cell)
+        if offset is None:
+            return None
+        if own is not None:
+            given = ious[cell]
+            if type(given) is not np.ndarray or given.tobytes("F") != own.tobytes("F"):
+                return None
+        record = CellRecord()
+        record.owner, record.place = self.matched, self.places[cell] + offset
+        return record
 
 
 def overlaps_by_cell(
-    image_ids: Sequence[Any], class_ids: Sequence[Any], found: Sequence[tuple[int, int, Array]]
+    image_ids: Sequence[Any], class_ids: Sequence[Any], found: Sequence[tuple[int, int, Any]]
 ) -> dict[tuple[Any, Any], Any]:
     """With [] for each cell that lacks ground truth or detections."""
     with collector_paused():
@@ -141,3 +166,32 @@ def cell_overlaps(
             ).table
             checks.judge(found, table, is_truth=annotations is truth, points=len(sigmas))
     return matrix
+
+
+# A recorder is taken out while in use, so threads never share one.
+_recorders: dict[tuple[Any, ...], _core.DictRecorder] = {}
+
+
+def match_cell(
+    truth: Sequence[Record],
+    detections: Sequence[Record],
+    overlaps: Any,
+    cell: tuple[Any, Any],
+    size_range: Any,
+    setting: tuple[Any, ...],
+) -> Record:
+    """An entry of evalImgs. `setting` is the thresholds as bytes, both size bounds and the cap."""
+    thresholds, low, high, cap = setting
+    recorder = _recorders.pop(setting, None)
+    if recorder is None:
+        if len(_recorders) > 64:
+            _recorders.clear()
+        recorder = _core.DictRecorder(
+            fractions("params.iouThrs", np.frombuffer(thresholds)), low, high
+        )
+    try:
+        record = recorder.record(truth, detections, overlaps, *cell, size_range, cap)
+    except _core.ReadError as error:
+        raise InputError(f"ious[{cell[0]}, {cell[1]}]: {error}") from None
+    _recorders[setting] = recorder
+    return record

@@ -1,6 +1,5 @@
 """pycocotools.coco"""
 
-import operator
 import os
 import time
 from collections import defaultdict
@@ -152,7 +151,7 @@ class COCO:
         found = set(imgIds) if len(imgIds) else None
         for category in catIds:
             having = set(self.catToImgs[category])
-            found = having if found is None else operator.iand(found, having)
+            found = having if found is None else found & having
         return list(found or ())
 
     def loadAnns(self, ids: Any = ()) -> list[Record]:
@@ -276,7 +275,7 @@ def _known_images(truth: COCO) -> Collection[Any]:
     if is_overridden(truth, METHODS, "getImgIds"):
         return set(truth.getImgIds())
     index = truth._image_index()
-    return index.positions if index else truth.imgs  # type: ignore[no-any-return]
+    return index.positions if index else truth.imgs
 
 
 def _require_known_images(results: Results, known: Collection[Any]) -> None:

@@ -13,10 +13,11 @@ from boxscore.compat import accumulation, cells, selection
 from boxscore.compat import mask as maskUtils
 from boxscore.compat.params import Params as Params
 from boxscore.compat.params import as_numpy_scalars, plain_ids, sigmas_of, snapshot, to_protocol
+from boxscore.compat.records import Matched
 from boxscore.compat.views import View, is_overridden, is_untouched, is_view
 from boxscore.errors import InputError
 from boxscore.matches import Curves, Matches
-from boxscore.protocol import COCO_SIZES, POSE_SIZES, fractions
+from boxscore.protocol import COCO_SIZES, IOU_TYPES, POSE_SIZES
 from boxscore.result import Result
 from boxscore.runtime import collector_paused, thread_count
 from boxscore.scene import match, prepare
@@ -24,8 +25,6 @@ from boxscore.tables import Record, in_order
 
 _VIEWS = ("_gts", "_dts", "ious", "evalImgs")
 _MASK_IOU = maskUtils.iou
-# A recorder is taken out while in use, so threads never share one.
-_recorders: dict[tuple[Any, ...], _core.DictRecorder] = {}
 
 
 class COCOeval:
@@ -70,10 +69,7 @@ class COCOeval:
         if self._is_customised():
             self._evaluate_each_cell()
         else:
-            self._source = self._match(self._scope(image_ids))
-            self.eval = {}
-            for name in _VIEWS:
-                self.__dict__.pop(name, None)
+            self._show(self._match(self._scope(image_ids)), _VIEWS)
         self._paramsEval = snapshot(self.params)
         print(f"DONE (t={time.time() - start:0.2f}s).")
 
@@ -99,16 +95,20 @@ class COCOeval:
             return in_order(self.cocoGt.getCatIds())
         return class_ids
 
-    def _match(self, scope: selection.Scope, *, only_checking: bool = False) -> cells.Evaluation:
+    def _match(self, scope: selection.Scope, tolerated: Any = None) -> cells.Evaluation:
         threads, protocol = thread_count(), to_protocol(self.params)
         scene, ids = selection.build_scene(scope, protocol)
         scene = prepare(scene, threads)
-        # A subclass may have a use for geometry that is unusual; computeIoU refuses it if not.
-        matches = match(
-            scene, threads, (lambda fault: fault != "no_score") if only_checking else None
-        )
+        matches = match(scene, threads, tolerated)
         checks.announce(matches.notices)
-        return cells.Evaluation(scope, snapshot(self.params), scene, matches, ids)
+        return cells.Evaluation(scope, Matched(snapshot(self.params), scene, matches, ids))
+
+    def _show(self, evaluation: cells.Evaluation, views: Sequence[str]) -> None:
+        if is_untouched(self, "ious") and "ious" not in views:
+            self.ious = self.ious  # they are the last evaluation's, until the caller sets them
+        self._source, self.eval = evaluation, {}
+        for name in views:
+            self.__dict__.pop(name, None)
 
     def _evaluate_each_cell(self) -> None:
         self._prepare()
@@ -130,10 +130,19 @@ class COCOeval:
         """Fills _gts and _dts with the annotation dicts of each (image id, category id)."""
         scope = self._scope(list(dict.fromkeys(plain_ids(self.params.imgIds))))
         iou_type = self.params.iouType
-        if iou_type in ("bbox", "segm", "keypoints"):
-            self._match(scope, only_checking=True)
-        self._gts = cells.group_truth(scope, iou_type)
-        self._dts = cells.group_by_cell(self.cocoDt, scope, iou_type)
+        unusual: list[str] = []
+
+        def tolerated(fault: str) -> bool:
+            # A subclass may have a use for unusual geometry; computeIoU refuses it if not.
+            unusual.append(fault)
+            return fault != "no_score"
+
+        evaluation = self._match(scope, tolerated) if iou_type in IOU_TYPES else None
+        if evaluation and not unusual and not self._is_customised():
+            self._show(evaluation, ("_gts", "_dts"))
+        else:
+            self._gts = cells.group_truth(scope, iou_type)
+            self._dts = cells.group_by_cell(self.cocoDt, scope, iou_type)
         self.evalImgs, self.eval = defaultdict(list), {}
 
     def _cell(self, image: Any, category: Any) -> tuple[Sequence[Record], Sequence[Record]]:
@@ -144,73 +153,73 @@ class COCOeval:
         return truth, [each for key in keys for each in self._dts.get(key, ())]
 
     def computeIoU(self, imgId: Any, catId: Any) -> Any:
-        """The matrix of one cell's detections, best first, against its truth; [] if it lacks either."""
-        truth, detections = self._cell(imgId, catId)
+        """One cell's detections, best first, against its ground truth; [] if it lacks either."""
+        iou_type = self.params.iouType
+        if iou_type != "bbox" and iou_type != "segm":
+            raise InputError(f"computeIoU is for bbox and segm, not {iou_type!r}")
+        return self._overlaps(imgId, catId, iou_type)
+
+    def computeOks(self, imgId: Any, catId: Any) -> Any:
+        """As computeIoU, with object keypoint similarity."""
+        return self._overlaps(imgId, catId, "keypoints")
+
+    def _overlaps(self, image: Any, category: Any, iou_type: str) -> Any:
+        params, source, patched = self.params, self._source, maskUtils.iou is not _MASK_IOU
+        if source is not None and ("_gts" in self.__dict__ or "_dts" in self.__dict__ or patched):
+            source = None
+        matrix = None
+        if source is not None and params.useCats and source.scope.by_class:
+            matrix = source.overlaps.get((image, category))
+            if matrix is None:
+                return []
+        cap, sigmas = params.maxDets[-1], sigmas_of(params) if iou_type == "keypoints" else ()
+        if source is not None and matrix is not None:
+            used = source.matched.scene.protocol
+            if (iou_type, cap, sigmas) == (used.iou_type, used.cell_cap, used.sigmas):
+                return matrix.copy("F")
+
+        truth, detections = self._cell(image, category)
         if not truth or not detections:
             return []
-        iou_type, cap = self.params.iouType, self.params.maxDets[-1]
-        if iou_type not in ("bbox", "segm"):
-            raise InputError(f"computeIoU is for bbox and segm, not {iou_type!r}")
-        if maskUtils.iou is _MASK_IOU:
-            return cells.cell_overlaps(truth, detections, cap, iou_type, ())
+        if sigmas or not patched:
+            return cells.cell_overlaps(truth, detections, cap, iou_type, sigmas)
         key = "bbox" if iou_type == "bbox" else "segmentation"
         ranked = [each[key] for each in _core.best_first(detections, cap)]
         crowds = [int(each.get("iscrowd", 0)) for each in truth]
         return maskUtils.iou(ranked, [each[key] for each in truth], crowds)
 
-    def computeOks(self, imgId: Any, catId: Any) -> Any:
-        """As computeIoU, with object keypoint similarity."""
-        truth, detections = self._cell(imgId, catId)
-        if not truth or not detections:
-            return []
-        cap, sigmas = self.params.maxDets[-1], sigmas_of(self.params)
-        return cells.cell_overlaps(truth, detections, cap, "keypoints", sigmas)
-
     def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: int) -> Record | None:
-        """Matches one cell in one size range, by its matrix in `ious`; None if the cell is empty."""
-        key, params = (imgId, catId), self.params
-        if params.useCats and key not in self._dts and key not in self._gts:
-            return None  # most cells are, so this comes before anything else
+        """Matches one cell in one size range, by its matrix in `ious`; None if it is empty."""
+        key, params, source = (imgId, catId), self.params, self._source
+        # The engine's matches stand until someone has had _gts or _dts to edit.
+        if "_gts" in self.__dict__ or "_dts" in self.__dict__ or not params.useCats:
+            source = None
+        if source is not None and key not in source.places:
+            return None  # most cells are empty, so this comes before anything else
+        setting = np.asarray(params.iouThrs, float).tobytes(), aRng[0], aRng[1], maxDet
+        if source is not None and (known := source.record_of(key, setting, self.ious)) is not None:
+            return known
+
         truth, detections = self._cell(imgId, catId)
         if not truth and not detections:
             return None
-        setting = np.asarray(params.iouThrs, float).tobytes(), aRng[0], aRng[1]
-        recorder = _recorders.pop(setting, None)
-        if recorder is None:
-            if len(_recorders) > 64:
-                _recorders.clear()
-            recorder = _core.DictRecorder(fractions("params.iouThrs", params.iouThrs), *setting[1:])
         overlaps = self.ious[key] if truth and detections else ()
-        try:
-            record = recorder.record(truth, detections, overlaps, imgId, catId, aRng, maxDet)
-        except _core.ReadError as error:
-            raise InputError(f"ious[{imgId}, {catId}]: {error}") from None
-        _recorders[setting] = recorder
-        return record
+        return cells.match_cell(truth, detections, overlaps, key, aRng, setting)
 
-    def _matches_or_records(self) -> Matches | list[Any]:
+    def _evaluated(self) -> tuple[Matches | list[Any], Any]:
+        """The engine's matches or else the entries of evalImgs, and the params that they cover."""
         if self._source and is_untouched(self, "evalImgs"):
-            return self._source.matches
+            return self._source.matched.matches, self._source.matched.params
         if not self._paramsEval:
             raise InputError("Please run evaluate() first")
-        records = self.evalImgs
-        return (
-            records
-            if isinstance(records, list)
-            else list(np.ravel(records) if hasattr(records, "shape") else records)
-        )
+        return accumulation.read_records(self.evalImgs, self._paramsEval), self._paramsEval
 
     def accumulate(self, p: Any = None) -> None:
         """Fills `eval` with precision, recall and scores, for `p` or else for `params`."""
         print("Accumulating evaluation results...")
         start = time.time()
         params = self.params if p is None else p
-        source = self._matches_or_records()
-        evaluated = (
-            self._source.params
-            if self._source and isinstance(source, Matches)
-            else self._paramsEval
-        )
+        source, evaluated = self._evaluated()
         curves = accumulation.accumulate_part(source, evaluated, params, thread_count())
         if not params.useCats:
             params.catIds = [-1]
@@ -256,10 +265,14 @@ class COCOeval:
 
     def to_result(self) -> Result:
         """After evaluate(): the same evaluation as a boxscore Result, for its analyses."""
-        source, threads = self._matches_or_records(), thread_count()
-        if self._source and isinstance(source, Matches):
-            return Result.of_scene(self._source.scene, source, threads)
-        return accumulation.result_of_records(source, self._paramsEval, self.cocoGt, threads)
+        (source, evaluated), threads = self._evaluated(), thread_count()
+        names = {id_: each["name"] for id_, each in self.cocoGt.cats.items() if "name" in each}
+        if self._source and source is self._source.matched.matches:
+            scene = replace(self._source.matched.scene, class_names=names)
+            return Result.of_scene(scene, self._source.matched.matches, threads)
+        return Result(
+            to_protocol(evaluated), accumulation.as_matches(source, evaluated), threads, names
+        )
 
 
 _METHODS = dict(vars(COCOeval))

@@ -1,11 +1,13 @@
 """Runs the real pycocotools beside boxscore, and explains any difference."""
 
+import numbers
 import os
 import pickle
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ import numpy as np
 from boxscore.compat import alias, reference
 from boxscore.compat.coco import COCO
 from boxscore.compat.cocoeval import COCOeval
+from boxscore.compat.sources import FileSource
 from boxscore.errors import InputWarning, warn
 from boxscore.formats import coco
 from boxscore.protocol import make_protocol
@@ -53,7 +56,7 @@ def crosscheck(
     max_detections: int | Iterable[int] | None = None,
     sigmas: Iterable[float] | None = None,
 ) -> Crosscheck:
-    """Scores COCO ground truth and results, as paths or in memory, with both, and prints a report."""
+    """Scores COCO truth and results, as paths or in memory, with both, and prints a report."""
     protocol = make_protocol(
         iou_type=iou_type,
         iou_thresholds=iou_thresholds,
@@ -78,7 +81,7 @@ def crosscheck(
 
     differences, classes = _differences(ours, theirs) if "arrays" in theirs else ({}, [])
     agree = bool(differences) and not any(differences.values())
-    causes = [] if agree else _causes(job, notices, theirs.get("failure"))
+    causes = [] if agree else _causes(job, notices)
     outcomes = {"boxscore": ours, "pycocotools": theirs}
     seconds = {name: each["seconds"] for name, each in outcomes.items() if "seconds" in each}
 
@@ -96,9 +99,9 @@ def crosscheck(
         )
     lines += [f"Known pycocotools fault: {cause}" for cause in causes]
     lines.append("They agree to the bit." if agree else "They do not agree.")
-    outcome = Crosscheck(differences, classes, causes, seconds, "\n".join(lines))
-    print(outcome)
-    return outcome
+    checked = Crosscheck(differences, classes, causes, seconds, "\n".join(lines))
+    print(checked)
+    return checked
 
 
 def _run_pycocotools(job: Mapping[str, Any]) -> dict[str, Any]:
@@ -149,48 +152,65 @@ def _differences(
     ]
 
 
-def _causes(job: Mapping[str, Any], notices: list[str], failure: str | None) -> list[str]:
-    from pathlib import Path
+def _causes(job: Mapping[str, Any], notices: list[str]) -> list[str]:
+    dataset, results = (_content(job[side]) for side in ("truth", "detections"))
+    return [
+        *_setting_faults(job["params"], job["iou_type"]),
+        *_truth_faults(dataset, job["iou_type"]),
+        *_result_faults(results, " ".join(notices)),
+    ]
 
-    truth = job["truth"]
-    if isinstance(truth, str):
-        sections = coco.read_file(Path(truth), thread_count())
-        truth = {
-            k: v.restore() if isinstance(v, coco.FileRecords) else v
-            for k, v in dict(sections).items()
-        }  # type: ignore[call-overload]
-    annotations, caps = truth.get("annotations", []), job["params"]["maxDets"]
+
+def _content(source: Any) -> Any:
+    if not isinstance(source, str):
+        return source
+    content = coco.read_file(Path(source), thread_count())
+    if isinstance(content, coco.FileRecords):
+        return content.restore(0, 1)
+    return FileSource(source, content).unindexed_dataset()
+
+
+def _setting_faults(params: Mapping[str, Any], iou_type: str) -> Iterator[str]:
+    poses = iou_type == "keypoints"
+    if (20 if poses else 100) not in params["maxDets"]:
+        yield "it reports -1 unless maxDets holds 100 (20 for poses)."
+    if len(params["maxDets"]) < 3 and not poses:
+        yield "it needs three maxDets."
+    if any(0 < abs(each - usual) < 1e-7 for each in params["iouThrs"] for usual in (0.5, 0.75)):
+        yield "it finds the 0.5 and 0.75 thresholds only if they are exact."
+
+
+def _truth_faults(dataset: Mapping[str, Any], iou_type: str) -> Iterator[str]:
+    annotations = dataset.get("annotations", [])
     ids = [each.get("id") for each in annotations]
-    poses = job["iou_type"] == "keypoints"
-    needed = ["area", "iscrowd", *["num_keypoints"] * poses]
-    thresholds = job["params"]["iouThrs"]
-    said = " ".join(notices)
-    pixels = (each.get("height", 0) * each.get("width", 0) for each in truth.get("images", ()))
-    faults = {
-        "an annotation id is 0, which it takes for 'unmatched'.": 0 in ids,
-        "annotation ids repeat, so it scores some objects twice and drops others.": len(set(ids))
-        < len(ids),
-        "it needs every annotation id to be a number.": not all(
-            isinstance(id_, int | float) for id_ in ids
-        ),
-        "it reports -1 unless maxDets holds 100 (20 for poses).": (20 if poses else 100)
-        not in caps,
-        "it needs three maxDets.": len(caps) < 3 and not poses,
-        "it finds the 0.5 and 0.75 thresholds only if they are exact.": any(
-            0 < abs(each - usual) < 1e-7 for each in thresholds for usual in (0.5, 0.75)
-        ),
-        f"it needs {', '.join(needed)} on every annotation.": any(
-            key not in each for each in annotations for key in needed
-        ),
-        'it takes an iscrowd of "0" for a crowd.': any(
-            each.get("iscrowd") == "0" for each in annotations
-        ),
-        "it lets a NaN box or pose match anything.": "not finite" in said,
-        "it ignores a detection of negative size, which is a false positive.": "negative" in said
-        and "false positive" in said,
-        "it overflows on images past 2^32 pixels.": job["iou_type"] == "segm"
-        and any(each >= 2**32 for each in pixels),
-        "it cannot load an empty result list, or an empty or two-point polygon.": "list index out of range"
-        in (failure or ""),
-    }
-    return [cause for cause, present in faults.items() if present]
+    if 0 in ids:
+        yield "an annotation id is 0, which it takes for 'unmatched'."
+    if not all(isinstance(id_, numbers.Real) for id_ in ids):
+        yield "it needs every annotation id to be a number."
+    elif len(set(ids)) < len(ids):
+        yield "annotation ids repeat, so it scores some objects twice and drops others."
+    for key in ["area", "iscrowd", *["num_keypoints"] * (iou_type == "keypoints")]:
+        if any(key not in each for each in annotations):
+            yield f"it needs '{key}' on every annotation."
+    if any(each.get("iscrowd") == "0" for each in annotations):
+        yield "it takes an iscrowd of '0' for a crowd."
+    if iou_type != "segm":
+        return
+    if any(each.get("height", 0) * each.get("width", 0) >= 2**32 for each in dataset["images"]):
+        yield "it overflows on images past 2^32 pixels."
+    shapes = (each.get("segmentation") for each in annotations)
+    if any(isinstance(shape, list) and np.size(shape[:1]) <= 4 for shape in shapes):
+        yield "it cannot read a segmentation whose first polygon has under three points."
+
+
+def _result_faults(results: Any, warned: str) -> Iterator[str]:
+    if not len(results):
+        yield "it cannot load an empty result list."
+    elif isinstance(results[0], Mapping) and "bbox" not in results[0]:
+        shape = results[0].get("segmentation")
+        if isinstance(shape, list) or (shape and isinstance(shape["counts"], list)):
+            yield "it cannot load results that are polygons or uncompressed RLE."
+    if "not finite" in warned:
+        yield "it lets a NaN box or pose match anything."
+    if "negative width or height, read as" in warned:
+        yield "it ignores a detection of negative size, which is a false positive."

@@ -19,7 +19,7 @@ RLE = dict[str, Any]
 Answer = TypeVar("Answer")
 
 
-def _checked(function: Callable[..., Answer], masks: Sequence[Any], *more: Any) -> Answer:
+def _checked(function: Callable[..., Answer], masks: Any, *more: Any) -> Answer:
     try:
         return function(masks, *more)
     except _core.MaskFault as fault:
@@ -67,7 +67,7 @@ def merge(rleObjs: Sequence[RLE], intersect: int = 0) -> RLE:
 
 
 def iou(dt: Any, gt: Any, pyiscrowd: Any) -> Any:
-    """The detections x truths matrix, of RLEs or of [x, y, width, height]; [] if either is empty."""
+    """The dt x gt matrix, of RLEs or of [x, y, width, height]; [] if either is empty."""
     if len(pyiscrowd) != len(gt):
         raise InputError(f"iscrowd has a length of {len(pyiscrowd)}, but gt of {len(gt)}")
     if not len(dt) or not len(gt):

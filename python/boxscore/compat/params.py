@@ -1,6 +1,7 @@
 """pycocotools' Params, and the Protocol that they amount to."""
 
 import copy
+import operator
 from typing import Any
 
 import numpy as np
@@ -67,8 +68,13 @@ def sigmas_of(params: Any) -> tuple[float, ...]:
 
 def snapshot(params: Any) -> Any:
     """As copy.deepcopy, which would spend longer on the ids than the evaluation takes."""
-    memo = {id(ids): copy.copy(ids) for ids in (params.imgIds, params.catIds)}
-    return copy.deepcopy(params, memo)
+    copied = copy.copy(params)
+    for name, value in vars(params).items():
+        if name in ("imgIds", "catIds", "iouThrs", "recThrs", "maxDets", "areaRngLbl"):
+            setattr(copied, name, copy.copy(value))
+        elif not isinstance(value, str | int | None):
+            setattr(copied, name, copy.deepcopy(value))
+    return copied
 
 
 def plain_ids(ids: Any) -> list[Any]:
@@ -77,6 +83,8 @@ def plain_ids(ids: Any) -> list[Any]:
         ids = ids.tolist()
     if isinstance(ids, str | int):
         return [ids]
+    if set(map(type, ids)) <= {int, np.int64}:
+        return list(map(operator.index, ids))
     return [id_ if type(id_) is int or not hasattr(id_, "item") else id_.item() for id_ in ids]
 
 

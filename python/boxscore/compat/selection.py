@@ -1,7 +1,7 @@
 """The annotations of two COCO objects that an evaluation covers, as a scene."""
 
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -13,10 +13,10 @@ from boxscore.compat.coco import COCO, METHODS
 from boxscore.compat.views import is_overridden, is_untouched
 from boxscore.errors import InputError
 from boxscore.formats import coco
-from boxscore.pairing import lvis_notices
 from boxscore.protocol import Protocol
 from boxscore.scene import Scene, Side
-from boxscore.tables import Array, Dataset, Ids, Record, Table, look_up, positions_of
+from boxscore.summary import FREQUENCIES
+from boxscore.tables import Array, Ids, Record, Table, look_up, positions_of
 
 
 class Scope(NamedTuple):
@@ -33,7 +33,8 @@ class Chosen(coco.Records):
 
     def locate(self, row: int) -> str:
         annotation = self.items[row]
-        return f"{self.name}, annotation id {annotation.get('id')!r} of image {annotation.get('image_id')!r}"
+        id_, image = annotation.get("id"), annotation.get("image_id")
+        return f"{self.name}, annotation id {id_!r} of image {image!r}"
 
 
 def _has_own_getters(owner: Any) -> bool:
@@ -84,7 +85,7 @@ def _without_unused(ids: Ids) -> Ids:
 def annotation_ids(parsed_ids: Array, table: Table) -> Array:
     """Each row's 'id'; results are numbered from 1."""
     rows = table.source_row(np.arange(len(table)))
-    return parsed_ids[rows] if len(parsed_ids) else rows + 1  # type: ignore[no-any-return]
+    return np.asarray(parsed_ids[rows] if len(parsed_ids) else rows + 1)
 
 
 def build_scene(scope: Scope, protocol: Protocol) -> tuple[Scene, list[Array]]:
@@ -92,16 +93,15 @@ def build_scene(scope: Scope, protocol: Protocol) -> tuple[Scene, list[Array]]:
     if scope.truth is None or scope.detections is None:
         raise InputError("COCOeval needs both cocoGt and cocoDt before it can evaluate.")
     image_positions, class_positions = positions_of(scope.image_ids), positions_of(scope.class_ids)
-    categories = _categories(scope.truth)
-    names, frequencies = coco.read_categories(categories, "the ground truth")
+    listed = getattr(scope.truth, "cats", {})
     sides, ids, notices = [], [], []
     for owner, name in ((scope.truth, "the ground truth"), (scope.detections, "the results")):
         parsed = _columns(owner, scope, protocol.iou_type, name)
         table = parsed.table
         strangers = [
-            id_ for id_ in table.category.values if id_ not in class_positions and id_ not in names
+            id_ for id_ in table.category.values if id_ not in class_positions and id_ not in listed
         ]
-        notices += checks.unlisted_classes(table, strangers, names, name)
+        notices += checks.unlisted_classes(table, strangers, listed, name)
         notices += _unlisted_images(owner, table, scope, image_positions, name)
         side = Side.of(
             table,
@@ -113,7 +113,9 @@ def build_scene(scope: Scope, protocol: Protocol) -> tuple[Scene, list[Array]]:
             side = side.take(np.argsort(side.category.resolve(), kind="stable")).as_one_class()
         sides.append(side)
         ids.append(parsed.ids)
-    notices += lvis_notices(Dataset(sides[0].table, frequencies=frequencies), protocol)
+    first = next(iter(listed.values()), None)
+    if isinstance(first, dict) and first.get("frequency") in tuple(FREQUENCIES):
+        notices.append(checks.lvis_notice(sides[0].table.origin.name, protocol.name))
 
     scene = Scene(
         protocol,
@@ -121,7 +123,6 @@ def build_scene(scope: Scope, protocol: Protocol) -> tuple[Scene, list[Array]]:
         sides[1],
         scope.image_ids,
         scope.class_ids if scope.by_class else [-1],
-        class_names={id_: name for id_, name in names.items() if name is not None},
         notices=tuple(notices),
     )
     if any(
@@ -131,12 +132,6 @@ def build_scene(scope: Scope, protocol: Protocol) -> tuple[Scene, list[Array]]:
     ):
         scene = replace(scene, image_sizes=sources.image_sizes(scope.truth, scope.image_ids))
     return scene, ids
-
-
-def _categories(truth: Any) -> Sequence[Any]:
-    """Those that have an id, since a subclass may index another schema."""
-    listed = getattr(truth, "cats", {})
-    return [{**each, "id": id_} for id_, each in listed.items() if isinstance(each, dict)]
 
 
 def _unlisted_images(

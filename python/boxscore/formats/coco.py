@@ -13,7 +13,7 @@ import numpy as np
 from boxscore import _core, checks
 from boxscore.errors import InputError
 from boxscore.formats.files import decode
-from boxscore.runtime import collector_paused
+from boxscore.runtime import collector_paused, thread_count
 from boxscore.summary import FREQUENCIES
 from boxscore.tables import (
     NO_NUMBERS,
@@ -161,7 +161,7 @@ def _plain_json(path: Path) -> Path | bytes:
     if json.detect_encoding(content) != "utf-8":
         content = decode(content, path).encode()
     if _is_lines(path, content[: 1 << 20]):
-        content = b"[%b]" % b",".join(filter(bytes.strip, content.splitlines()))
+        content = b"[%b]" % b",".join(line for line in content.splitlines() if line.strip())
     return content
 
 
@@ -195,22 +195,39 @@ def read_array(array: Array, name: str = "the result array") -> Table:
         )
     origin = Origin(name)
     flags = _core.HAS_BOX | _core.HAS_SCORE | _core.FLOAT32_BOX * (array.dtype == np.float32)
+    boxes, scores, ids = split_rows(array, 1, 5, {"image_id": 0, "category_id": 6}, origin)
     return Table(
         origin,
         np.full(len(array), flags, np.uint16),
-        whole_numbers(array[:, 0], origin, "image_id"),
-        whole_numbers(array[:, 6], origin, "category_id"),
-        boxes=array[:, 1:5].astype(float, order="C"),
-        scores=array[:, 5].astype(float),
+        ids[0],
+        ids[1],
+        boxes,
+        scores,
         box_gives_area=True,
     )
+
+
+def split_rows(
+    matrix: Array, box_at: int, score_at: int, ids_at: Mapping[str, int], origin: Origin
+) -> tuple[Array, Array, list[Ids]]:
+    """The boxes, scores and id columns of a matrix with one row a detection."""
+    boxes, scores, ids = _core.split_rows(
+        matrix, box_at, score_at, list(ids_at.values()), thread_count()
+    )
+    if ids is None or matrix.dtype.kind != "f":  # a large integer would not survive being a float
+        columns = [matrix[:, at] for at in ids_at.values()]
+    else:
+        columns = list(ids.reshape(len(ids_at), -1))
+    found = [
+        whole_numbers(column, origin, field) for column, field in zip(columns, ids_at, strict=True)
+    ]
+    return boxes.reshape(-1, 4), scores, found
 
 
 def whole_numbers(column: Array, origin: Origin, field: str) -> Ids:
     """Ids that may have been stored as floats."""
     if column.dtype.kind != "f":
         return Ids.of_integers(column)
-    column = np.ascontiguousarray(column)
     with np.errstate(invalid="ignore"):
         integers = column.astype(np.int64)
     if not (whole := integers == column).all():

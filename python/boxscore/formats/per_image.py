@@ -9,7 +9,7 @@ import numpy as np
 
 from boxscore import _core
 from boxscore.errors import InputError
-from boxscore.formats.coco import whole_numbers
+from boxscore.formats.coco import split_rows, whole_numbers
 from boxscore.tables import NO_NUMBERS, Array, Dataset, Ids, Images, Origin, Ragged, Table
 
 _MARKERS = {"iscrowd": _core.CROWD, "difficult": _core.DIFFICULT, "ignore": _core.IGNORE}
@@ -113,13 +113,14 @@ def read_rows(rows: Mapping[Any, Any], name: str, box_format: str, *, is_truth: 
         values = [[[*row[:-1], 0] for row in value] for value in values]
     numbers, counts = _join(values, "[x1, y1, x2, y2, score, class]", Batch(name, ids, []), 6)
     batch = Batch(name, ids, counts)
+    boxes, scores, (labels,) = split_rows(numbers, 0, 4, {"the class": 5}, batch)
     table = Table(
         batch,
         np.full(len(numbers), _core.HAS_BOX | _core.HAS_SCORE, np.uint16),
         Ids.of_runs(ids, counts),
-        _labels(numbers[:, 5] if names is None else names, batch, "the class"),
-        boxes=numbers[:, :4].astype(float, order="C"),
-        scores=NO_NUMBERS if is_truth else numbers[:, 4].astype(float),
+        labels if names is None else _labels(names, batch, "the class"),
+        boxes,
+        NO_NUMBERS if is_truth else scores,
         box_format=box_format,
     )
     return Dataset(table, Images(ids))

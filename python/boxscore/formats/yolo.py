@@ -80,13 +80,9 @@ def _swap_folder(path: Path, old: str, new: str) -> Path | None:
 def find_labels(folder: Folder, image_set: str | None, *, is_truth: bool) -> Layout:
     """From the folder of labels itself, or from the data set or run that holds it."""
     labels, top = label_files(folder), folder
-    if (
-        is_truth
-        and not labels
-        and (config := next(filter(None, map(folder.child, _CONFIGS)), None))
-    ):
-        if (image_set or "val") in _read_config(config):
-            return from_config(config, image_set)
+    config = next(filter(None, map(folder.child, _CONFIGS)), None)
+    if is_truth and not labels and config and (image_set or "val") in _read_config(config):
+        return from_config(config, image_set)
     for _ in range(2):
         if labels:
             break

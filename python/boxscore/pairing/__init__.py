@@ -32,6 +32,9 @@ def pair(
     inclusive = protocol.pixel_inclusive
     if inclusive is None:
         inclusive = protocol.devkit_matching and gives_pixel_corners(truth)
+    notices = images.notices + classes.notices
+    if truth.frequencies and not protocol.federated:
+        notices.append(checks.lvis_notice(truth.name, protocol.name))
     scene = Scene(
         protocol,
         Side.of(truth.table, images.truth_lookup, classes.truth_lookup),
@@ -44,7 +47,7 @@ def pair(
         ties_by_image=not protocol.devkit_matching or detections.one_dict_an_image,
         class_names=classes.names,
         frequencies=truth.frequencies,
-        notices=(*images.notices, *classes.notices, *lvis_notices(truth, protocol)),
+        notices=tuple(notices),
     )
     if protocol.federated:
         absent, partly_labelled = _federation(truth, images, classes.ids)
@@ -57,23 +60,15 @@ def gives_pixel_corners(truth: Dataset) -> bool:
     return table.box_format == "xyxy" and not truth.relative and not within_unit_square(table.boxes)
 
 
-def lvis_notices(truth: Dataset, protocol: Protocol) -> list[checks.Notice]:
-    if not truth.frequencies or protocol.federated:
-        return []
-    text = (
-        f"{truth.name} is an LVIS file, whose images are not labelled for every class. "
-        f"Under {protocol.name} it scores too low; use protocol='lvis' (--protocol lvis)."
-    )
-    return [checks.Notice("lvis", 0, text)]
-
-
 def _federation(truth: Dataset, images: ImagePairing, class_ids: Sequence[Any]) -> list[Ragged]:
     """For each image, the classes known to be absent and those only partly labelled."""
     records = truth.images.records() if truth.images else ()
     positions = positions_of(class_ids)
     columns = []
     for key in _FEDERATION_KEYS:
-        lists = [records[at].get(key) if at < len(records) else None for at in images.listed_at]
+        lists: list[Any] = [
+            records[at].get(key) if at < len(records) else None for at in images.listed_at
+        ]
         for id_, found in zip(images.ids, lists, strict=True):
             if not hasattr(found, "__iter__"):
                 raise InputError(

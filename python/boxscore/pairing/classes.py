@@ -1,4 +1,4 @@
-"""Classes pair up by name where both sides have names, and else by id. An order is never guessed."""
+"""Classes pair up by name where both sides have names, else by id. An order is never guessed."""
 
 import reprlib
 import unicodedata

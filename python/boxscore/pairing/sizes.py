@@ -36,11 +36,12 @@ def in_same_units(
     if theirs := detections.images:
         _fill(sizes, theirs, [positions.get(images.translate(id_)) for id_ in theirs.ids])
     if source is not None:
-        by_stem = {name: positions[id_] for id_, name in (stems_of(truth.images) or {}).items()}
+        by_stem = positions | {
+            name: positions[id_] for id_, name in (stems_of(truth.images) or {}).items()
+        }
         listed = read_image_list(source, threads)
         stems = stems_of(listed) or {}
-        names = [stems.get(id_) for id_ in listed.ids]
-        _fill(sizes, listed, [by_stem.get(name, positions.get(name)) for name in names])
+        _fill(sizes, listed, [by_stem.get(stems.get(id_)) for id_ in listed.ids])
     if truth.images and truth.images.pictures:
         _fill(sizes, truth.images, [positions[id_] for id_ in truth.images.ids])
 
@@ -68,7 +69,7 @@ def in_same_units(
 
 def _fill(sizes: Array, source: Images, positions: list[Any]) -> None:
     """Gives the source's sizes to those of its images that have none yet."""
-    unknown = np.isnan(sizes).any(axis=1).tolist()
+    unknown = np.isnan(sizes.sum(axis=1)).tolist()
     wanted = [at for at, place in enumerate(positions) if place is not None and unknown[place]]
     if not wanted or not (source.pictures or len(source.sizes)):
         return

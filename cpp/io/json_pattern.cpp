@@ -1,0 +1,201 @@
+#include "io/json_pattern.h"
+
+#include "io/json_cursor.h"
+#include "io/number.h"
+
+namespace boxscore {
+namespace {
+
+constexpr unsigned bit(Field field) { return 1u << static_cast<unsigned>(field); }
+
+// The fields whose text can be part of the form, since all that they set is a flag.
+constexpr unsigned flag_fields =
+    bit(Field::iscrowd) | bit(Field::ignore) | bit(Field::difficult) | bit(Field::num_keypoints);
+
+// The end of a number, or of a string of printable ASCII with no escapes; null for anything else.
+const char* end_of_id(const char* text) {
+    if (*text != '"') {
+        const int digits = std::countr_zero(bytes_outside(text, '0', '9'));
+        if (digits > 0 && digits < 32 && text[digits] != '.') return text + digits;
+        const Number number = scan_number(text);
+        return number.json ? number.end : nullptr;
+    }
+    while (*++text != '"') {
+        if (*text < ' ' || *text > '~' || *text == '\\') return nullptr;
+    }
+    return text + 1;
+}
+
+// The end of run-length text, in which the only escape is that of the backslash itself.
+const char* end_of_counts(const char* text) {
+    for (;;) {
+        const uint32_t marks = bytes_outside(text, '0', 'o') | ~bytes_outside(text, '\\', '\\');
+        text += std::countr_zero(marks);
+        if (!marks) continue;
+        if (*text != '\\') return text;
+        if (text[1] != '\\') return nullptr;
+        text += 2;
+    }
+}
+
+void append_unescaped(std::string_view counts, Column<char>& bytes) {
+    for (size_t escape; (escape = counts.find('\\')) != counts.npos;) {
+        bytes.append(counts.data(), escape + 1);
+        counts.remove_prefix(escape + 2);
+    }
+    bytes.append(counts.data(), counts.size());
+}
+
+}  // namespace
+
+void RecordPattern::learn(std::string_view record, std::span<const Member> members,
+                          const Columns& columns) {
+    blanks_.clear();
+    form_.assign(record).append(padding, '\0');
+    learning_ = learnt_up_to_ = record.data();
+    const char* const stop = record.data() + record.size();
+    const size_t row = columns.row();
+    fields_ = 0;
+    flags_ = columns.flags[row];
+    if (flags_ & flag::bad_area) return;
+    numbers_.resize(pose);
+    for (const auto [field, value] : members) {
+        if (bit(field) & flag_fields) continue;
+        if (!value || fields_ & bit(field)) return forget();
+        fields_ |= bit(field);
+        if (field == Field::image_id || field == Field::category_id) {
+            add_blank(Kind::id, field == Field::image_id ? image : category, value,
+                      end_of_id(value));
+        } else if (field == Field::bbox) {
+            add_numbers(value, box, 4);
+        } else if (field == Field::keypoints) {
+            const size_t count = columns.poses.values.size() - columns.poses.starts[row];
+            numbers_.resize(pose + count);
+            add_numbers(value, pose, count);
+        } else if (field == Field::segmentation) {
+            add_shape(value, stop, ShapeKind(columns.shapes.values[columns.shapes.starts[row]]));
+        } else {
+            add_numbers(value, field == Field::id ? id : field == Field::score ? score : area, 1);
+        }
+        if (!learnt_up_to_) return forget();
+    }
+    add_blank(Kind::end, 0, stop, stop);
+}
+
+void RecordPattern::add_blank(Kind kind, uint32_t slot, const char* begin, const char* end) {
+    if (!learnt_up_to_) return;
+    const auto start = static_cast<uint32_t>(learnt_up_to_ - learning_);
+    const auto size = static_cast<uint32_t>(begin - learnt_up_to_);
+    blanks_.push_back(
+        {kind, slot, start, size, size < 8 ? (uint64_t{1} << 8 * size) - 1 : ~uint64_t{0}});
+    learnt_up_to_ = end;
+}
+
+// For the next `count` numbers of valid JSON.
+const char* RecordPattern::add_numbers(const char* text, uint32_t slot, size_t count) {
+    for (size_t at = 0; at < count; ++at) {
+        while (is_space(*text) || *text == '[' || *text == ',') ++text;
+        const Number number = scan_number(text);
+        add_blank(number.integer ? Kind::integer : Kind::real, uint32_t(slot + at), text,
+                  number.end);
+        text = number.end;
+    }
+    return text;
+}
+
+void RecordPattern::add_shape(const char* text, const char* stop, ShapeKind kind) {
+    rle_ = kind == ShapeKind::rle_text;
+    if (!rle_) {
+        const char* end = *text == '[' ? ValueScanner().find_end(text, stop) : nullptr;
+        return add_blank(Kind::json_shape, shape, text, end);
+    }
+    // Such an object has just these two members, in either order.
+    for (int member = 0; member < 2 && text; ++member) {
+        const char* const key = std::find(text, stop, '"');
+        text = std::find(key, stop, ':') + 1;
+        if (key[1] == 's') {
+            text = add_numbers(text, height, 2);
+        } else {
+            const char* const counts = std::find(text, stop, '"') + 1;
+            text = end_of_counts(counts);
+            if (text && *text != '"') text = nullptr;
+            add_blank(Kind::rle_text, shape, counts, text);
+            if (text) ++text;
+        }
+    }
+}
+
+const char* RecordPattern::read(const char* text, const char* stop, Columns& columns,
+                                Interner& image_ids, Interner& category_ids) {
+    const char* const end = blanks_.empty() ? nullptr : fill_blanks(text, stop);
+    if (!end) return nullptr;
+    if (fields_ & bit(Field::area) && std::isnan(numbers_[area])) return nullptr;
+    if (fields_ & bit(Field::segmentation) && rle_) {
+        const Size size = to_size(numbers_[height], numbers_[width]);
+        if (!size.known() || size.too_large()) return nullptr;
+    }
+    add_row(columns, image_ids, category_ids);
+    return end;
+}
+
+const char* RecordPattern::fill_blanks(const char* text, const char* stop) {
+    const char* const form = form_.data();
+    double* const numbers = numbers_.data();
+    for (const Blank* blank = blanks_.data();; ++blank) {
+        const char* const lead = form + blank->lead_start;
+        const size_t size = blank->lead_size;
+        if (stop - text < static_cast<ptrdiff_t>(size)) return nullptr;
+        uint64_t differs = (load_word(text) ^ load_word(lead)) & blank->lead_mask;
+        for (size_t at = 8; at < size; at += 8) {
+            const size_t offset = std::min(at, size - 8);
+            differs |= load_word(text + offset) ^ load_word(lead + offset);
+        }
+        if (differs) return nullptr;
+        text += size;
+
+        if (blank->kind <= Kind::real) {
+            const Number number = scan_number(text);
+            if (!is_exact(number) || number.integer != (blank->kind == Kind::integer))
+                return nullptr;
+            numbers[blank->slot] = number.value;
+            text = number.end;
+            continue;
+        }
+        if (blank->kind == Kind::end) return text;
+        const char* const end = blank->kind == Kind::id         ? end_of_id(text)
+                                : blank->kind == Kind::rle_text ? end_of_counts(text)
+                                : *text == '[' ? ValueScanner().find_end(text, stop)
+                                               : nullptr;
+        if (!end) return nullptr;
+        texts_[blank->slot] = {text, end};
+        text = end;
+    }
+}
+
+// The row before has the same fields, so each of their columns is full up to here.
+void RecordPattern::add_row(Columns& columns, Interner& image_ids, Interner& category_ids) {
+    const auto has = [fields = fields_](Field field) { return fields & bit(field); };
+    const size_t row = columns.size();
+    columns.flags.push_back(flags_);
+    columns.images.push_back(has(Field::image_id) ? image_ids.code(texts_[image]) : -1);
+    columns.categories.push_back(has(Field::category_id) ? category_ids.code(texts_[category])
+                                                         : -1);
+    if (has(Field::bbox)) std::memcpy(columns.boxes.extend(4), &numbers_[box], 4 * sizeof(double));
+    if (has(Field::score)) columns.scores.push_back(numbers_[score]);
+    if (has(Field::area)) columns.areas.push_back(numbers_[area]);
+    if (has(Field::id)) columns.ids.push_back(static_cast<int64_t>(numbers_[id]));
+    if (has(Field::keypoints)) {
+        columns.poses.open(row).append(numbers_.data() + pose, numbers_.size() - pose);
+    }
+    if (!has(Field::segmentation)) return;
+    Column<char>& bytes = columns.shapes.open(row);
+    if (rle_) {
+        pack(bytes, ShapeKind::rle_text, to_size(numbers_[height], numbers_[width]));
+        append_unescaped(texts_[shape], bytes);
+    } else {
+        pack(bytes, ShapeKind::json);
+        bytes.append(texts_[shape].data(), texts_[shape].size());
+    }
+}
+
+}  // namespace boxscore

@@ -1,0 +1,278 @@
+"""Plots of a result. Each returns a matplotlib Figure, drawn on `ax` if one is given."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from boxscore.analysis.match_table import boxes_of_image
+from boxscore.errors import import_extra
+from boxscore.formats.per_image import to_numpy
+from boxscore.text_table import printable
+
+if TYPE_CHECKING:
+    from boxscore.result import Result
+
+# From Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, GREEN, RED, ORANGE, GREY = "#0072B2", "#009E73", "#D55E00", "#E69F00", "#999999"
+MOST_NAMED_CURVES, MOST_BARS, MOST_CONFUSED = 20, 40, 25
+
+
+def _axes(ax: Any, width: float, height: float) -> Any:
+    if ax is not None:
+        return ax
+    # Not through pyplot, which would keep every figure alive and may want a screen.
+    figure_type = import_extra("matplotlib.figure", "matplotlib", "Plotting").Figure
+    return figure_type(figsize=(width, height), layout="constrained").add_subplot()
+
+
+def _text(name: object, most: int = 28) -> str:
+    """A name as plain text: matplotlib would read one with two dollar signs as mathematics."""
+    text = printable(str(name))
+    return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
+
+
+def _finish(ax: Any, title: str, x: str, y: str) -> Any:
+    ax.set(xlabel=x, ylabel=y)
+    ax.set_title(title, loc="left")
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax.figure
+
+
+def _thinned(*columns: Any) -> list[Any]:
+    """No more points than a plot can show."""
+    count = len(columns[0])
+    at = np.unique(np.linspace(0, count - 1, min(count, 2000)).astype(int))
+    return [column[at] for column in columns]
+
+
+class Plots:
+    """`iou` defaults to 0.5, or to the first threshold if that was not evaluated."""
+
+    def __init__(self, result: "Result") -> None:
+        self._result = result
+
+    def _iou(self, iou: float | None) -> float:
+        return self._result.usual_iou if iou is None else iou
+
+    def pr_curve(self, cls: Any, iou: float | None = None, ax: Any = None) -> Any:
+        """One class: the raw curve, the smoothed one, and the points that AP averages."""
+        iou, ax = self._iou(iou), _axes(ax, 6.4, 4.6)
+        curve = self._result.pr_curve(cls, iou)
+        ax.plot(
+            curve.recall,
+            curve.precision,
+            color=GREY,
+            linewidth=1,
+            label="raw",
+            marker="." * (len(curve.recall) < 50),
+        )
+        steps = (
+            np.append(0, curve.recall),
+            np.append(curve.smoothed[:1] if len(curve.smoothed) else 0, curve.smoothed),
+        )
+        ax.step(*steps, where="pre", color=BLUE, label="smoothed")
+        ax.fill_between(*steps, step="pre", color=BLUE, alpha=0.1, linewidth=0)
+        if len(points := curve.sampled_recall):
+            size = 6 if len(points) < 20 else 2.5
+            ax.plot(
+                points, curve.sampled_precision, "o", color=RED, markersize=size, label="sampled"
+            )
+        ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+        ax.legend(loc="lower left", frameon=False)
+        return _finish(
+            ax, f"{_text(cls)}: AP {curve.ap:.3f} at IoU {iou:.2f}", "Recall", "Precision"
+        )
+
+    def pr_curves(
+        self, classes: Sequence[Any] | None = None, iou: float | None = None, ax: Any = None
+    ) -> Any:
+        """Smoothed curves and their mean. Past 20 classes, bands show their spread instead."""
+        result, iou = self._result, self._iou(iou)
+        names = list(result.per_class if classes is None else classes)
+        if len(names) == 1:
+            return self.pr_curve(names[0], iou, ax)
+        ax = _axes(ax, 8, 4.8)
+        recall, by_class = result.smoothed_curves(iou)
+        curves = np.array([by_class[name] for name in names]).reshape(-1, len(recall))
+        handles, labels = [], []
+        if len(names) <= MOST_NAMED_CURVES:
+            for at, curve in enumerate(curves):
+                style = "-" if at < 10 else "--"
+                handles += ax.plot(recall, curve, style, color=f"C{at % 10}", linewidth=1.1)
+            labels += map(_text, names)
+        else:
+            for share, opacity in ((80, 0.15), (50, 0.3)):
+                band = np.percentile(curves, [50 - share / 2, 50 + share / 2], axis=0)
+                handles.append(
+                    ax.fill_between(recall, *band, color=BLUE, alpha=opacity, linewidth=0)
+                )
+                labels.append(f"middle {share}% of classes")
+        if names:
+            handles += ax.plot(recall, curves.mean(axis=0), color="black", linewidth=2.5)
+            labels.append(f"mean of {len(names):,}")
+            legend = ax.legend(
+                handles,
+                ["-"] * len(labels),
+                loc="upper left",
+                bbox_to_anchor=(1, 1),
+                frameon=False,
+                fontsize=8,
+            )
+            # Set afterwards, since a legend drops a label that starts with an underscore.
+            for entry, label in zip(legend.get_texts(), labels, strict=True):
+                entry.set_text(label)
+        ax.set(xlim=(0, 1), ylim=(0, 1.02))
+        return _finish(ax, f"Smoothed precision at IoU {iou:.2f}", "Recall", "Precision")
+
+    def per_class_ap(self, ax: Any = None) -> Any:
+        """A bar for each class. Past 40, the whole ranking with its ends named."""
+        result = self._result
+        ranked = sorted(result.per_class.items(), key=lambda item: -item[1])
+        names, values = [_text(name) for name, _ in ranked], [value for _, value in ranked]
+        title = f"AP by class (mean {result.map:.3f})"
+        if len(ranked) <= MOST_BARS:
+            ax = _axes(ax, 8, 1.2 + 0.22 * len(ranked))
+            ax.bar_label(
+                ax.barh(range(len(ranked)), values, color=BLUE), fmt="%.3f", padding=3, fontsize=8
+            )
+            ax.set_yticks(range(len(ranked)), names)
+            ax.set(xlim=(0, 1.08), ylim=(max(len(ranked), 1) - 0.4, -0.6))
+            return _finish(ax, title, "AP", "")
+        ax = _axes(ax, 8, 4.4)
+        ax.stairs(values, fill=True, color=BLUE)
+        ax.axhline(result.map, color="black", linewidth=1, linestyle="--")
+        ax.set(xlim=(0, len(ranked)), ylim=(0, 1.02))
+        rows = [f"{value:.3f}  {name}" for name, value in zip(names, values, strict=True)]
+        ends = "\n".join(["Best", *rows[:8], "", "Worst", *rows[-8:]])
+        ax.text(1.02, 1, ends, transform=ax.transAxes, va="top", fontsize=8)
+        return _finish(ax, title, "Classes, best first", "AP")
+
+    def f1(self, iou: float | None = None, ax: Any = None) -> Any:
+        """Overall F1, precision and recall against the score threshold."""
+        iou, ax = self._iou(iou), _axes(ax, 8, 4.4)
+        sweep = self._result.f1_curve(iou)
+        scores, f1, precision, recall = _thinned(
+            sweep.scores, sweep.f1, sweep.precision, sweep.recall
+        )
+        ax.plot(scores, precision, color=GREEN, linewidth=1, label="precision")
+        ax.plot(scores, recall, color=ORANGE, linewidth=1, label="recall")
+        ax.plot(scores, f1, color=BLUE, linewidth=2.5, label="F1")
+        if (best := sweep.best()).tp:
+            ax.plot(
+                best.threshold,
+                best.f1,
+                "o",
+                color=RED,
+                label=f"best: {best.f1:.3f} at {best.threshold:.3f}",
+            )
+        ax.set(ylim=(0, 1.02))
+        ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
+        return _finish(ax, f"F1 against score threshold at IoU {iou:.2f}", "Score threshold", "")
+
+    def confusion_matrix(
+        self, score: float = 0.25, iou: float | None = None, ax: Any = None
+    ) -> Any:
+        """Coloured by each row's shares. Past 25 classes, those most often confused."""
+        iou = self._iou(iou)
+        matrix, labels = self._result.confusion_matrix(score, iou)
+        shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
+        between = matrix[:-1, :-1]
+        confusions = between.sum(axis=0) + between.sum(axis=1) - 2 * between.diagonal()
+        seen = np.flatnonzero((matrix.sum(axis=0) + matrix.sum(axis=1))[:-1])
+        worst = seen[np.argsort(-confusions[seen], kind="stable")[:MOST_CONFUSED]]
+        shown = [*np.sort(worst), len(labels) - 1]
+
+        side = 3.2 + 0.24 * len(shown)
+        ax = _axes(ax, side + 0.6, side)
+        ax.imshow(shares[np.ix_(shown, shown)], cmap="Blues", vmin=0, vmax=1)
+        for row, column in zip(*np.nonzero(matrix[np.ix_(shown, shown)]), strict=True):
+            count, dark = (
+                matrix[shown[row], shown[column]],
+                shares[shown[row], shown[column]] > 0.55,
+            )
+            text = str(count) if count < 10_000 else f"{count // 1000}k"
+            size = 6 if len(shown) > 10 else 10
+            ax.text(
+                column,
+                row,
+                text,
+                ha="center",
+                va="center",
+                fontsize=size,
+                color="white" if dark else "black",
+            )
+        names = [_text(labels[at], 20) for at in shown]
+        ax.set_xticks(
+            range(len(shown)), names, rotation=60, ha="right", rotation_mode="anchor", fontsize=8
+        )
+        ax.set_yticks(range(len(shown)), names, fontsize=8)
+        part = f"\nthe {len(worst)} most confused of {len(seen):,} classes" * (
+            len(worst) < len(seen)
+        )
+        return _finish(ax, f"Score ≥ {score:.3g}, IoU {iou:.2f}{part}", "Detected", "True")
+
+    def image(
+        self,
+        image_id: Any,
+        photo: Any = None,
+        score: float = 0.25,
+        iou: float | None = None,
+        ax: Any = None,
+    ) -> Any:
+        """One image's boxes by outcome, over `photo` if given: a path, or height x width x 3."""
+        result, iou, ax = self._result, self._iou(iou), _axes(ax, 8, 6)
+        from matplotlib.image import imread
+        from matplotlib.patches import Rectangle
+
+        if photo is not None:
+            pixels = (
+                imread(photo)
+                if isinstance(photo, str) or hasattr(photo, "__fspath__")
+                else to_numpy(photo)
+            )
+            ax.imshow(pixels, extent=(0, pixels.shape[1], pixels.shape[0], 0), cmap="gray")
+        styles = {
+            "true positive": (GREEN, "-"),
+            "false positive": (RED, "-"),
+            "missed": (BLUE, "--"),
+            "ignored": (GREY, ":"),
+        }
+        boxes = boxes_of_image(
+            result.scene("Drawing an image"), image_id, score, iou, result.classes
+        )
+        handles = {}
+        for outcome, name, found_score, (x, y, width, height) in boxes:
+            colour, line = styles[outcome]
+            handles[outcome] = ax.add_patch(
+                Rectangle(
+                    (x, y), width, height, fill=False, color=colour, linestyle=line, linewidth=2
+                )
+            )
+            if len(boxes) <= 40:
+                label = _text(name) + ("" if found_score is None else f" {found_score:.2f}")
+                backing = {"color": colour, "pad": 1}
+                top = y + height * (found_score is None)  # a missed object is labelled at its foot
+                ax.text(
+                    x,
+                    top,
+                    label,
+                    color="white",
+                    fontsize=7,
+                    va="bottom",
+                    bbox=backing,
+                    clip_on=True,
+                )
+        if photo is None:
+            ax.autoscale_view()
+            ax.set(aspect="equal", ylim=sorted(ax.get_ylim(), reverse=True))
+        if handles:
+            ax.legend(
+                handles.values(),
+                handles,
+                loc="upper left",
+                bbox_to_anchor=(1, 1),
+                frameon=False,
+                fontsize=8,
+            )
+        return _finish(ax, f"Image {_text(image_id)}, score ≥ {score:.3g}, IoU {iou:.2f}", "", "")
