@@ -37,8 +37,9 @@ struct Codec {
         return masks;
     }
 
-    py::dict to_rle(const Mask& mask) {
+    py::dict to_rle(const Mask& mask, bool ends_with_empty_run = false) {
         to_runs(mask, runs);
+        if (ends_with_empty_run) runs.push_back(0);
         py::dict rle;
         rle["size"] = std::array{mask.size.height, mask.size.width};
         rle["counts"] = py::bytes(to_rle_text(runs));
@@ -189,7 +190,11 @@ py::list compress_masks(const py::sequence& segmentations, double height, double
     py::list rles;
     for (size_t at = 0; at < segmentations.size(); ++at) {
         codec.read(py::object(segmentations[at]), at, mask, to_size(height, width));
-        rles.append(codec.to_rle(mask));
+        // A mask forgets a last run of no background, which pycocotools would write.
+        const bool listed = codec.shape[0] == static_cast<char>(ShapeKind::runs);
+        const size_t count = codec.numbers.size();
+        rles.append(
+            codec.to_rle(mask, listed && count > 1 && count % 2 && codec.numbers.back() == 0));
     }
     return rles;
 }

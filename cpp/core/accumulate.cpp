@@ -80,6 +80,7 @@ class Accumulator {
         Ranking& ranking = rankings_[worker];
         const auto rows = truth_[category].empty() ? std::span<const Row>() : detections_[category];
         matches_.rank(rows, ranking.ranked, ranking.scratch, team);
+        detections_.discard(category);
         if (rows.size() > large) ranking.scratch = {};
         ranking.entries.resize(rows.size());
         for (size_t at = 0; at < rows.size(); ++at) {

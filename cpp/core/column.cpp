@@ -1,5 +1,6 @@
 #include "core/column.h"
 
+#include <memory>
 #include <new>
 
 #ifdef __linux__
@@ -46,6 +47,14 @@ void prefault([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes) {
     // Only a hint, so failure on an older kernel is harmless.
     if (bytes >= 4 * page)
         madvise(static_cast<char*>(start) - into_page, bytes + into_page, populate_write);
+#endif
+}
+
+void discard([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes) {
+#ifdef __linux__
+    // Whole pages only, whichever page size the system has.
+    constexpr size_t page = 64 << 10;
+    if (std::align(page, page, start, bytes)) madvise(start, bytes / page * page, MADV_DONTNEED);
 #endif
 }
 

@@ -16,6 +16,9 @@ void release(void* block, size_t bytes);
 // Maps in memory that is about to be written, at less cost than a fault for each page.
 void prefault(void* start, size_t bytes);
 
+// Gives back the pages of memory that will not be read again.
+void discard(void* start, size_t bytes);
+
 inline void prefetch([[maybe_unused]] const void* address) {
 #ifdef __GNUC__
     __builtin_prefetch(address);

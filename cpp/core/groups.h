@@ -48,6 +48,11 @@ class Groups {
         return {rows_.data() + starts_[group], rows_.data() + starts_[group + 1]};
     }
 
+    // For a group that will not be read again.
+    void discard(size_t group) {
+        boxscore::discard(rows_.data() + starts_[group], (*this)[group].size_bytes());
+    }
+
   private:
     std::vector<Row> starts_;
     Column<Row> rows_;

@@ -58,8 +58,7 @@ class Matcher {
         for (size_t word = 0; word < words_; ++word) {
             Lanes marked = 0;
             for (size_t range = 0; range < ranges_.size(); ++range) {
-                const bool out =
-                    always | (area < ranges_[range].low) | (area > ranges_[range].high);
+                const bool out = always || ranges_[range].excludes(area);
                 marked |= range_lanes_[range * words_ + word] & -Lanes{out};
             }
             lanes[word] = marked;

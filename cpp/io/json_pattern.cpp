@@ -61,8 +61,12 @@ void RecordPattern::learn(std::string_view record, std::span<const Member> membe
     numbers_.resize(pose);
     for (const auto [field, value] : members) {
         if (bit(field) & flag_fields) continue;
-        if (!value || fields_ & bit(field)) return forget();
+        // With a key given twice, the columns describe only its last value.
+        if (!value || fields_ & bit(field)) return;
         fields_ |= bit(field);
+    }
+    for (const auto [field, value] : members) {
+        if (bit(field) & flag_fields) continue;
         if (field == Field::image_id || field == Field::category_id) {
             add_blank(Kind::id, field == Field::image_id ? image : category, value,
                       end_of_id(value));

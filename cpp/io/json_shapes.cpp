@@ -64,8 +64,9 @@ RleLayout pack_json_rle(json::value& object, bool with_lists, Column<double>& sc
             });
             whole_size &= good && packer.set_size(scratch);
         } else if (key == "counts" && first == '"') {
-            packer.set_text(value.get_string());
-            text = true;
+            std::string_view counts;
+            text = !value.get_string().get(counts);
+            if (text) packer.set_text(counts);
         } else if (key == "counts" && first == '[' && with_lists) {
             if (read_numbers(value, scratch)) packer.set_runs(scratch);
         } else {

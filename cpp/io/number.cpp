@@ -55,7 +55,7 @@ Number scan_unusual_number(const char* text) {
     double value;
     if (significant > 19 || std::abs(power) > 300 ||
         !simdjson::builtin::numberparsing::compute_float_64(power, digits, false, value)) {
-        value = simdjson::internal::from_chars(first, end);
+        value = simdjson::internal::from_chars(first);
     }
     return {negative ? -value : value, end, end == point, json};
 }

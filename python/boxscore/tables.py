@@ -186,6 +186,17 @@ def look_up(ids: Sequence[Id], positions: Mapping[Any, int]) -> Array:
     return np.array([positions.get(id_, -1) for id_ in ids], np.int32)
 
 
+def to_corners(boxes: Array, box_format: str) -> Array:
+    if box_format == "xyxy":
+        return boxes
+    corners = boxes.copy()
+    for axis in (0, 1):  # a column at a time is several times as fast as pairs of them
+        if box_format == "cxcywh":
+            corners[:, axis] -= boxes[:, axis + 2] / 2
+        corners[:, axis + 2] += corners[:, axis]
+    return corners
+
+
 def within_unit_square(boxes: Array) -> bool:
     """Whether all coordinates lie in 0..1. The first box usually settles it."""
     return all(((part >= 0) & (part <= 1)).all() for part in (boxes[:1], boxes))

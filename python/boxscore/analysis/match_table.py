@@ -13,7 +13,7 @@ from boxscore.analysis.operating import positives
 from boxscore.errors import InputError, import_extra
 from boxscore.runtime import PathLike, replacing
 from boxscore.scene import Partners, Scene, match_partners, with_outlines
-from boxscore.tables import Array
+from boxscore.tables import Array, to_corners
 
 # A false positive that overlaps an object of its class this much was aimed at it.
 NEAR_MISS = 0.1
@@ -181,7 +181,7 @@ class DrawnBox(NamedTuple):
     outcome: str
     name: Any
     score: float | None
-    xywh: Array
+    corners: Array
 
 
 def boxes_of_image(
@@ -207,13 +207,11 @@ def boxes_of_image(
         (scene.truth, missed_rows(partners), np.full(len(scene.truth.table), _MISSED)),
     ):
         table = with_outlines(side.table, partial(scene.sizes_of, side), 1)
-        for row in np.flatnonzero(shown & (table.flags & _core.HAS_BOX > 0)):
-            first, second = table.boxes[row, :2], table.boxes[row, 2:]
-            size = second - first if table.box_format == "xyxy" else second
-            corner = first - size / 2 if table.box_format == "cxcywh" else first
+        rows = np.flatnonzero(shown & (table.flags & _core.HAS_BOX > 0))
+        for row, corners in zip(
+            rows, to_corners(table.boxes.reshape(-1, 4)[rows], table.box_format), strict=True
+        ):
             name = classes[side.category.lookup[side.category.codes[row]]]
             its_score = table.scores[row] if side is scene.detections else None
-            boxes.append(
-                DrawnBox(_OUTCOMES[outcomes[row]], name, its_score, np.append(corner, size))
-            )
-    return [box for box in boxes if np.isfinite(box.xywh).all()]
+            boxes.append(DrawnBox(_OUTCOMES[outcomes[row]], name, its_score, corners))
+    return [box for box in boxes if np.isfinite(box.corners).all()]

@@ -95,7 +95,8 @@ class Plots:
         ax = _axes(ax, 8, 4.8)
         recall, by_class = result.smoothed_curves(iou)
         curves = np.array([by_class[name] for name in names]).reshape(-1, len(recall))
-        handles, labels = [], []
+        handles = []
+        labels: list[str] = []
         if len(names) <= MOST_NAMED_CURVES:
             for at, curve in enumerate(curves):
                 style = "-" if at < 10 else "--"
@@ -242,17 +243,25 @@ class Plots:
             result.scene("Drawing an image"), image_id, score, iou, result.classes
         )
         handles = {}
-        for outcome, name, found_score, (x, y, width, height) in boxes:
+        for outcome, name, found_score, (x, y, right, bottom) in boxes:
             colour, line = styles[outcome]
             handles[outcome] = ax.add_patch(
                 Rectangle(
-                    (x, y), width, height, fill=False, color=colour, linestyle=line, linewidth=2
+                    (x, y),
+                    right - x,
+                    bottom - y,
+                    fill=False,
+                    color=colour,
+                    linestyle=line,
+                    linewidth=2,
                 )
             )
             if len(boxes) <= 40:
                 label = _text(name) + ("" if found_score is None else f" {found_score:.2f}")
                 backing = {"color": colour, "pad": 1}
-                top = y + height * (found_score is None)  # a missed object is labelled at its foot
+                top = (
+                    bottom if found_score is None else y
+                )  # a missed object is labelled at its foot
                 ax.text(
                     x,
                     top,

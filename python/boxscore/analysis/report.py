@@ -28,7 +28,7 @@ h1 { margin-bottom: 0; }
 h2 { margin-top: 2.2rem; }
 p { color: #555; }
 img { display: block; max-width: 100%; margin: 1rem 0; }
-.table { max-height: 38rem; overflow: auto; }
+.table { width: fit-content; max-width: 100%; max-height: 48rem; overflow: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .2rem .55rem; text-align: right; border-bottom: 1px solid #ddd; }
 th { position: sticky; top: 0; background: #f4f4f4; }

@@ -115,7 +115,9 @@ def group_by_cell(owner: Any, scope: Scope, iou_type: str) -> ByCell:
                 )
             if scope.by_class and category not in wanted:
                 continue
-            if iou_type == "segm":
+            if owner is scope.detections and _is_broken(annotation, iou_type):
+                annotation["area"] = 0
+            elif iou_type == "segm":
                 annotation["segmentation"] = owner.annToRLE(annotation)
             if annotation.get("area") is None:
                 annotation["area"] = _area(annotation, iou_type)
@@ -137,6 +139,14 @@ def group_truth(scope: Scope, iou_type: str) -> ByCell:
                 labelled = np.count_nonzero(np.ravel(annotation.get("keypoints", ()))[2::3] > 0)
             annotation["ignore"] = labelled == 0 or annotation["ignore"]
     return cells
+
+
+def _is_broken(detection: Record, iou_type: str) -> bool:
+    """Whether its pose or polygons hold NaN or infinity."""
+    shape = detection.get("segmentation")
+    if iou_type == "segm" and isinstance(shape, list):
+        return not all(np.isfinite(part).all() for part in shape)
+    return iou_type == "keypoints" and not np.isfinite(detection.get("keypoints", ())).all()
 
 
 def _area(annotation: Record, iou_type: str) -> Any:

@@ -111,9 +111,7 @@ def _run_pycocotools(job: Mapping[str, Any]) -> dict[str, Any]:
 
     path = [each for each in sys.path if each != alias.SHIM]
     command = [sys.executable, "-I", reference.__file__]
-    bar = tqdm(
-        total=len(reference.STAGES), initial=-1, bar_format="{desc} {bar:20} {elapsed}", leave=False
-    )
+    bar = tqdm(total=len(reference.STAGES), bar_format="{desc} {bar:20} {elapsed}", leave=False)
     with bar, subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         assert child.stdin and child.stdout
         try:
@@ -121,7 +119,7 @@ def _run_pycocotools(job: Mapping[str, Any]) -> dict[str, Any]:
             pickle.dump(job, child.stdin)
             child.stdin.close()
             while isinstance(message := pickle.load(child.stdout), str):
-                bar.n += 1
+                bar.n = reference.STAGES.index(message)
                 bar.set_description_str(f"pycocotools: {message}")
         except (EOFError, BrokenPipeError):
             message = {"failure": f"its process ended with status {child.wait()}"}

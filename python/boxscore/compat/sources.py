@@ -209,36 +209,35 @@ class ResultSource(Source):
                 map(operator.is_, results, self._snapshot)
             )
             records = results if unchanged else list(self._snapshot)
-        if records and _has_box(records[0]):
-            boxless = _complete_boxes(records)
-        else:
-            boxless = records
-            for number, record in enumerate(records, 1):
-                record["id"] = number
+        has_boxes = records and _has_box(records[0])
+        boxless = _complete_boxes(records) if has_boxes else dict(enumerate(records, 1))
         if boxless:
             self._complete_outlines(boxless)
         self._results, self._snapshot = [], ()
         return records
 
-    def _complete_outlines(self, records: list[Record]) -> None:
-        geometry = [
-            {key: each.get(key) for key in ("image_id", "segmentation", "keypoints")}
-            for each in records
-        ]
+    def _complete_outlines(self, records: Mapping[int, Record]) -> None:
+        """From each one's mask or pose. `records` are by the id that they are to get."""
+        keys = "image_id", "segmentation", "keypoints"
+        geometry = [{key: each.get(key) for key in keys} for each in records.values()]
         table = coco.parse_records(Records("the results", "record", geometry)).table
         sizes = image_sizes(self._truth, table.image.values)
         table = with_outlines(table, lambda rows: sizes[table.image.codes[rows]], thread_count())
-        found = (table.flags & _core.HAS_BOX).tolist()
-        for record, box, area, readable in zip(
-            records, table.boxes, table.areas, found, strict=False
-        ):
-            if "segmentation" in record:
+        outlines = zip(
+            records.items(), table.boxes, table.areas, table.flags & _core.HAS_BOX, strict=True
+        )
+        for (number, record), box, area, readable in outlines:
+            if not readable:
+                record |= {"area": 0, "id": number}
+            elif "segmentation" in record:
                 record["area"] = np.uint32(area) if area < 2**32 else np.int64(area)
-                if readable and not _has_box(record):
-                    record["bbox"] = box
-                record["iscrowd"] = 0
-            elif readable:
-                record["area"], record["bbox"] = area, box.tolist()
+                record |= {
+                    "bbox": record["bbox"] if _has_box(record) else box,
+                    "id": number,
+                    "iscrowd": 0,
+                }
+            else:
+                record |= {"area": area, "id": number, "bbox": box.tolist()}
 
 
 def _has_box(record: Record) -> bool:
@@ -246,9 +245,9 @@ def _has_box(record: Record) -> bool:
     return box is not None and hasattr(box, "__len__") and len(box) > 0
 
 
-def _complete_boxes(records: list[Record]) -> list[Record]:
-    """Returns the records that turn out to have no usable box."""
-    boxless = []
+def _complete_boxes(records: list[Record]) -> dict[int, Record]:
+    """Returns those that turn out to have no usable box, by the id that they are to get."""
+    boxless = {}
     for number, record in enumerate(records, 1):
         try:
             box = record["bbox"]
@@ -257,8 +256,7 @@ def _complete_boxes(records: list[Record]) -> list[Record]:
             if not (width >= 0 and height >= 0 and math.isfinite(area + right + bottom)):
                 area = 0  # a broken box
         except (KeyError, IndexError, TypeError):
-            record["id"] = number
-            boxless.append(record)
+            boxless[number] = record
             continue
         if "segmentation" not in record:
             record["segmentation"] = [[left, top, left, bottom, right, bottom, right, top]]

@@ -85,17 +85,18 @@ class FileRecords(Origin):
     @classmethod
     def of(cls, columns: dict[str, Any], name: str, noun: str) -> "FileRecords":
         for key in ("image_ids", "category_ids"):
-            ids = _loads(columns[key], name)
-            if columns[key].count(b"[") + columns[key].count(b"{") > 1:
-                ids = [json.dumps(id_) if isinstance(id_, list | dict) else id_ for id_ in ids]
-            columns[key] = ids
+            columns[key] = _loads(columns[key], name)
         return cls(name, noun, Parsed.of(columns, Origin(name)), columns["tape"])
 
     def __len__(self) -> int:
         return len(self.columns.table)
 
     def parsed(self) -> Parsed:
-        return replace(self.columns, table=replace(self.columns.table, origin=self))
+        table = self.columns.table
+        image, category = _hashable(table.image), _hashable(table.category)
+        return replace(
+            self.columns, table=replace(table, origin=self, image=image, category=category)
+        )
 
     def locate(self, row: int) -> str:
         return f"{self.name}, {self.noun} {row}"
@@ -113,6 +114,13 @@ class FileRecords(Origin):
                 )
         except (ValueError, RecursionError) as error:
             raise InputError(f"{self.name}: broken JSON in one {self.noun}: {error}") from None
+
+
+def _hashable(ids: Ids) -> Ids:
+    """An id that is a list or an object becomes its text, to be reported as unknown."""
+    if {list, dict}.isdisjoint(map(type, ids.values)):
+        return ids
+    return Ids(ids.codes, [repr(id_) if type(id_) in (list, dict) else id_ for id_ in ids.values])
 
 
 def read_file(path: Path, threads: int) -> FileRecords | dict[str, Any]:
@@ -170,10 +178,11 @@ def _is_lines(path: Path, head: bytes) -> bool:
     head = head.lstrip()
     if {".jsonl", ".ndjson"} & {suffix.lower() for suffix in path.suffixes}:
         return not head.startswith(b"[")
-    line = head.partition(b"\n")[0].rstrip()
-    if not (line.startswith(b"{") and line.endswith(b"}")) or b'"annotations"' in line:
+    try:
+        first = json.loads(head.partition(b"\n")[0]) if head.startswith(b"{") else {}
+    except (ValueError, RecursionError):
         return False
-    return b'"image_id"' in line and line.count(b"{") == line.count(b"}")
+    return "image_id" in first
 
 
 def as_results(table: Table) -> Table:

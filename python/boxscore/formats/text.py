@@ -9,7 +9,7 @@ import numpy as np
 from boxscore.errors import InputError
 from boxscore.formats import files
 from boxscore.formats.files import Folder, LabelledBoxes
-from boxscore.tables import Array, Dataset, Ids, Images, Table
+from boxscore.tables import Array, Dataset, Ids, Images, Table, to_corners
 
 # Lists and notes that tools leave among the labels.
 _STRAY = re.compile(r"classes|labels|names|train|val|valid|trainval|test|readme.*|notes", re.I)
@@ -33,9 +33,7 @@ def _fits(boxes: Array, layout: str, relative: bool, share: float = 0.9) -> bool
     """Whether nearly all boxes make sense when read this way. A few may just be broken."""
     boxes = boxes[:: len(boxes) // 2000 + 1]
     boxes = boxes[np.isfinite(boxes).all(axis=1)]
-    first, second = boxes[:, :2], boxes[:, 2:]
-    low = first - second / 2 if layout == "cxcywh" else first
-    high = second if layout == "xyxy" else low + second
+    low, high = np.hsplit(to_corners(boxes, layout), 2)
     good = high >= low
     if relative:
         good &= (low >= -_SLACK) & (high <= 1 + _SLACK)

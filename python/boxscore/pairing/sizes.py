@@ -12,7 +12,7 @@ from boxscore.formats.yolo import read_image_sizes
 from boxscore.pairing.images import ImagePairing, stems_of
 from boxscore.runtime import PathLike
 from boxscore.scene import Scene, Side
-from boxscore.tables import Array, Dataset, Images, positions_of, within_unit_square
+from boxscore.tables import Array, Dataset, Images, positions_of, to_corners, within_unit_square
 
 
 def in_same_units(
@@ -27,9 +27,6 @@ def in_same_units(
         return _noting_relative_look(scene)
     mixed = truth.relative != detections.relative and len(truth.table) and len(detections.table)
     needs_pixels = mixed or scene.pixel_inclusive
-    if not needs_pixels and len(scene.protocol.size_ranges) == 1:
-        return scene  # IoU does not depend on the scale of either axis
-
     sizes = images.sizes.copy() if len(images.sizes) else np.full((len(images.ids), 2), np.nan)
     sizes[sizes <= 0] = np.nan
     positions = positions_of(images.ids)
@@ -48,7 +45,8 @@ def in_same_units(
     def occupied(side: Side) -> Array:
         return np.bincount(side.image.resolve() + 1, minlength=len(sizes) + 1)[1:] > 0
 
-    # Only an image with boxes on both sides needs its size for matching.
+    # IoU does not depend on the scale of either axis, so matching needs an image's size only if its
+    # two sides are in different units.
     with_truth, with_detections = occupied(scene.truth), occupied(scene.detections)
     unknown = np.isnan(sizes).any(axis=1)
     if needs_pixels and (stuck := unknown & with_truth & with_detections).any():
@@ -81,8 +79,14 @@ def _fill(sizes: Array, source: Images, positions: list[Any]) -> None:
 
 
 def _scaled(side: Side, sizes: Array) -> Side:
-    factors = sizes[:, [1, 0, 1, 0]].take(side.image.resolve(), axis=0)
-    return side._replace(table=replace(side.table, boxes=side.table.boxes * factors))
+    """In pixels. An edge within the six decimals of a label file of a whole pixel is that pixel,
+    which keeps an IoU that was exactly on a threshold there."""
+    scale = sizes[:, [1, 0, 1, 0]].take(side.image.resolve(), axis=0)
+    with np.errstate(invalid="ignore"):
+        corners = to_corners(side.table.boxes, side.table.box_format) * scale
+        whole = np.rint(corners)
+        np.copyto(corners, whole, where=np.abs(corners - whole) < 1e-6 * scale)
+    return side._replace(table=replace(side.table, boxes=corners, box_format="xyxy"))
 
 
 def _noting_relative_look(scene: Scene) -> Scene:

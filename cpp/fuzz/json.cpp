@@ -1,0 +1,58 @@
+// A file gives the same columns wherever it is cut into blocks.
+#include "fuzz/harness.h"
+#include "io/json_file.h"
+#include "io/json_shapes.h"
+
+using namespace boxscore;
+
+namespace {
+
+void describe(const Records& records, std::string& out) {
+    const Columns& columns = records.columns;
+    const auto add = [&](const auto&... each) {
+        (out.append(reinterpret_cast<const char*>(each.begin()),
+                    reinterpret_cast<const char*>(each.end())),
+         ...);
+    };
+    add(columns.flags, columns.images, columns.categories, columns.boxes, columns.scores,
+        columns.areas, columns.ids, columns.sizes, columns.poses.values, columns.poses.starts,
+        columns.shapes.values, columns.shapes.starts);
+    for (const Interner* ids : {&records.image_ids, &records.category_ids}) {
+        for (size_t code = 0; code < ids->size(); ++code) out += (*ids)[code];
+    }
+
+    const auto parsed = parse_shapes(columns.shapes.view(), {});
+    const Ragged<char> shapes = parsed ? parsed->view() : columns.shapes.view();
+    ShapeReader reader;
+    Mask mask;
+    for (size_t row = 0; row < shapes.begin.size(); ++row) {
+        if (!reader.read(shapes[row], {40, 30}, mask)) check_mask(mask);
+    }
+}
+
+std::optional<std::string> read(std::string_view text, size_t block_size) {
+    try {
+        const JsonFile file = read_json_file(text, {}, block_size);
+        std::string out;
+        if (const auto* records = std::get_if<Records>(&file)) {
+            describe(*records, out);
+            return out;
+        }
+        for (const Section& section : std::get<std::vector<Section>>(file)) {
+            if (const auto* records = std::get_if<Records>(&section.value)) describe(*records, out);
+        }
+        return out;
+    } catch (const InputError&) {
+        return {};
+    }
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+    const std::string_view text(reinterpret_cast<const char*>(data), size);
+    const auto whole = read(text, 1 << 14), in_pieces = read(text, 1 + size % 97);
+    // A fault inside a value that is only skipped may be noticed by one cut and not by another.
+    require(!whole || !in_pieces || whole == in_pieces, "the block size does not matter");
+    return 0;
+}

@@ -1,0 +1,26 @@
+// The same bytes as a text file of each kind and as VOC XML; and as a number, against strtod.
+#include <cmath>
+
+#include "fuzz/harness.h"
+#include "io/label_files.h"
+#include "io/number.h"
+
+using namespace boxscore;
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+    const std::string_view text(reinterpret_cast<const char*>(data), size);
+    const Source sources[] = {text};
+    for (const LabelFormat format :
+         {LabelFormat{false, 4, true}, {false, 5, false}, {true, 4, false}}) {
+        const LabelFiles read = read_label_files(sources, format, {});
+        const LabelledBoxes& boxes = read.boxes;
+        require(boxes.numbers.size() == format.count * boxes.lines.size(), "each row is whole");
+    }
+
+    const std::string padded = std::string(text) + std::string(padding, '\0');
+    if (const Number number = scan_number(padded.data()); number.end && !std::isnan(number.value)) {
+        const std::string digits(padded.data(), number.end);
+        require(number.value == std::strtod(digits.c_str(), nullptr), "rounding is correct");
+    }
+    return 0;
+}

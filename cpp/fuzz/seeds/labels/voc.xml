@@ -1,0 +1,1 @@
+<?xml version="1.0"?><annotation a="b"><size><width>5</width><height/></size><object><name>a</name><difficult>1</difficult><bndbox><xmin>1</xmin><ymin>2</ymin><xmax>3.5</xmax><ymax>4</ymax></bndbox></object></annotation>

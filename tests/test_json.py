@@ -1,0 +1,176 @@
+"""The block reader against Python's json module."""
+
+import gzip
+import json
+
+import pytest
+from hypothesis import given, settings, strategies
+from scenes import PYCOCOTOOLS, coco_scene, score, seeds, stats_of
+
+import boxscore
+from boxscore import _core
+from boxscore.formats.coco import FileRecords
+
+texts = strategies.one_of(
+    strategies.sampled_from(['}, {"image_id": 1', '"},{"', "\\", "]}", '{"image_id"', "é\ud800"]),
+    strategies.text(max_size=6),
+)
+numbers = strategies.one_of(
+    strategies.integers(-5, 500),
+    strategies.integers(),
+    strategies.floats(),
+    strategies.floats(0, 640, width=32),
+)
+scalars = strategies.one_of(strategies.none(), strategies.booleans(), numbers, texts)
+anything = strategies.recursive(
+    scalars,
+    lambda inner: (
+        strategies.lists(inner, max_size=3)
+        | strategies.dictionaries(strategies.just("image_id") | texts, inner, max_size=2)
+    ),
+    max_leaves=8,
+)
+rles = strategies.fixed_dictionaries(
+    {
+        "size": strategies.lists(numbers, min_size=2, max_size=2),
+        "counts": strategies.text("09\\Oo", max_size=40) | texts | strategies.lists(numbers),
+    }
+)
+FIELDS = {
+    "image_id": strategies.integers(0, 9) | scalars,
+    "category_id": strategies.integers(0, 9) | scalars,
+    "id": numbers,
+    "bbox": strategies.lists(numbers, min_size=4, max_size=4) | anything,
+    "score": numbers | scalars,
+    "area": numbers,
+    "iscrowd": scalars,
+    "keypoints": strategies.lists(numbers, max_size=20),
+    "segmentation": rles | strategies.lists(strategies.lists(numbers)) | anything,
+    "extra": strategies.just([{"image_id": 1}, {"image_id": 2}]) | anything,
+}
+
+
+@strategies.composite
+def record_lists(draw):
+    """Each record is the one before with a field or two changed, as patterns must cope with."""
+    keys = draw(strategies.permutations(list(FIELDS)))[: draw(strategies.integers(0, 10))]
+    records = [{key: draw(FIELDS[key]) for key in keys}]
+    for changed in draw(strategies.lists(strategies.sampled_from([*FIELDS, None]), max_size=20)):
+        records.append(records[-1] | ({changed: draw(FIELDS[changed])} if changed else {}))
+    return records + draw(strategies.lists(anything, max_size=1))
+
+
+layouts = strategies.sampled_from([{}, {"separators": (",", ":")}, {"indent": 2}, {"indent": "\t"}])
+
+
+def restored(text, block_size, threads=2):
+    content = _core.read_json(text, threads, block_size)
+    if isinstance(content, dict):
+        return FileRecords.of(content, "file", "record").restore()
+    return {
+        json.loads(key): FileRecords.of(value, "file", json.loads(key)[:-1]).restore()
+        if isinstance(value, dict)
+        else json.loads(value)
+        for key, value in content
+    }
+
+
+@settings(max_examples=150)
+@given(record_lists(), layouts, strategies.sampled_from([1, 7, 64, 300, 1 << 16]), anything)
+def test_hostile_layout(records, layout, block_size, info):
+    for content in (records, {"images": records, "info": info, "annotations": records}):
+        text = json.dumps(content, **layout)
+        # Comparing text tells 1 from 1.0, sees key order, and lets NaN equal itself.
+        assert json.dumps(restored(text.encode(), block_size), **layout) == text
+
+
+@settings(max_examples=300)
+@given(
+    strategies.lists(
+        strategies.from_regex(
+            r"-?(0|[1-9][0-9]{0,24})(\.[0-9]{1,24})?([eE][-+]?[0-9]{1,3})?", fullmatch=True
+        ),
+        min_size=1,
+    )
+)
+def test_numbers_round_as_python_rounds_them(tokens):
+    text = "[" + ",".join(f'{{"score": {token}}}' for token in tokens) + "]"
+    assert _core.read_json(text.encode(), 1)["scores"].tolist() == [float(each) for each in tokens]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        r'{"score": 1, "bbox": [1, 2, 3, 4], "sc\u006fre": 2.5, "bbox": [5.0, 6, 7, 8]}',
+        '{"keypoints": [1], "keypoints": [1, 2.5, 3, 4, 5, 6, 7, 8, 9]}',
+        '{"segmentation": [], "segmentation": {"size": [4, 3], "counts": "156"}}',
+    ],
+)
+def test_repeated_and_escaped_keys(record):
+    text = f"[{record}, {record}]"
+    assert json.dumps(restored(text.encode(), 64)) == json.dumps(json.loads(text))
+
+
+@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize("block_size", [40, 1 << 16])
+def test_a_file_cut_at_any_byte_is_an_error(side, block_size):
+    text = json.dumps(coco_scene(5, "segm", images=1, most=3)[side]).encode()
+    for length in range(len(text)):
+        with pytest.raises(_core.ReadError):
+            _core.read_json(text[:length], 1, block_size)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        '"score": 0.',
+        '"score": 01',
+        '"score" 1',
+        '"score": ',
+        '"score": nan',
+        '"x": tru',
+        "",
+        '"x": "\xff',
+    ],
+)
+def test_broken_json_names_the_record(write, damage):
+    records = ['{"image_id": 1, "score": 0.5}'] * 40_000
+    records[31_234] = f'{{"image_id": 1, {damage}}}'
+    path = write("dt.json", f"[{', '.join(records)}]".encode("latin-1"))
+    with pytest.raises(boxscore.InputError, match=r"dt\.json, record 31234: broken JSON"):
+        boxscore.evaluate(coco_scene(0)[0], path)
+
+
+@pytest.mark.parametrize("text", ["", "[{},]", "[{}] x", "[{}}", "{]", '{"annotations": [],}', "5"])
+def test_broken_structure(write, text):
+    with pytest.raises(boxscore.InputError, match=r"dt\.json.*broken JSON"):
+        boxscore.evaluate(coco_scene(0)[0], write("dt.json", text))
+
+
+def test_deep_nesting_is_refused(write):
+    with pytest.raises(boxscore.InputError, match="nests"):
+        boxscore.COCO(write("gt.json", '{"info": ' + "[" * 200_000 + "]" * 200_000 + "}"))
+
+
+SAVED_AS = {
+    "bom.json": lambda records: json.dumps(records).encode("utf-8-sig"),
+    "utf16.json": lambda records: json.dumps(records).encode("utf-16"),
+    "crlf.JSON": lambda records: json.dumps(records, indent=1, sort_keys=True).replace(
+        "\n", "\r\n"
+    ),
+    "extra.json": lambda records: [each | {"note": float("nan"), "é": {}} for each in records],
+    "lines.jsonl": lambda records: "\r\n\r\n".join(map(json.dumps, records)) + "\n",
+    "lines.json": lambda records: "\n".join(map(json.dumps, records)),
+    "zipped.json.gz": lambda records: gzip.compress(json.dumps(records).encode()),
+    "zipped.jsonl.gz": lambda records: gzip.compress("\n".join(map(json.dumps, records)).encode()),
+    "données.json": lambda records: {"annotations": [each | {"area": 1} for each in records]},
+}
+
+
+@settings(max_examples=4)
+@given(seeds)
+@pytest.mark.parametrize("name", SAVED_AS)
+def test_results_as_people_save_them(write, name, seed):
+    truth, results = coco_scene(seed)
+    found = boxscore.evaluate(truth, write(name, SAVED_AS[name](results)))
+    assert stats_of(found).tolist() == score(PYCOCOTOOLS, truth, results).stats.tolist()

@@ -1,0 +1,159 @@
+import base64
+import pickle
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings, strategies
+from scenes import assert_same, coco_scene, iou_types, per_image, seeds
+
+import boxscore
+from boxscore import Evaluator, InputError
+
+protocols = strategies.sampled_from(["coco", "voc07", "voc12"])
+
+
+def assert_same_result(expected, found):
+    assert found.to_dict() == expected.to_dict()
+    assert_same(list(expected.curves), list(found.curves))
+
+
+def fed(truth, detections, order, random, **options):
+    """Evaluators of random batches, merged in a random tree that keeps the order."""
+    evaluators = [Evaluator(**options)]
+    for batch in np.split(order, np.sort(random.integers(0, len(order) + 1, random.integers(50)))):
+        if random.random() < 0.2:
+            evaluators.append(Evaluator(**options))
+        evaluators[-1].update([detections[at] for at in batch], [truth[at] for at in batch])
+    while len(evaluators) > 1:
+        at = random.integers(len(evaluators) - 1)
+        evaluators[at].merge(pickle.loads(pickle.dumps(evaluators.pop(at + 1))))
+    return evaluators[0]
+
+
+@settings(max_examples=100)
+@given(seeds, protocols, iou_types, strategies.booleans(), strategies.booleans())
+def test_any_split_order_and_merge_tree(seed, protocol, iou_type, with_ids, thinned):
+    random = np.random.default_rng(seed)
+    truth, detections = per_image(
+        *coco_scene(seed, iou_type, images=12), ids=with_ids, corners=True
+    )
+    options = {"protocol": protocol, "iou_type": iou_type}
+    options |= {"min_score": 0.3, "nms_iou": 0.6} if thinned else {}
+    order = (
+        np.append(random.permutation(12), random.integers(0, 12, 3)) if with_ids else np.arange(12)
+    )
+    evaluator = fed(truth, detections, order, random, **options)
+    for _ in range(2):
+        assert_same_result(boxscore.evaluate(truth, detections, **options), evaluator.compute())
+
+
+def test_many_small_batches():
+    truth, detections = per_image(*coco_scene(1, images=300), corners=True)
+    evaluator = Evaluator()
+    for found, objects in zip(detections, truth, strict=True):
+        evaluator.update([found], [objects])
+    assert_same_result(boxscore.evaluate(truth, detections), evaluator.compute())
+
+
+def test_a_batch_that_only_looks_relative():
+    # With the +1, the first pair shares 2 x 1 of 2 x 2 pixels, a hit; without it, nothing.
+    truth = [{"boxes": [box], "labels": [0]} for box in ([0, 0, 1, 1], [5, 5, 20, 20])]
+    detections = [
+        {"boxes": [box], "labels": [0], "scores": [1]} for box in ([0, 0, 1, 0], [5, 5, 20, 20])
+    ]
+    evaluator = Evaluator("voc12")
+    evaluator.update(detections[:1], truth[:1])
+    assert evaluator.compute().map == 0
+    evaluator.update(detections[1:], truth[1:])
+    assert evaluator.compute().map == 1
+
+
+def test_dense_masks_equal_rle():
+    truth, detections = per_image(*coco_scene(4, "segm", images=5), corners=True)
+    expected = boxscore.evaluate(truth, detections, iou_type="segm")
+    for convert in (
+        np.ascontiguousarray,
+        lambda masks: masks[:, None] * 0.7 + 0.1,
+        np.ndarray.tolist,
+    ):
+        dense = [
+            [
+                each | {"masks": convert(boxscore.mask.decode(each["masks"]).transpose(2, 0, 1))}
+                for each in side
+            ]
+            for side in (truth, detections)
+        ]
+        assert_same_result(expected, boxscore.evaluate(*dense, iou_type="segm"))
+
+
+def test_a_failed_update_changes_nothing():
+    truth, detections = per_image(*coco_scene(2, images=4), corners=True)
+    evaluator = Evaluator()
+    evaluator.update(detections[:2], truth[:2])
+    before = pickle.dumps(evaluator)
+    no_id = [
+        {key: value for key, value in each[2].items() if key != "image_id"}
+        for each in (detections, truth)
+    ]
+    for batch in (
+        ([detections[2], detections[3] | {"boxes": [1, 2]}], truth[2:]),
+        ([no_id[0]], [no_id[1]]),
+        (detections[2], truth[2]),
+    ):
+        with pytest.raises(InputError):
+            evaluator.update(*batch)
+        assert pickle.dumps(evaluator) == before
+    evaluator.reset()
+    assert evaluator.compute().stats["AP"] is None
+
+
+@pytest.mark.parametrize(
+    "other", [{"protocol": "voc07"}, {"iou_thresholds": [0.5]}, {"class_names": ["a"]}]
+)
+def test_merging_different_settings_is_refused(other):
+    with pytest.raises(InputError, match=next(iter(other))):
+        Evaluator().merge(Evaluator(**other))
+
+
+def test_the_state_takes_under_32_bytes_a_detection():
+    random, evaluator = np.random.default_rng(0), Evaluator(box_format="xywh")
+    for image in range(200):
+        truth = {"boxes": random.uniform(5, 200, (100, 4)), "labels": random.integers(80, size=100)}
+        found = {
+            "boxes": truth["boxes"] + random.normal(0, 1, (100, 4)),
+            "scores": random.random(100),
+        }
+        evaluator.update([truth | found], [truth | {"image_id": image}])
+    assert len(pickle.dumps(evaluator)) < 32 * 200 * 100
+
+
+def test_a_stored_state_of_each_version_opens():
+    # Two cats; the detections are a hit, a false positive and a hit: (1 + 2/3) / 2.
+    stored = Path(__file__).with_name("evaluator-v1.txt").read_text()
+    evaluator = pickle.loads(zlib.decompress(base64.b64decode(stored)))
+    assert evaluator.compute().per_class == {"cat": pytest.approx(5 / 6)}
+    with pytest.raises(InputError, match="format version 99"):
+        Evaluator().__setstate__({"version": 99})
+
+
+def test_analyses_that_need_geometry_say_so():
+    truth, detections = per_image(*coco_scene(2, images=6), corners=True)
+    evaluator = Evaluator()
+    evaluator.update(detections, truth)
+    streamed, whole = evaluator.compute(), boxscore.evaluate(truth, detections)
+    for analysis in (
+        lambda r: r.at_score(0.5),
+        lambda r: r.best_f1(0.75),
+        lambda r: r.worst_images(),
+        lambda r: r.confidence_interval(resamples=20),
+    ):
+        assert analysis(streamed) == analysis(whole)
+    for analysis in (
+        streamed.matches,
+        streamed.confusion_matrix,
+        lambda: streamed.at_score(0, 0.3),
+    ):
+        with pytest.raises(InputError, match="needs the geometry"):
+            analysis()

@@ -1,0 +1,233 @@
+import importlib.util
+import json
+import pickle
+import subprocess
+import sys
+import types
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings, strategies
+from scenes import coco_scene, per_image, seeds
+
+import boxscore
+
+torch = pytest.importorskip("torch")
+torchmetrics = pytest.importorskip("torchmetrics")
+from boxscore.torch import MeanAveragePrecision, all_gather  # noqa: E402
+
+pytestmark = pytest.mark.filterwarnings("ignore:Encountered more than")
+
+
+@pytest.fixture
+def reference_metric(monkeypatch):
+    from torchmetrics.detection import mean_ap
+
+    if importlib.util.find_spec("torchvision") is None:
+        # It needs torchvision only for this, and no torchvision goes with a CPU-only torch on PyPI.
+        def box_convert(boxes, in_fmt, out_fmt):
+            low, high = boxes[:, :2], boxes[:, 2:]
+            if in_fmt == "cxcywh":
+                low, high = low - 0.5 * high, low + 0.5 * high
+            return boxes if in_fmt == out_fmt else torch.cat([low, high - low], dim=1)
+
+        monkeypatch.setitem(
+            sys.modules, "torchvision.ops", types.SimpleNamespace(box_convert=box_convert)
+        )
+        monkeypatch.setattr(mean_ap, "_TORCHVISION_AVAILABLE", True)
+    return mean_ap.MeanAveragePrecision
+
+
+def tensor_scene(seed, images=6):
+    """Predictions and targets with both boxes and dense masks."""
+    truth, results = coco_scene(seed, "segm", images=images)
+    results = [
+        each | {"bbox": boxscore.mask.toBbox(each["segmentation"]) + 0.1} for each in results
+    ]
+
+    def convert(image):
+        masks = boxscore.mask.decode(image.pop("masks")).transpose(2, 0, 1).astype(bool)
+        tensors = {key: torch.tensor(value) for key, value in (image | {"masks": masks}).items()}
+        tensors = {
+            key: each.float() if each.is_floating_point() else each for key, each in tensors.items()
+        }
+        return tensors | (
+            {"area": tensors["area"] * (seed % 2), "iscrowd": tensors["iscrowd"].long()}
+            if "area" in image
+            else {}
+        )
+
+    return [
+        list(map(convert, side)) for side in per_image(truth, results, ids=False, corners=True)
+    ][::-1]
+
+
+def assert_outputs_close(expected, found):
+    assert found.keys() == expected.keys()
+    for key, value in expected.items():
+        torch.testing.assert_close(
+            found[key], value, rtol=0, atol=1e-6, msg=lambda text, key=key: f"{key}: {text}"
+        )
+
+
+metric_options = strategies.fixed_dictionaries(
+    {"iou_type": strategies.sampled_from(["bbox", "segm", ("bbox", "segm")])},
+    optional={
+        "box_format": strategies.sampled_from(["xywh", "cxcywh"]),
+        "class_metrics": strategies.just(True),
+        "extended_summary": strategies.just(True),
+        "iou_thresholds": strategies.just([0.3, 0.75]),
+        "rec_thresholds": strategies.just([0.0, 0.25, 0.9]),
+        "max_detection_thresholds": strategies.sampled_from([[2, 3, 100], [1, 100, 300]]),
+    },
+)
+
+
+@settings(max_examples=40)
+@given(seeds, metric_options, strategies.booleans())
+def test_the_metric_agrees_with_torchmetrics(reference_metric, seed, options, micro):
+    # With two IoU types and class_metrics, torchmetrics loses the micro labels on the way.
+    both = options.get("class_metrics") and isinstance(options["iou_type"], tuple)
+    options["average"] = "micro" if micro and not both else "macro"
+    preds, target = tensor_scene(seed)
+    outputs = []
+    for kind in (reference_metric, MeanAveragePrecision):
+        metric = kind(**options)
+        metric.update(preds[:2], target[:2])
+        metric.update(preds[2:], target[2:])
+        outputs.append(metric.compute())
+    if both:
+        outputs = [
+            {
+                key: value
+                for key, value in each.items()
+                if not key.startswith("segm_") or "class" in key
+            }
+            for each in outputs
+        ]
+    assert_outputs_close(*outputs)
+
+
+def test_forward_collections_and_copies(reference_metric):
+    preds, target = tensor_scene(3)
+    outputs = []
+    for kind in (reference_metric, MeanAveragePrecision):
+        metrics = {
+            "loose": kind(iou_thresholds=[0.2]),
+            "usual": kind(),
+            "by_class": kind(class_metrics=True),
+        }
+        collection = torchmetrics.MetricCollection(metrics)
+        collection.update(preds[:2], target[:2])
+        step = collection(preds[2:4], target[2:4])
+        collection = pickle.loads(pickle.dumps(collection))
+        collection.update(preds[4:], target[4:])
+        outputs.append(collection.compute() | {f"step {key}": value for key, value in step.items()})
+    assert_outputs_close(*outputs)
+
+
+@pytest.mark.parametrize("protocol", ["voc07", "voc12"])
+def test_the_metric_under_voc(protocol):
+    preds, target = tensor_scene(3)
+    found = MeanAveragePrecision(protocol=protocol, class_metrics=True)(preds, target)
+    expected = boxscore.evaluate(target, preds, protocol)
+    assert found["map"].item() == found["map_50"].item() == pytest.approx(expected.map)
+    assert found["map_per_class"].reshape(-1).tolist() == pytest.approx(
+        list(expected.per_class.values())
+    )
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float64])
+def test_tensors_of_any_float_type_that_need_grad(dtype):
+    preds, target = tensor_scene(3)
+    for at, each in enumerate(preds):
+        each |= {key: each[key].to(dtype).requires_grad_() for key in ("boxes", "scores")}
+        each["image_id"] = torch.tensor([at])
+    as_lists = [
+        {key: each[key].tolist() for key in ("boxes", "scores", "labels")} for each in preds
+    ]
+    evaluator = boxscore.Evaluator()
+    evaluator.update(preds, target)
+    assert all_gather(evaluator) is evaluator
+    assert evaluator.compute().stats == boxscore.evaluate(target, as_lists).stats
+
+
+RANK = """
+import json, pickle, sys, torch, torch.distributed as dist, boxscore, boxscore.torch
+folder, rank = sys.argv[1], int(sys.argv[2])
+dist.init_process_group("gloo", init_method=f"file://{folder}/meet", rank=rank, world_size=3)
+with open(f"{folder}/scene", "rb") as file:
+    preds, target = pickle.load(file)
+padded, uneven = boxscore.Evaluator(), boxscore.Evaluator()
+metric = boxscore.torch.MeanAveragePrecision()
+for at in torch.utils.data.DistributedSampler(preds):
+    padded.update([preds[at]], [target[at] | {"image_id": at}])
+for at in [range(0, 4), (), range(4, len(preds))][rank]:
+    uneven.update([preds[at]], [target[at]])
+    metric.update([preds[at]], [target[at]])
+found = [boxscore.torch.all_gather(each).compute().to_dict() for each in (padded, uneven)]
+print(json.dumps([*found, metric.compute()["map"].item()]))
+dist.destroy_process_group()
+"""
+
+
+def test_three_gloo_ranks_get_the_single_process_result(write, tmp_path):
+    preds, target = tensor_scene(5, images=10)
+    write("scene", pickle.dumps((preds, target)))
+    commands = [[sys.executable, "-c", RANK, str(tmp_path), str(rank)] for rank in range(3)]
+    ranks = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for command in commands]
+    try:
+        outputs = [rank.communicate(timeout=200)[0] for rank in ranks]
+    finally:
+        for rank in ranks:
+            rank.kill()
+    expected = boxscore.evaluate(target, preds).to_dict()
+    single = MeanAveragePrecision()(preds, target)["map"].item()
+    assert [json.loads(each.splitlines()[-1]) for each in outputs] == [
+        [expected, expected, single]
+    ] * 3
+
+
+def test_the_torchrun_example():
+    example = Path(__file__).parents[1] / "examples/distributed.py"
+    launch = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        "--master-port=29641",
+    ]
+    alone, together = (
+        subprocess.check_output([*start, example], text=True, timeout=200)
+        for start in ([sys.executable], launch)
+    )
+    assert alone[alone.index("COCO") :] == together[together.index("COCO") :]
+
+
+UNDER_THE_ALIAS = """
+import pickle, sys, types, importlib.util
+if importlib.util.find_spec("torchvision") is None:
+    sys.modules["torchvision.ops"] = types.SimpleNamespace(box_convert=lambda boxes, **_: boxes)
+from torchmetrics.detection import mean_ap
+mean_ap._TORCHVISION_AVAILABLE = True
+assert mean_ap.CocoBackend("pycocotools").coco.__module__ == "boxscore.compat.coco"
+with open(sys.argv[1], "rb") as file:
+    scene, settings = pickle.load(file)
+outputs = [mean_ap.MeanAveragePrecision(**each)(*scene) for each in settings]
+with open(sys.argv[1], "wb") as file:
+    pickle.dump(outputs, file)
+"""
+
+
+def test_torchmetrics_itself_under_the_alias(reference_metric, write):
+    common = {"box_format": "xywh", "class_metrics": True, "extended_summary": True}
+    each_type = [common | {"iou_type": each} for each in ("bbox", "segm", ("bbox", "segm"))]
+    scene = tensor_scene(3)
+    path = write("exchange", pickle.dumps((scene, each_type)))
+    subprocess.run(
+        [sys.executable, "-m", "boxscore", "run", sys.executable, "-c", UNDER_THE_ALIAS, path],
+        check=True,
+    )
+    for options, found in zip(each_type, pickle.loads(path.read_bytes()), strict=True):
+        assert_outputs_close(reference_metric(**options)(*scene), found)
