@@ -1,5 +1,6 @@
 """Slow and obvious references, written from the protocols' rules."""
 
+import itertools
 from collections import defaultdict
 
 
@@ -19,9 +20,7 @@ def voc_ap(recalls, precisions, protocol):
     if protocol == "voc07":
         return sum(best_from(step * 0.1) / 11 for step in range(11))
     levels = sorted({0, *recalls})
-    return sum(
-        (high - low) * best_from(high) for low, high in zip(levels, levels[1:], strict=False)
-    )
+    return sum((high - low) * best_from(high) for low, high in itertools.pairwise(levels))
 
 
 def voc(objects, detections, protocol, threshold=0.5, extra=1):

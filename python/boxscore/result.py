@@ -262,4 +262,6 @@ def compare(
         for each, matches in ((a, first), (b, second))
     ]
     per_class = {name: a.per_class[name] - b.per_class[name] for name in names}
-    return bootstrap.intervals(a.map - b.map, per_class, draws[0] - draws[1], names, level)
+    return bootstrap.intervals(
+        a.map - b.map, per_class, draws[0] - draws[1], names, level, least=-1
+    )

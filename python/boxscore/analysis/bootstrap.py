@@ -97,23 +97,34 @@ def on_same_images(first: Matches, second: Matches) -> list[Matches]:
 
 
 def intervals(
-    value: float, per_class: Mapping[Any, float], draws: Array, classes: Sequence[Any], level: float
+    value: float,
+    per_class: Mapping[Any, float],
+    draws: Array,
+    classes: Sequence[Any],
+    level: float,
+    least: float = 0,
 ) -> Intervals:
-    """Percentile intervals. A draw that leaves a class without positives says nothing of it."""
+    """A draw that leaves a class without positives says nothing of it."""
     if not 0 < level < 1:
         raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
 
-    def bounds(values: Array) -> list[float]:
-        tails = [(1 - level) / 2, (1 + level) / 2]
-        return list(np.quantile(values, tails).tolist()) if len(values) else [np.nan, np.nan]
+    def around(estimate: float, values: Array) -> Interval:
+        if not len(values):
+            return Interval(estimate, np.nan, np.nan)
+        # AP runs high on few objects, and resampling adds about half of that bias again. A plain
+        # percentile interval would be off by both. So the draws' spread is put around the estimate,
+        # and one end is moved out by the bias that the estimate may have.
+        bias = 2 * (values.mean() - estimate)
+        spread = np.quantile(values, [(1 - level) / 2, (1 + level) / 2]) - values.mean()
+        ends = estimate + spread - [max(bias, 0), min(bias, 0)]
+        return Interval(estimate, *np.clip(ends, least, 1).tolist())
 
     defined = ~np.isnan(draws)
     counts = defined.sum(axis=1)
     means = np.nansum(draws, axis=1)[counts > 0] / counts[counts > 0]
     by_class = {
-        name: Interval(per_class[name], *bounds(draws[defined[:, at], at]))
+        name: around(per_class[name], draws[defined[:, at], at])
         for at, name in enumerate(classes)
         if name in per_class
     }
-    low, high = bounds(means)
-    return Intervals(value, low, high, level, by_class)
+    return Intervals(*around(value, means), level, by_class)

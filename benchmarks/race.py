@@ -1,0 +1,199 @@
+"""Races boxscore against the installed peers: python benchmarks/race.py [WORD ...]
+
+Only rows whose label holds one of the words are run. Each timing is a fresh process held to 1 or
+2 cores, the libraries take turns, and imports are outside the clock. Linux only.
+"""
+
+import argparse
+import contextlib
+import importlib.util
+import io
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+import warnings
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jobs
+from workloads import WORKLOADS, prepare
+
+
+class Row(NamedTuple):
+    interface: str
+    workload: str
+    job: Any
+    peers: tuple[str, ...] = jobs.RUST
+    detail: str = "files"
+
+    @property
+    def label(self):
+        return f"{self.interface} | {self.workload} | {self.detail}"
+
+
+FROM_FILES = [name for name in WORKLOADS if name != "folders"]
+ROWS = [
+    *(Row("evaluate", name, jobs.evaluate) for name in FROM_FILES),
+    *(
+        Row("evaluate", "folders", partial(jobs.label_folder, kind=kind), ("hotcoco",), detail)
+        for kind, detail in (("voc", "VOC XML"), ("yolo", "YOLO labels"))
+    ),
+    *(
+        Row(
+            interface,
+            name,
+            partial(jobs.voc, protocol=protocol, streaming=interface == "Evaluator"),
+            ("mmeval",),
+            protocol,
+        )
+        for interface, name, protocol in (
+            ("evaluate", "boxes", "voc07"),
+            ("evaluate", "boxes", "voc12"),
+            ("evaluate", "small", "voc12"),
+            ("Evaluator", "boxes", "voc12"),
+        )
+    ),
+    *(Row("COCOeval", name, jobs.cocoeval) for name in ("small", "boxes", "masks", "poses")),
+    *(
+        Row("COCOeval", name, partial(jobs.cocoeval, form=form), detail=form)
+        for name, form in (
+            ("boxes", "dicts"),
+            ("boxes", "array"),
+            ("masks", "dicts"),
+            ("poses", "dicts"),
+        )
+    ),
+    *(
+        Row("COCOeval", "boxes", partial(jobs.stitched, by_hand=by_hand), ("pycocotools",), detail)
+        for by_hand, detail in ((False, "batch by batch"), (True, "cell by cell"))
+    ),
+    *(
+        Row("Evaluator", name, jobs.stream, ("hotcoco",), "batches")
+        for name in ("small", "boxes", "masks", "poses")
+    ),
+    *(
+        Row("metric", name, jobs.metric, ("torchmetrics",), "tensors")
+        for name in ("small", "boxes", "masks")
+    ),
+    *(
+        Row("process", name, jobs.process, jobs.RUST[:2])
+        for name in ("small", "boxes", "masks", "poses")
+    ),
+]
+
+
+def megabytes(field):
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+
+def measure(run):
+    """The seconds taken, the memory added at the peak, and the answer."""
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before, start = megabytes("VmRSS"), time.perf_counter()
+    answer = float(run())
+    return {
+        "seconds": time.perf_counter() - start,
+        "mb": megabytes("VmHWM") - before,
+        "map": answer,
+    }
+
+
+def in_fresh_process(script, arguments, cores):
+    """What the script prints last, as JSON; None if it fails."""
+    allowed = sorted(os.sched_getaffinity(0))[:cores]
+    done = subprocess.run(
+        [sys.executable, script, "--child", *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: os.sched_setaffinity(0, allowed),
+    )
+    if done.returncode:
+        print(*arguments, "failed:", done.stderr.strip().rpartition("\n")[2], file=sys.stderr)
+        return None
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def child(label, library):
+    row = next(row for row in ROWS if row.label == label)
+    warnings.simplefilter("ignore")
+    with contextlib.redirect_stdout(io.StringIO()):
+        outcome = measure(row.job(library, prepare(row.workload), WORKLOADS[row.workload]))
+    print(json.dumps(outcome))
+
+
+def race(row, libraries, cores, runs):
+    """{library: medians}, for the libraries that can do the job."""
+    samples = {library: [] for library in libraries}
+    for _ in range(runs):
+        for library, found in list(samples.items()):
+            # A peer that is slow or far behind is not timed again.
+            peers = [
+                each[0]["seconds"] for name, each in samples.items() if each and name != "boxscore"
+            ]
+            if found and library != "boxscore" and found[0]["seconds"] > min(3, 1.5 * min(peers)):
+                continue
+            if outcome := in_fresh_process(__file__, [row.label, library], cores):
+                found.append(outcome)
+            else:
+                del samples[library]
+    return {
+        library: {key: statistics.median(each[key] for each in found) for key in found[0]}
+        for library, found in samples.items()
+    }
+
+
+def table_line(row, runs):
+    prepare(row.workload)
+    libraries = ["boxscore", *filter(importlib.util.find_spec, row.peers)]
+    both = race(row, libraries, 2, runs)
+    ours = both.pop("boxscore")
+    if not both:
+        return f"| {row.label} | {ours['seconds']:.3f} | no peer | | | | {ours['mb']:.0f} | |"
+    contenders = sorted(both, key=lambda name: both[name]["seconds"])
+    peer, close = (
+        both[contenders[0]],
+        [
+            name
+            for name in contenders
+            if both[name]["seconds"] < 1.5 * both[contenders[0]]["seconds"]
+        ],
+    )
+    single = race(row, ["boxscore", *close], 1, runs)
+    alone = single.pop("boxscore")["seconds"]
+    cells = [
+        row.label,
+        f"{ours['seconds']:.3f}",
+        f"{contenders[0].partition('_')[0]} {peer['seconds']:.3f}",
+        f"{peer['seconds'] / ours['seconds']:.1f}x",
+        f"{alone:.3f}",
+        f"{min(each['seconds'] for each in single.values()) / alone:.1f}x",
+        ""
+        if row.job is jobs.process
+        else f"{ours['mb']:.0f} / {min(each['mb'] for each in both.values()):.0f}",
+        f"{abs(ours['map'] - peer['map']):.0e}".replace("0e+00", "0"),
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def main():
+    if sys.argv[1:2] == ["--child"]:
+        return child(*sys.argv[2:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", default=[""])
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_args()
+    print("| Interface | Workload | Input | 2 cores, s | Fastest peer, s | Lead ", end="")
+    print("| 1 core, s | Lead | MB / leanest peer | mAP gap |")
+    print("| --- " * 3 + "| --: " * 7 + "|")
+    for row in ROWS:
+        if any(word in row.label for word in arguments.words):
+            print(table_line(row, arguments.runs), flush=True)
+
+
+if __name__ == "__main__":
+    main()
