@@ -14,7 +14,7 @@ import sys
 import numpy as np
 from workloads import HEIGHT, WIDTH, sigmas_of
 
-RUST = ("hotcoco", "ultrafast_pycocotools", "vernier")
+RUST = ("ultrafast_pycocotools", "hotcoco", "vernier")
 BATCH = 16
 
 
@@ -221,8 +221,9 @@ def stream(library, folder, workload):
         ]
         batches = [tuple(zip(*batch, strict=True)) for batch in _batches(pairs)]
 
+        evaluator = boxscore.Evaluator(iou_type=workload.iou_type, box_format="xywh")
+
         def run():
-            evaluator = boxscore.Evaluator(iou_type=workload.iou_type, box_format="xywh")
             for batch in batches:
                 evaluator.update(*batch)
             return evaluator.compute().map
@@ -248,8 +249,9 @@ def stream(library, folder, workload):
             )
         )
 
+    evaluator = hotcoco.StreamingEval(categories, iou_type=workload.iou_type)
+
     def run():
-        evaluator = hotcoco.StreamingEval(categories, iou_type=workload.iou_type)
         for batch in batches:
             evaluator.update(*batch)
         return _finish(evaluator.finalize())

@@ -103,15 +103,19 @@ def measure(run):
     }
 
 
-def in_fresh_process(script, arguments, cores):
-    """What the script prints last, as JSON; None if it fails."""
+def in_fresh_process(script, arguments, cores, timeout=None):
+    """What the script prints last, as JSON; None if it fails or runs out of time."""
     allowed = sorted(os.sched_getaffinity(0))[:cores]
-    done = subprocess.run(
-        [sys.executable, script, "--child", *map(str, arguments)],
-        capture_output=True,
-        text=True,
-        preexec_fn=lambda: os.sched_setaffinity(0, allowed),
-    )
+    try:
+        done = subprocess.run(
+            [sys.executable, script, "--child", *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+            preexec_fn=lambda: os.sched_setaffinity(0, allowed),
+        )
+    except subprocess.TimeoutExpired:
+        return None
     if done.returncode:
         print(*arguments, "failed:", done.stderr.strip().rpartition("\n")[2], file=sys.stderr)
         return None
@@ -137,7 +141,9 @@ def race(row, libraries, cores, runs):
             ]
             if found and library != "boxscore" and found[0]["seconds"] > min(3, 1.5 * min(peers)):
                 continue
-            if outcome := in_fresh_process(__file__, [row.label, library], cores):
+            # Once one peer has finished, another that takes far longer cannot be the fastest.
+            timeout = 5 + 1.2 * min(peers) if peers and library != "boxscore" else None
+            if outcome := in_fresh_process(__file__, [row.label, library], cores, timeout):
                 found.append(outcome)
             else:
                 del samples[library]

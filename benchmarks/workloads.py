@@ -226,7 +226,8 @@ def _write_folders(folder, truth, results):
             centred = np.divide([x + width / 2, y + height / 2, width, height], [WIDTH, HEIGHT] * 2)
             lines.append(f"{label - 1} " + " ".join(f"{value:.6f}" for value in centred))
         stem = f"{numbers[id_]:06}"
-        head = f"<filename>{stem}.jpg</filename><size><width>{WIDTH}</width><height>{HEIGHT}</height></size>"
+        head = f"<filename>{stem}.jpg</filename>"
+        head += f"<size><width>{WIDTH}</width><height>{HEIGHT}</height></size>"
         (folder / f"voc/{stem}.xml").write_text(
             f"<annotation>{head}\n{''.join(xml)}</annotation>\n"
         )

@@ -1,7 +1,7 @@
 #include "bindings/cell_record.h"
 
+#include "bindings/match_columns.h"
 #include "bindings/objects.h"
-#include "core/interner.h"
 
 namespace boxscore {
 namespace {
@@ -125,12 +125,11 @@ py::dict CellRecorder::record(const CellView& cell, py::handle size_range, py::h
 
 py::dict read_cell_records(const py::list& records, const std::vector<size_t>& category_starts,
                            size_t images, size_t thresholds) {
-    struct Rows {
-        Column<int32_t> images, categories, verdicts;
-    } truth, detections;
-    Column<double> scores, flags;
-    Column<uint32_t> ranks;
-    Interner verdicts;
+    MatchColumns out;
+    MatchColumns::Rows &truth = out.truth, &detections = out.detections;
+    Column<double>& scores = out.scores;
+    Column<double> flags;
+    Interner& verdicts = out.patterns;
     const int32_t negative = verdicts.code(std::string(thresholds, ignored));
     const int32_t positive = verdicts.code(std::string(thresholds, false_positive));
     std::string verdict(thresholds, ignored);
@@ -161,7 +160,7 @@ py::dict read_cell_records(const py::list& records, const std::vector<size_t>& c
                                                         : false_positive;
             }
             detections.verdicts.push_back(verdicts.code(verdict));
-            ranks.push_back(row);
+            out.ranks.push_back(row);
         }
     };
     for (size_t category = 0; category < category_starts.size(); ++category) {
@@ -170,25 +169,14 @@ py::dict read_cell_records(const py::list& records, const std::vector<size_t>& c
             const py::object record = records[at];
             if (record.is_none()) continue;
             read(record, at);
-            for (Rows* rows : {&truth, &detections}) {
+            for (auto* rows : {&truth, &detections}) {
                 rows->images.pad(rows->verdicts.size(), static_cast<int32_t>(image));
                 rows->categories.pad(rows->verdicts.size(), static_cast<int32_t>(category));
             }
         }
     }
 
-    const auto to_tuple = [](Rows& rows) {
-        return py::make_tuple(to_numpy(std::move(rows.images)),
-                              to_numpy(std::move(rows.categories)),
-                              to_numpy(std::move(rows.verdicts)));
-    };
-    Column<char> outcomes;
-    for (size_t code = 0; code < verdicts.size(); ++code)
-        outcomes.append(verdicts[code].data(), thresholds);
-    return py::dict("truth"_a = to_tuple(truth), "detections"_a = to_tuple(detections),
-                    "scores"_a = to_numpy(std::move(scores)),
-                    "ranks"_a = to_numpy(std::move(ranks)),
-                    "outcomes"_a = to_numpy(std::move(outcomes)));
+    return to_python(std::move(out));
 }
 
 }  // namespace boxscore

@@ -21,6 +21,7 @@ using namespace pybind11::literals;
 void register_files(py::module_&);
 void register_restoring(py::module_&);
 void register_objects(py::module_&);
+void register_arrays(py::module_&);
 void register_matching(py::module_&);
 void register_accumulation(py::module_&);
 void register_cells(py::module_&);

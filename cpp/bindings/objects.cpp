@@ -1,9 +1,5 @@
 #include "bindings/objects.h"
 
-#include <atomic>
-
-#include "core/interner.h"
-
 namespace boxscore {
 namespace {
 
@@ -61,89 +57,20 @@ py::dict read_records(const py::object& records, bool of_images, std::string_vie
 }
 
 // The distinct values under one key of some dicts, with None for any record that lacks it.
-py::list distinct_values(const py::object& records, const py::str& key) {
+py::list distinct_values(const py::object& records, py::object key) {
     IdCoder seen;
     for_each_item(records, [&](const py::object& record) {
+        // With the records' own copy of the key, a look-up compares addresses and not text.
+        if (seen.values.empty() && PyDict_Check(record.ptr())) {
+            for (const auto member : py::reinterpret_borrow<py::dict>(record)) {
+                if (member.first.equal(key)) key = py::reinterpret_borrow<py::object>(member.first);
+            }
+        }
         PyObject* value =
             PyDict_Check(record.ptr()) ? PyDict_GetItem(record.ptr(), key.ptr()) : nullptr;
         seen.code(value ? value : Py_None);
     });
     return seen.values;
-}
-
-// None unless every item of every list is `width` numbers.
-py::object stack_rows(const py::object& lists, size_t width) {
-    Column<double> numbers;
-    size_t rows = 0;
-    for_each_item(lists, [&](const py::object& list) { rows += py::len(list); });
-    numbers.reserve(rows * width);
-    bool good = true;
-    for_each_item(lists, [&](const py::object& list) {
-        for_each_item(list, [&](const py::object& row) {
-            const size_t expected = numbers.size() + width;
-            good = good && append_numbers(row.ptr(), numbers) && numbers.size() == expected;
-        });
-    });
-    return good ? py::object(to_numpy(std::move(numbers))) : py::none();
-}
-
-// The boxes, scores and ids of a matrix with one row a detection, in one pass over it. The ids are
-// None unless all are whole numbers.
-py::tuple split_rows(const Array<double>& matrix, size_t box_at, size_t score_at,
-                     const std::vector<size_t>& ids_at, size_t threads) {
-    const size_t rows = matrix.shape(0), width = matrix.shape(1);
-    const double* const numbers = matrix.data();
-    Column<double> boxes(4 * rows), scores(rows);
-    Column<int64_t> ids(ids_at.size() * rows);
-    std::atomic<bool> whole = true;
-    const auto split = [&](size_t begin, size_t end) {
-        prefault(&boxes[4 * begin], 4 * (end - begin) * sizeof(double));
-        prefault(&scores[begin], (end - begin) * sizeof(double));
-        for (size_t row = begin; row < end; ++row) {
-            std::copy_n(numbers + row * width + box_at, 4, &boxes[4 * row]);
-            scores[row] = numbers[row * width + score_at];
-        }
-        for (size_t column = 0; column < ids_at.size(); ++column) {
-            prefault(&ids[column * rows + begin], (end - begin) * sizeof(int64_t));
-            for (size_t row = begin; row < end; ++row) {
-                const double id = numbers[row * width + ids_at[column]];
-                const int64_t integer = std::abs(id) < 0x1p63 ? static_cast<int64_t>(id) : 0;
-                if (static_cast<double>(integer) != id) whole = false;
-                ids[column * rows + row] = integer;
-            }
-        }
-    };
-    without_gil(threads, [&](const Workers& workers) {
-        constexpr size_t batch = 8192;
-        parallel_for(workers, (rows + batch - 1) / batch, [&](size_t task, size_t) {
-            split(task * batch, std::min(rows, (task + 1) * batch));
-        });
-    });
-    return py::make_tuple(to_numpy(std::move(boxes)), to_numpy(std::move(scores)),
-                          whole ? py::object(to_numpy(std::move(ids))) : py::none());
-}
-
-py::tuple code_integers(const Array<int64_t>& ids) {
-    const std::span<const int64_t> all = span_of(ids);
-    Column<int32_t> codes(all.size());
-    py::list values;
-    Interner seen;
-    // Class ids are mostly small, and image ids come in runs.
-    std::vector<int32_t> small(2048, -1);
-    for (size_t at = 0; at < all.size(); ++at) {
-        const int64_t id = all[at];
-        const bool is_small = static_cast<uint64_t>(id) < small.size();
-        if (is_small && small[id] >= 0) {
-            codes[at] = small[id];
-        } else if (at > 0 && id == all[at - 1]) {
-            codes[at] = codes[at - 1];
-        } else {
-            codes[at] = seen.code({reinterpret_cast<const char*>(&id), sizeof id});
-            if (is_small) small[id] = codes[at];
-            if (seen.size() > values.size()) values.append(id);
-        }
-    }
-    return py::make_tuple(to_numpy(std::move(codes)), values);
 }
 
 }  // namespace
@@ -179,12 +106,16 @@ bool append_numbers(PyObject* values, Column<double>& numbers, int depth) {
     if (depth > 3) return false;
     const auto held = py::reinterpret_borrow<py::object>(values);
     if (is_list(values)) {
-        for (Py_ssize_t at = 0; at < PySequence_Fast_GET_SIZE(values); ++at) {
+        // Plain floats run no Python code, so the list cannot change while they are read.
+        PyObject** const items = PySequence_Fast_ITEMS(values);
+        const Py_ssize_t size = PySequence_Fast_GET_SIZE(values);
+        double* const out = numbers.extend(size);
+        Py_ssize_t at = 0;
+        for (; at < size && PyFloat_CheckExact(items[at]); ++at)
+            out[at] = PyFloat_AS_DOUBLE(items[at]);
+        numbers.resize(numbers.size() - (size - at));
+        for (; at < PySequence_Fast_GET_SIZE(values); ++at) {
             PyObject* item = PySequence_Fast_GET_ITEM(values, at);
-            if (PyFloat_CheckExact(item)) {
-                numbers.push_back(PyFloat_AS_DOUBLE(item));
-                continue;
-            }
             const auto held_item = py::reinterpret_borrow<py::object>(item);
             if (is_nested(item)) {
                 if (!append_numbers(item, numbers, depth + 1)) return false;
@@ -229,6 +160,16 @@ void pack_shape(PyObject* segmentation, Column<double>& numbers, Column<char>& s
 }
 
 int32_t IdCoder::code(PyObject* id) {
+    if (!PyLong_CheckExact(id)) return look_up(id);
+    int overflow;
+    const long long value = PyLong_AsLongLongAndOverflow(id, &overflow);
+    if (overflow) return look_up(id);
+    Recent& recent = recent_[static_cast<size_t>(value) % recent_.size()];
+    if (recent.code < 0 || recent.value != value) recent = {value, look_up(id)};
+    return recent.code;
+}
+
+int32_t IdCoder::look_up(PyObject* id) {
     if (id == last_.ptr()) return last_code_;
     py::object plain = last_ = py::reinterpret_borrow<py::object>(id);
     if (!PyLong_CheckExact(id) && !PyUnicode_CheckExact(id)) {
@@ -251,7 +192,13 @@ int32_t IdCoder::code(PyObject* id) {
 
 void RecordReader::read(py::handle records) {
     const size_t count = py::len(records);
-    for (auto* column : {&columns.images, &columns.categories}) column->reserve(count);
+    const auto make_room = [count](auto& column, size_t width) {
+        column.reserve(count * width);
+        prefault(column.data(), count * width * sizeof column[0]);
+    };
+    make_room(columns.flags, 1);
+    make_room(columns.images, 1);
+    make_room(columns.categories, 1);
     for_each_item(records, [&](const py::object& record) {
         columns.add_row();
         if (PyDict_CheckExact(record.ptr())) {
@@ -263,8 +210,11 @@ void RecordReader::read(py::handle records) {
         }
         if (columns.size() == 1) {
             for (auto* column : {&columns.boxes, &columns.scores, &columns.areas}) {
-                column->reserve(count * column->size());
+                make_room(*column, column->size());
             }
+            make_room(columns.poses.values, std::min<size_t>(columns.poses.values.size(), 512));
+            columns.shapes.values.reserve(2 * count *
+                                          std::min<size_t>(columns.shapes.values.size(), 1024));
         }
         if (columns.size() % 4096 == 0 && PyErr_CheckSignals() != 0) throw py::error_already_set();
     });
@@ -326,10 +276,6 @@ void RecordReader::read_box(PyObject* value) {
 void register_objects(py::module_& module) {
     module.def("read_records", &read_records, "records"_a, "of_images"_a, "iou_type"_a);
     module.def("distinct_values", &distinct_values, "records"_a, "key"_a);
-    module.def("stack_rows", &stack_rows, "lists"_a, "width"_a);
-    module.def("split_rows", &split_rows, "matrix"_a, "box_at"_a, "score_at"_a, "ids_at"_a,
-               "threads"_a);
-    module.def("code_integers", &code_integers, "ids"_a);
 
     module.attr("HAS_BOX") = int{flag::has_box};
     module.attr("HAS_SCORE") = int{flag::has_score};

@@ -23,11 +23,24 @@ bool append_numbers(PyObject* values, Column<double>& numbers, int depth = 0);
 // Packs polygons or a run-length dict; nothing for None.
 void pack_shape(PyObject* segmentation, Column<double>& scratch, Column<char>& shape);
 
+inline void prefetch_keys(PyObject* item) {
+    if (!PyDict_CheckExact(item)) return;
+    const auto* keys =
+        reinterpret_cast<const char*>(reinterpret_cast<PyDictObject*>(item)->ma_keys);
+    prefetch(keys);
+    prefetch(keys + 64);
+}
+
 // A list's items, each held while it is in use, since reading one can run code that edits the list.
 template <class Visit>
 void for_each_item(py::handle sequence, Visit visit) {
     const py::object items = steal(PySequence_Fast(sequence.ptr(), "expected a list"));
     for (Py_ssize_t at = 0; at < PySequence_Fast_GET_SIZE(items.ptr()); ++at) {
+        // A long list's dicts are scattered over memory, and fetching them takes most of the time.
+        if (at + 16 < PySequence_Fast_GET_SIZE(items.ptr())) {
+            prefetch(PySequence_Fast_GET_ITEM(items.ptr(), at + 16));
+            prefetch_keys(PySequence_Fast_GET_ITEM(items.ptr(), at + 8));
+        }
         visit(py::reinterpret_borrow<py::object>(PySequence_Fast_GET_ITEM(items.ptr(), at)));
     }
 }
@@ -39,6 +52,13 @@ class IdCoder {
     py::list values;
 
   private:
+    int32_t look_up(PyObject* id);
+
+    struct Recent {
+        long long value = 0;
+        int32_t code = -1;
+    };
+    std::array<Recent, 128> recent_;  // most ids are integers seen a moment ago
     py::dict codes_;
     py::object last_;
     int32_t last_code_ = 0;

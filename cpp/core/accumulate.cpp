@@ -16,7 +16,7 @@ struct Ranking {
     };
     Column<Ranked> ranked, scratch;
     Column<Entry> entries;
-    Column<double> precision, scores;  // thresholds x samples x ranges x caps
+    Column<double> precision, scores;  // panels x thresholds x samples
 };
 
 struct Tracer {
@@ -27,13 +27,13 @@ struct Tracer {
 
 class Accumulator {
   public:
-    Accumulator(const Matches& matches, Interpolation interpolation, std::span<const size_t> caps,
+    Accumulator(const Matches& matches, Interpolation interpolation, std::span<const Panel> panels,
                 bool with_scores, const Workers& workers)
         : matches_(matches),
-          caps_(caps),
+          wanted_(panels),
           with_scores_(with_scores),
           samples_(interpolation.samples()),
-          panels_(matches.ranges * caps.size()),
+          panels_(panels.size()),
           truth_(matches.truth_by_category(workers)),
           detections_(matches.detections_by_category(workers)),
           rankings_(workers.threads) {
@@ -75,7 +75,6 @@ class Accumulator {
     }
 
   private:
-    // A panel is one size range under one cap.
     void add_category(size_t category, size_t worker, const Workers& team) {
         Ranking& ranking = rankings_[worker];
         const auto rows = truth_[category].empty() ? std::span<const Row>() : detections_[category];
@@ -117,8 +116,8 @@ class Accumulator {
     }
 
     void add_panel(size_t category, size_t panel, Ranking& ranking, Tracer& tracer) {
-        const Verdicts& verdicts = verdicts_[panel / caps_.size()];
-        const size_t cap = caps_[panel % caps_.size()];
+        const Verdicts& verdicts = verdicts_[wanted_[panel].range];
+        const size_t cap = wanted_[panel].cap;
         const size_t positives = std::ranges::count_if(truth_[category], [&](Row row) {
             return verdicts.is_positive(matches_.truth.verdicts[row]);
         });
@@ -165,7 +164,7 @@ class Accumulator {
     }
 
     const Matches& matches_;
-    std::span<const size_t> caps_;
+    std::span<const Panel> wanted_;
     bool with_scores_;
     size_t samples_, panels_;
     Groups truth_, detections_;
@@ -198,11 +197,11 @@ void Matches::rank(std::span<const Row> rows, Column<Ranked>& ranked, Column<Ran
     sort_ranked(ranked, scratch, workers);
 }
 
-Curves accumulate(const Matches& matches, Interpolation interpolation, std::span<const size_t> caps,
-                  bool with_scores, const Workers& available) {
+Curves accumulate(const Matches& matches, Interpolation interpolation,
+                  std::span<const Panel> panels, bool with_scores, const Workers& available) {
     const Workers workers =
         available.for_work(matches.ranks.size() + 200 * matches.categories, 5000);
-    return Accumulator(matches, interpolation, caps, with_scores, workers).run(workers);
+    return Accumulator(matches, interpolation, panels, with_scores, workers).run(workers);
 }
 
 Column<Row> rank_all(const Matches& matches, const Workers& available) {

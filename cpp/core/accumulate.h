@@ -28,15 +28,20 @@ struct Matches {
               const Workers& workers) const;
 };
 
-// -1 wherever a category has no positives.
-struct Curves {
-    Column<double> precision;  // thresholds x recall samples x categories x ranges x caps
-    Column<double> scores;     // the same, or empty
-    Column<double> recall;     // thresholds x categories x ranges x caps
+// One size range under one cap on detections.
+struct Panel {
+    size_t range, cap;
 };
 
-Curves accumulate(const Matches& matches, Interpolation interpolation, std::span<const size_t> caps,
-                  bool with_scores, const Workers& workers);
+// -1 wherever a category has no positives.
+struct Curves {
+    Column<double> precision;  // thresholds x recall samples x categories x panels
+    Column<double> scores;     // the same, or empty
+    Column<double> recall;     // thresholds x categories x panels
+};
+
+Curves accumulate(const Matches& matches, Interpolation interpolation,
+                  std::span<const Panel> panels, bool with_scores, const Workers& workers);
 
 // The rows of all ranked detections, by category and then best first.
 Column<Row> rank_all(const Matches& matches, const Workers& workers);

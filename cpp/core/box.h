@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "core/table.h"
@@ -53,7 +54,9 @@ inline Box to_box(const double* numbers, BoxFormat format, BoxRules rules = {}) 
 inline double intersection(const Box& a, const Box& b, double padding = 0) {
     const double width = std::min(a.right, b.right) - std::max(a.left, b.left) + padding;
     const double height = std::min(a.bottom, b.bottom) - std::max(a.top, b.top) + padding;
-    return std::max(width, 0.0) * std::max(height, 0.0);
+    // Exactly max(x, 0), which compilers would turn into a branch that cannot be predicted.
+    const auto positive_part = [](double x) { return (x + std::abs(x)) / 2; };
+    return positive_part(width) * positive_part(height);
 }
 
 // Intersection over union. A crowd is measured against the detection alone,

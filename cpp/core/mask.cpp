@@ -1,5 +1,7 @@
 #include "core/mask.h"
 
+#include <cstring>
+
 namespace boxscore {
 namespace {
 
@@ -7,6 +9,7 @@ namespace {
 // From the fourth run on, the number is the difference from the run two before.
 constexpr int digit_bits = 5;
 constexpr unsigned digit_mask = 0x1f, sign_bit = 0x10, more_bit = 0x20;
+constexpr uint64_t each_byte = 0x0101010101010101;
 constexpr int max_number_bits = 45;  // enough for max_image_side squared
 
 // `edges` holds where each run ends.
@@ -54,6 +57,20 @@ MaybeFault read_rle_text(std::string_view text, Mask& mask) {
     // Unsigned, so that hostile text wraps around instead of overflowing; `runs` then tells.
     uint64_t end = 0, previous = 0, before_previous = 0, runs = 0, digits = 0;
     for (const char *at = text.data(), *stop = at + text.size(); at < stop;) {
+        // From one column to the next a run seldom changes by more than one character holds.
+        for (; out - first > 2 && stop - at >= 8; at += 8, out += 8) {
+            uint64_t word;
+            std::memcpy(&word, at, sizeof word);
+            if ((word -= '0' * each_byte) & ~(digit_mask * each_byte)) break;
+            for (int place = 0; place < 8; ++place) {
+                const int64_t change = static_cast<int64_t>(word << (59 - 8 * place)) >> 59;
+                std::swap(previous, before_previous);
+                runs |= previous += static_cast<uint64_t>(change);
+                out[place] = static_cast<int64_t>(end += previous);
+            }
+            runs |= end;
+        }
+        if (at == stop) break;
         uint64_t digit = static_cast<uint8_t>(*at++ - '0');
         uint64_t number = digit & digit_mask;
         int bits = digit_bits;
@@ -118,8 +135,14 @@ int64_t intersection(const Mask& a, const Mask& b) {
     const int64_t* x = first_reaching(a, b.edges[0]);
     const int64_t* y = first_reaching(b, a.edges[0]);
     int64_t total = 0;
-    while (x < a.edges.end() && y < b.edges.end()) {
+    const int64_t *const x_end = a.edges.end(), *const y_end = b.edges.end();
+    while (x < x_end && y < y_end) {
         total += std::max<int64_t>(0, std::min(x[1], y[1]) - std::max(x[0], y[0]));
+        // Usually both have one stretch in this column and the next, which is easy to predict.
+        if (x + 2 < x_end && y + 2 < y_end && x[2] >= y[1] && y[2] >= x[1]) {
+            x += 2, y += 2;
+            continue;
+        }
         const size_t x_ends_first = x[1] <= y[1], y_ends_first = y[1] <= x[1];
         x += 2 * x_ends_first;
         y += 2 * y_ends_first;

@@ -1,18 +1,37 @@
 """Mean average precision under the COCO, VOC and LVIS protocols: fast, and exact to the bit."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from boxscore import mask
 from boxscore._version import __version__
-from boxscore.analysis.pixels import pixel_metrics
 from boxscore.boxes import box_iou, nms
 from boxscore.compat.alias import init_as_pycocotools
 from boxscore.compat.coco import COCO
 from boxscore.compat.cocoeval import COCOeval
-from boxscore.compat.crosscheck import crosscheck
 from boxscore.compat.params import Params
 from boxscore.errors import InputError, InputWarning
 from boxscore.evaluation import evaluate
 from boxscore.result import Result, compare
-from boxscore.stream import Evaluator
+
+if TYPE_CHECKING:
+    from boxscore.analysis.pixels import pixel_metrics
+    from boxscore.compat.crosscheck import crosscheck
+    from boxscore.stream import Evaluator
+
+# Imported on first use, to keep `import boxscore` quick.
+_HOMES = {
+    "Evaluator": "stream",
+    "crosscheck": "compat.crosscheck",
+    "pixel_metrics": "analysis.pixels",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
 
 __all__ = [
     "COCO",

@@ -9,7 +9,7 @@ import numpy as np
 from boxscore import _core
 from boxscore.checks import Notice, merge_notices
 from boxscore.protocol import NO_CAP, Protocol
-from boxscore.tables import Array, Ids, in_order, look_up, positions_of
+from boxscore.tables import Array, in_order, look_up, positions_of
 
 
 class Positions(NamedTuple):
@@ -37,7 +37,7 @@ class Rows(NamedTuple):
     """Each row's index into Matches.outcomes."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Matches:
     image_ids: list[Any]
     class_ids: list[Any]
@@ -59,6 +59,25 @@ class Matches:
         rows = Rows(Positions(none, none), Positions(none, none), none)
         lanes = len(protocol.size_ranges), len(protocol.iou_thresholds)
         return cls([], [], rows, rows, np.empty(0), none, np.empty((0, *lanes), np.uint8))
+
+    @classmethod
+    def of_columns(
+        cls, image_ids: list[Any], class_ids: list[Any], lanes: tuple[int, ...], **columns: Any
+    ) -> "Matches":
+        """From the core's columns, in which images and classes are positions already."""
+
+        def rows(image: Array, category: Array, verdicts: Array) -> Rows:
+            return Rows(
+                Positions.direct(image, len(image_ids)),
+                Positions.direct(category, len(class_ids)),
+                verdicts,
+            )
+
+        truth, detections = rows(*columns["truth"]), rows(*columns["detections"])
+        outcomes = columns["outcomes"].reshape(-1, *lanes)
+        return cls(
+            image_ids, class_ids, truth, detections, columns["scores"], columns["ranks"], outcomes
+        )
 
     def with_images(self, image_ids: list[Any], places: Array) -> "Matches":
         truth = self.truth._replace(image=self.truth.image.moved(places))
@@ -92,71 +111,56 @@ class Curves(NamedTuple):
     """As `precision`, if asked for."""
 
 
+Panel = tuple[int, int]
+"""The index of a size range, and a cap on detections."""
+
+
+def accumulate_panels(
+    matches: Matches,
+    protocol: Protocol,
+    panels: Sequence[Panel],
+    threads: int,
+    *,
+    with_scores: bool = False,
+) -> Curves:
+    """With one last axis for the panels, in place of those for size ranges and caps."""
+    points, panels = protocol.recall_points, [(size, min(cap, NO_CAP)) for size, cap in panels]
+    precision, recall, scores = _core.accumulate(
+        matches, points, protocol.epsilon, panels, with_scores, threads
+    )
+    thresholds, last_axes = matches.outcomes.shape[2], (len(matches.class_ids), len(panels))
+    shape = thresholds, len(points) or 1, *last_axes
+    return Curves(
+        precision.reshape(shape),
+        recall.reshape(thresholds, *last_axes),
+        scores.reshape(shape if with_scores else (0, len(panels))),
+    )
+
+
 def accumulate(
     matches: Matches, protocol: Protocol, threads: int, *, with_scores: bool = False
 ) -> Curves:
-    points, caps = protocol.recall_points, [min(cap, NO_CAP) for cap in protocol.caps]
-    precision, recall, scores = _core.accumulate(
-        matches, points, protocol.epsilon, caps, with_scores, threads
+    sizes = matches.outcomes.shape[1]
+    panels = [(size, cap) for size in range(sizes) for cap in protocol.caps]
+    curves = accumulate_panels(matches, protocol, panels, threads, with_scores=with_scores)
+    return Curves(*(each.reshape(*each.shape[:-1], sizes, len(protocol.caps)) for each in curves))
+
+
+def concatenate(parts: Sequence[Matches], *, compact: bool = False) -> Matches:
+    """The images of each part in turn, repeats and all; `compact` for matches that will be kept."""
+    class_ids = in_order(set().union(*(part.class_ids for part in parts)))
+    positions = positions_of(class_ids)
+    columns = _core.join_matches(
+        list(parts), [look_up(part.class_ids, positions) for part in parts]
     )
-    _, sizes, thresholds = matches.outcomes.shape
-    panels = len(matches.class_ids), sizes, len(caps)
-    shape = thresholds, len(points) or 1, *panels
-    return Curves(
-        precision.reshape(shape),
-        recall.reshape(thresholds, *panels),
-        scores.reshape(shape) if with_scores else scores,
-    )
+    if compact:
+        for side in ("truth", "detections"):
+            columns[side] = tuple(map(_narrow, columns[side]))
+        columns |= {"ranks": _narrow(columns["ranks"]), "scores": columns["scores"].copy()}
+    image_ids = [id_ for part in parts for id_ in part.image_ids]
+    joined = Matches.of_columns(image_ids, class_ids, parts[0].outcomes.shape[1:], **columns)
+    return replace(joined, notices=merge_notices(each for part in parts for each in part.notices))
 
 
-def concatenate(parts: Sequence[Matches]) -> Matches:
-    """One compact Matches with the images of each part in turn, repeats and all."""
-    class_ids = in_order({id_ for part in parts for id_ in part.class_ids})
-    class_positions = positions_of(class_ids)
-    class_places = [look_up(part.class_ids, class_positions) for part in parts]
-    image_starts = np.cumsum([0, *(len(part.image_ids) for part in parts)]).tolist()
-    verdict_starts = np.cumsum([0, *(len(part.outcomes) for part in parts)]).tolist()
-
-    outcomes = np.concatenate([part.outcomes for part in parts])
-    patterns = Ids.of(
-        outcomes.reshape(len(outcomes), -1).view(f"V{outcomes[0].size}")[:, 0].tolist()
-    )
-    distinct = np.frombuffer(b"".join(patterns.values), np.uint8).reshape(-1, *outcomes.shape[1:])
-
-    def join(sides: list[Rows], kept: Array | None = None) -> Rows:
-        images, classes, verdicts = [], [], []
-        for side, places, first_image, first_verdict in zip(
-            sides, class_places, image_starts, verdict_starts, strict=False
-        ):
-            images.append((side.image.lookup + first_image).take(side.image.codes))
-            classes.append(side.category.moved(places).resolve())
-            verdicts.append(patterns.codes[first_verdict:].take(side.verdicts))
-        columns = [np.concatenate(column) for column in (images, classes, verdicts)]
-        if kept is None:  # a truth that is a positive in no size range changes no number
-            kept = (distinct != _core.IGNORED).any(axis=(1, 2))[columns[2]]
-        image, category, verdict = (_narrow(column, kept) for column in columns)
-        return Rows(
-            Positions.direct(image, image_starts[-1]),
-            Positions.direct(category, len(class_ids)),
-            verdict,
-        )
-
-    ranks = np.concatenate([part.ranks for part in parts])
-    ranked = ranks != _core.UNRANKED
-    scores = np.concatenate([part.scores for part in parts])
-    return Matches(
-        image_ids=[id_ for part in parts for id_ in part.image_ids],
-        class_ids=class_ids,
-        truth=join([part.truth for part in parts]),
-        detections=join([part.detections for part in parts], ranked),
-        scores=scores if ranked.all() else scores[ranked],
-        ranks=_narrow(ranks, ranked),
-        outcomes=distinct,
-        notices=merge_notices(notice for part in parts for notice in part.notices),
-    )
-
-
-def _narrow(column: Array, kept: Array) -> Array:
-    """The rows kept, in the smallest type that holds them."""
-    column = column if kept.all() else column[kept]
+def _narrow(column: Array) -> Array:
     return column.astype(np.min_scalar_type(column.max(initial=0)))

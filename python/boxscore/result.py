@@ -1,17 +1,18 @@
 """The outcome of an evaluation, and the way in to every analysis of it."""
 
+from __future__ import annotations
+
 import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from boxscore import summary
+from boxscore import analysis, summary
 from boxscore._version import __version__
-from boxscore.analysis import bootstrap, confusion, match_table, operating
 from boxscore.errors import InputError
 from boxscore.matches import Curves, Matches, accumulate
 from boxscore.protocol import COCO_RECALL_POINTS, NO_CAP, Protocol, score_threshold
@@ -19,9 +20,6 @@ from boxscore.runtime import PathLike
 from boxscore.scene import Scene, match_partners
 from boxscore.tables import Array
 from boxscore.text_table import format_table
-
-if TYPE_CHECKING:
-    from boxscore.analysis.plots import Plots
 
 
 @dataclass(eq=False, repr=False)
@@ -41,19 +39,24 @@ class Result:
     _scene: Scene | None = None
 
     @classmethod
-    def of_scene(cls, scene: Scene, matches: Matches, threads: int) -> "Result":
+    def of_scene(cls, scene: Scene, matches: Matches, threads: int) -> Result:
         names, frequencies = scene.class_names, scene.frequencies
         return cls(
             scene.protocol, matches, threads, names, frequencies, scene.pixel_inclusive, scene
         )
 
     def __post_init__(self) -> None:
-        self.curves: Curves = accumulate(self._matches, self.protocol, self._threads)
-        """Interpolated precision and recall, in the layout of pycocotools' arrays."""
-        self.stats = {
-            each.name: self._statistic(each) for each in summary.statistics(self.protocol)
-        }
+        self._statistics = summary.statistics(self.protocol)
+        self._summary = summary.Summary.of_matches(
+            self.protocol, self._matches, self._statistics, self._threads
+        )
+        self.stats = {each.name: self._statistic(each) for each in self._statistics}
         """The protocol's summary numbers; None where one is undefined."""
+
+    @cached_property
+    def curves(self) -> Curves:
+        """Interpolated precision and recall, in the layout of pycocotools' arrays."""
+        return accumulate(self._matches, self.protocol, self._threads)
 
     @property
     def map(self) -> float:
@@ -132,22 +135,24 @@ class Result:
         for iou in (0.5, 0.75) if len(self.protocol.iou_thresholds) > 1 else ():
             if self.protocol.threshold_index(iou) is not None:
                 columns[f"AP{iou * 100:.0f}"] = self.per_class_at(iou)
-        objects = dict(zip(self.classes, operating.positives(self._matches).tolist(), strict=True))
+        objects = dict(
+            zip(self.classes, analysis.operating.positives(self._matches).tolist(), strict=True)
+        )
         rows = [
             [name, objects[name], *(each[name] for each in columns.values())]
             for name in self.per_class
         ]
         return ["Class", "Objects", *columns], rows
 
-    def matches(self, iou: float = 0.5) -> match_table.MatchTable:
+    def matches(self, iou: float = 0.5) -> analysis.match_table.MatchTable:
         """One row a detection, by class and best first, and then one a missed object."""
         scene = self.scene("matches()")
-        return match_table.build(scene, iou, self.classes, self._threads)
+        return analysis.match_table.build(scene, iou, self.classes, self._threads)
 
-    def pr_curve(self, cls: Any, iou: float = 0.5) -> operating.PRCurve:
+    def pr_curve(self, cls: Any, iou: float = 0.5) -> analysis.operating.PRCurve:
         """One class's precision against recall: raw, smoothed, and where AP samples it."""
         matches = self._at(iou).with_classes([self._class_id(cls)])
-        return operating.pr_curve(matches, self.protocol, self._threads)
+        return analysis.operating.pr_curve(matches, self.protocol, self._threads)
 
     def smoothed_curves(self, iou: float = 0.5) -> tuple[Array, dict[Any, Array]]:
         """101 recall points, and each class's smoothed precision at them."""
@@ -156,49 +161,51 @@ class Result:
         curves = zip(self.classes, np.maximum(precision.T, 0), strict=True)
         return np.array(COCO_RECALL_POINTS), dict(curves)
 
-    def at_score(self, threshold: float, iou: float = 0.5) -> operating.OperatingPoints:
+    def at_score(self, threshold: float, iou: float = 0.5) -> analysis.operating.OperatingPoints:
         """Counts, precision, recall and F1 of the detections that score `threshold` or more."""
         threshold = score_threshold("threshold", threshold)
-        return operating.at_score(self._at(iou), threshold, self.classes)
+        return analysis.operating.at_score(self._at(iou), threshold, self.classes)
 
-    def best_f1(self, iou: float = 0.5) -> operating.OperatingPoints:
+    def best_f1(self, iou: float = 0.5) -> analysis.operating.OperatingPoints:
         """The score threshold with the best F1: one for all classes, and each class's own."""
-        return operating.best_f1(self._at(iou), self.classes, self._threads)
+        return analysis.operating.best_f1(self._at(iou), self.classes, self._threads)
 
-    def f1_curve(self, iou: float = 0.5) -> operating.Sweep:
+    def f1_curve(self, iou: float = 0.5) -> analysis.operating.Sweep:
         """Overall counts at every score that a detection has."""
-        return operating.overall_sweep(self._at(iou), self._threads)
+        return analysis.operating.overall_sweep(self._at(iou), self._threads)
 
     def worst_images(
         self, count: int = 10, score: float = 0.25, iou: float = 0.5
-    ) -> list[operating.ImageErrors]:
+    ) -> list[analysis.operating.ImageErrors]:
         """The images with the most false positives and missed objects, at a score threshold."""
-        return operating.worst_images(self._at(iou), score_threshold("score", score), count)
+        return analysis.operating.worst_images(
+            self._at(iou), score_threshold("score", score), count
+        )
 
-    def confusion_matrix(self, score: float = 0.25, iou: float = 0.5) -> confusion.ConfusionMatrix:
+    def confusion_matrix(
+        self, score: float = 0.25, iou: float = 0.5
+    ) -> analysis.confusion.ConfusionMatrix:
         """True class against detected class, with background last, at a score threshold."""
         scene, score = self.scene("confusion_matrix()"), score_threshold("score", score)
-        return confusion.build(scene, score, iou, self.classes, self._threads)
+        return analysis.confusion.build(scene, score, iou, self.classes, self._threads)
 
     def confidence_interval(
         self, level: float = 0.95, resamples: int = 1000, seed: int = 0
-    ) -> bootstrap.Intervals:
+    ) -> analysis.bootstrap.Intervals:
         """A bootstrap interval of mAP and of each class's AP, from images drawn at random."""
-        draws = bootstrap.resample(self._matches, self.protocol, resamples, seed, self._threads)
-        return bootstrap.intervals(self.map, self.per_class, draws, self.classes, level)
+        draws = analysis.bootstrap.resample(
+            self._matches, self.protocol, resamples, seed, self._threads
+        )
+        return analysis.bootstrap.intervals(self.map, self.per_class, draws, self.classes, level)
 
     @property
-    def plot(self) -> "Plots":
+    def plot(self) -> analysis.plots.Plots:
         """Plots, which need matplotlib: result.plot.pr_curves() and so on."""
-        from boxscore.analysis.plots import Plots
-
-        return Plots(self)
+        return analysis.plots.Plots(self)
 
     def write_report(self, path: PathLike) -> None:
         """One self-contained HTML page with the summary, interval, classes and plots."""
-        from boxscore.analysis.report import write_report
-
-        write_report(self, path)
+        analysis.report.write_report(self, path)
 
     def _statistic(self, statistic: summary.Statistic) -> float | None:
         if statistic.size != "all" and self._scene and not self._scene.sized:
@@ -206,11 +213,14 @@ class Result:
         group = statistic.frequency
         ids = self._matches.class_ids
         classes = [self._frequencies.get(id_) == group for id_ in ids] if group else None
-        return summary.summarize(self.curves, self.protocol, statistic, classes)
+        return self._summary.mean(statistic, classes)
 
     @cached_property
     def _average_precisions(self) -> Array:
-        return summary.average_precisions(self.curves.precision[..., 0, -1], self.protocol)
+        precision = self._summary.values(self._statistics[0])
+        if precision is None:
+            raise InputError("AP by class needs a size range labelled 'all'.")
+        return summary.average_precisions(precision, self.protocol)
 
     def _by_class(self, values: Array) -> dict[Any, float]:
         pairs = zip(self.classes, values.tolist(), strict=True)
@@ -246,7 +256,7 @@ class Result:
 
 def compare(
     a: Result, b: Result, *, level: float = 0.95, resamples: int = 1000, seed: int = 0
-) -> bootstrap.Intervals:
+) -> analysis.bootstrap.Intervals:
     """The difference `a` minus `b` on the same ground truth, with its paired bootstrap interval."""
     if a.protocol.name != b.protocol.name or a.protocol.iou_thresholds != b.protocol.iou_thresholds:
         raise InputError(f"cannot compare {a.title()} with {b.title()}: the protocols differ.")
@@ -256,12 +266,12 @@ def compare(
     first, second = (
         each._matches.with_classes([each._class_id(n) for n in names]) for each in (a, b)
     )
-    first, second = bootstrap.on_same_images(first, second)
+    first, second = analysis.bootstrap.on_same_images(first, second)
     draws = [
-        bootstrap.resample(matches, each.protocol, resamples, seed, each._threads)
+        analysis.bootstrap.resample(matches, each.protocol, resamples, seed, each._threads)
         for each, matches in ((a, first), (b, second))
     ]
     per_class = {name: a.per_class[name] - b.per_class[name] for name in names}
-    return bootstrap.intervals(
+    return analysis.bootstrap.intervals(
         a.map - b.map, per_class, draws[0] - draws[1], names, level, least=-1
     )

@@ -39,7 +39,7 @@ class Side(NamedTuple):
         return self._replace(category=Positions(codes, np.minimum(lookup, 0)))
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Scene:
     protocol: Protocol
     truth: Side

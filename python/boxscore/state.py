@@ -52,7 +52,7 @@ class Settings:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Tally:
     """The matches of some batches. It never changes, so a failed update cannot damage it."""
 

@@ -19,7 +19,7 @@ from boxscore.summary import FREQUENCIES
 from boxscore.tables import BOX_FORMATS, Dataset, in_order, look_up, positions_of
 
 # A loose batch costs a few kilobytes beyond its detections, so every so often they are joined.
-_MOST_LOOSE_BATCHES = 32
+_MOST_LOOSE_BATCHES = 64
 
 
 class Evaluator:
@@ -142,19 +142,19 @@ def tally_of(scene: Scene, truth: Dataset, threads: int) -> Tally:
 
 
 def _compacted(tally: Tally, most_loose: int = _MOST_LOOSE_BATCHES) -> Tally:
-    """Joins the small parts at the end. A large one waits until they have caught up with it."""
+    """Joins the small parts at the end. A large one waits until they are twice its size."""
 
     def compact(parts: tuple[Matches, ...]) -> tuple[Matches, ...]:
         if most_loose == 1 or not parts:
-            return (concatenate(parts),) if parts else ()
+            return (concatenate(parts, compact=True),) if parts else ()
         if len(parts) <= most_loose:
             return parts
         start = len(parts) - most_loose // 2
         rows = sum(len(part.ranks) + 1 for part in parts[start:])
-        while start > 0 and len(parts[start - 1].ranks) < rows:
+        while start > 0 and 2 * len(parts[start - 1].ranks) < rows:
             start -= 1
             rows += len(parts[start].ranks) + 1
-        return (*parts[:start], concatenate(parts[start:]))
+        return (*parts[:start], concatenate(parts[start:], compact=True))
 
     return replace(tally, parts=compact(tally.parts), as_pixels=compact(tally.as_pixels))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxscore.matches import Curves
+from boxscore.matches import Matches, Panel, accumulate_panels
 from boxscore.protocol import NO_CAP, Protocol, find_threshold
 from boxscore.tables import Array
 
@@ -58,36 +58,59 @@ def pycocotools_statistics(protocol: Protocol, max_dets: Sequence[int]) -> list[
     return [first._replace(cap=headline), *rest]
 
 
-def select(curves: Curves, protocol: Protocol, statistic: Statistic) -> Array | None:
-    """The values that a statistic averages, with classes last; None if they were not evaluated."""
-    if statistic.size not in protocol.size_names:
-        return None
-    values = curves.recall if statistic.is_recall else curves.precision
-    if statistic.iou is not None:
-        index = find_threshold(protocol.iou_thresholds, statistic.iou)
-        if index is None:
+def panel_of(protocol: Protocol, statistic: Statistic) -> Panel | None:
+    known = statistic.size in protocol.size_names
+    return (protocol.size_names.index(statistic.size), statistic.cap) if known else None
+
+
+class Summary:
+    """Averages of a protocol's curves."""
+
+    def __init__(
+        self, protocol: Protocol, panels: Sequence[Panel], precision: Array, recall: Array
+    ) -> None:
+        self._protocol, self._panels = protocol, list(panels)
+        self._precision, self._recall = precision, recall
+
+    @classmethod
+    def of_arrays(cls, protocol: Protocol, precision: Array, recall: Array) -> "Summary":
+        """From pycocotools' arrays, which have every size range under every cap."""
+        panels = [(size, cap) for size in range(recall.shape[-2]) for cap in protocol.caps]
+        flat = (each.reshape(*each.shape[:-2], len(panels)) for each in (precision, recall))
+        return cls(protocol, panels, *flat)
+
+    @classmethod
+    def of_matches(
+        cls, protocol: Protocol, matches: Matches, wanted: Sequence[Statistic], threads: int
+    ) -> "Summary":
+        """With just the curves that these statistics need."""
+        panels = sorted({panel for each in wanted if (panel := panel_of(protocol, each))})
+        return cls(protocol, panels, *accumulate_panels(matches, protocol, panels, threads)[:2])
+
+    def values(self, statistic: Statistic) -> Array | None:
+        """Those that a statistic averages, with classes last; None if they were not evaluated."""
+        panel = panel_of(self._protocol, statistic)
+        values = self._recall if statistic.is_recall else self._precision
+        if statistic.iou is not None:
+            index = find_threshold(self._protocol.iou_thresholds, statistic.iou)
+            if index is None:
+                return None
+            values = values[index : index + 1]
+        return None if panel is None else values[..., self._panels.index(panel)]
+
+    def mean(self, statistic: Statistic, classes: Sequence[bool] | None = None) -> float | None:
+        """Over all classes or those marked; None where it is undefined."""
+        values, protocol = self.values(statistic), self._protocol
+        if values is None:
             return None
-        values = values[index : index + 1]
-    return values[
-        ..., protocol.size_names.index(statistic.size), protocol.caps.index(statistic.cap)
-    ]
-
-
-def summarize(
-    curves: Curves, protocol: Protocol, statistic: Statistic, classes: Sequence[bool] | None = None
-) -> float | None:
-    """One statistic, over all classes or those marked; None where it is undefined."""
-    values = select(curves, protocol, statistic)
-    if values is None:
-        return None
-    if classes is not None:
-        values = values[..., np.array(classes, bool)]
-    if protocol.devkit_matching and not statistic.is_recall:
-        values = np.nan_to_num(average_precisions(values, protocol), nan=-1)
-    # One flat mean of the defined values sums them in pycocotools' order.
-    flat = values.ravel()
-    defined = flat if flat.min(initial=0) > -1 else flat[flat > -1]
-    return float(defined.mean()) if len(defined) else None
+        if classes is not None:
+            values = values[..., np.array(classes, bool)]
+        if protocol.devkit_matching and not statistic.is_recall:
+            values = np.nan_to_num(average_precisions(values, protocol), nan=-1)
+        # One flat mean of the defined values sums them in pycocotools' order.
+        flat = values.ravel()
+        defined = flat if flat.min(initial=0) > -1 else flat[flat > -1]
+        return float(defined.mean()) if len(defined) else None
 
 
 def average_precisions(precision: Array, protocol: Protocol) -> Array:

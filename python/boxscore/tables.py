@@ -1,15 +1,15 @@
 """The columns that every input form ends in."""
 
+import itertools
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from boxscore import _core
 
-Array = NDArray[Any]
+Array = np.ndarray[Any, np.dtype[Any]]
 Id = Hashable
 Record = dict[str, Any]
 
@@ -69,7 +69,7 @@ class Ragged(NamedTuple):
 NO_ROWS = Ragged()
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Origin:
     """Where a table's rows came from, for messages."""
 
@@ -83,7 +83,7 @@ class Origin:
         return None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Table:
     """One row an object or a detection. A column that no row has may be empty."""
 
@@ -129,7 +129,7 @@ class Table:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Images:
     """The images that an input lists, whether or not anything is in them."""
 
@@ -146,7 +146,7 @@ class Images:
     """False for YOLO labels, where an image with no objects may have no file."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Dataset:
     """One side of an evaluation, before it is paired with the other."""
 
@@ -178,12 +178,12 @@ def in_order(ids: Iterable[Any]) -> list[Any]:
 
 
 def positions_of(ids: Iterable[Id]) -> dict[Any, int]:
-    return {id_: position for position, id_ in enumerate(ids)}
+    return dict(zip(ids, itertools.count()))
 
 
 def look_up(ids: Sequence[Id], positions: Mapping[Any, int]) -> Array:
     """Each id's position, or -1."""
-    return np.array([positions.get(id_, -1) for id_ in ids], np.int32)
+    return np.fromiter(map(positions.get, ids, itertools.repeat(-1)), np.int32, len(ids))
 
 
 def to_corners(boxes: Array, box_format: str) -> Array:
@@ -199,4 +199,6 @@ def to_corners(boxes: Array, box_format: str) -> Array:
 
 def within_unit_square(boxes: Array) -> bool:
     """Whether all coordinates lie in 0..1. The first box usually settles it."""
-    return all(((part >= 0) & (part <= 1)).all() for part in (boxes[:1], boxes))
+    if len(boxes) and max(boxes[0].tolist()) > 1:
+        return False
+    return bool(((boxes >= 0) & (boxes <= 1)).all())

@@ -16,7 +16,8 @@ from boxscore import _core, checks, summary
 from boxscore.compat.cells import overlaps_by_cell
 from boxscore.errors import InputError
 from boxscore.formats import Reading, read_batch
-from boxscore.matches import Curves, Matches, accumulate
+from boxscore.formats.per_image import to_numpy
+from boxscore.matches import Matches, accumulate
 from boxscore.pairing import pair
 from boxscore.protocol import Protocol, choice, fractions, make_protocol
 from boxscore.runtime import thread_count
@@ -164,43 +165,39 @@ class MeanAveragePrecision(Metric):
 
         output: dict[str, Any] = {}
         for protocol in self._protocols:
-            matches, curves = {}, {}
+            matches = {}
             for average in self._averages():
                 tallies = map(Tally.from_packet, packets[f"{protocol.iou_type} {average}"])
                 found = finish(protocol, Tally.of_all(tallies))
                 matches[average] = found.with_classes(labels if average == "macro" else [0])
-                curves[average] = accumulate(
-                    matches[average], protocol, thread_count(), with_scores=self.extended_summary
-                )
-            checks.announce(matches[self.average].notices)
-            values = self._summarize(protocol, curves)
+            headline = matches[self.average]
+            checks.announce(headline.notices)
+            values = self._summarize(protocol, matches)
             if self.extended_summary:
-                values["ious"] = _overlaps(
-                    packets[f"{protocol.iou_type} ious"], matches[self.average]
-                )
-                values |= {
-                    name: torch.tensor(array)
-                    for name, array in curves[self.average]._asdict().items()
-                }
+                curves = accumulate(headline, protocol, thread_count(), with_scores=True)
+                values["ious"] = _overlaps(packets[f"{protocol.iou_type} ious"], headline)
+                values |= {name: torch.tensor(array) for name, array in curves._asdict().items()}
             prefix = f"{protocol.iou_type}_" if len(self.iou_type) > 1 else ""
             output |= {prefix + key: value for key, value in values.items()}
         return output | {"classes": torch.tensor(labels, dtype=torch.int32)}
 
-    def _summarize(self, protocol: Protocol, curves: dict[str, Curves]) -> dict[str, Any]:
+    def _summarize(self, protocol: Protocol, matches: dict[str, Matches]) -> dict[str, Any]:
         shown = self.max_detection_thresholds
-        statistics = summary.pycocotools_statistics(Protocol("coco"), shown)
+        named = summary.pycocotools_statistics(Protocol("coco"), shown)
+        statistics = [_within(protocol, each) for each in named]
+        summaries = {
+            average: summary.Summary.of_matches(protocol, each, statistics, thread_count())
+            for average, each in matches.items()
+        }
         values = {}
-        for each in statistics:
+        for each, statistic in zip(named, statistics, strict=True):
             kind = "mar" if each.is_recall else "map"
             key = _KEYS.get(each.name) or f"{kind}_{each.cap if each.size == 'all' else each.size}"
-            values[key] = summary.summarize(curves[self.average], protocol, _within(protocol, each))
+            values[key] = summaries[self.average].mean(statistic)
 
         per_class: list[Any] = [[-1.0], [-1.0]]
         if self.class_metrics:
-            precision, recall = (
-                summary.select(curves["macro"], protocol, _within(protocol, statistics[at]))
-                for at in (0, 8)
-            )
+            precision, recall = (summaries["macro"].values(statistics[at]) for at in (0, 8))
             assert precision is not None and recall is not None
             by_class = summary.average_precisions(precision, protocol).mean(axis=0)
             per_class = [np.nan_to_num(by_class, nan=-1), recall.mean(axis=0)]
@@ -226,15 +223,22 @@ def _as_torchmetrics(table: Table, images: Sequence[Image]) -> Table:
         changes["flags"] = np.where(
             table.areas > 0, table.flags, table.flags & ~np.uint16(_core.HAS_AREA)
         )
-    filled = (each["boxes"] for each in images if len(table.boxes) and len(each["boxes"]))
+    filled = (each["boxes"] for each in images if len(table.boxes) and np.shape(each["boxes"])[0])
     dtype = getattr(next(filled, None), "dtype", None)
     if table.box_format != "xywh" and dtype in (torch.float32, torch.float16, torch.bfloat16):
-        boxes = torch.from_numpy(table.boxes).to(dtype)
-        first, second = boxes[:, :2], boxes[:, 2:]
-        if table.box_format == "cxcywh":
-            first[:], second[:] = first - second / 2, first + second / 2
-        second -= first
-        changes |= {"boxes": boxes.double().numpy(), "box_format": "xywh"}
+        # numpy is the quicker on small arrays, but has no bfloat16.
+        boxes: Any = (
+            table.boxes.astype(np.float32)
+            if dtype == torch.float32
+            else torch.tensor(table.boxes, dtype=dtype)
+        )
+        with np.errstate(all="ignore"):
+            for axis in (0, 1):
+                low, high = boxes[:, axis], boxes[:, axis + 2]
+                if table.box_format == "cxcywh":
+                    low[:], high[:] = low - high / 2, low + high / 2
+                high -= low
+        changes |= {"boxes": to_numpy(boxes).astype(float), "box_format": "xywh"}
     return replace(table, **changes)
 
 

@@ -1,6 +1,5 @@
 """The ranked table of every detection and missed object, with what became of each."""
 
-import csv
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -58,6 +57,8 @@ class MatchTable(Mapping[str, Array]):
         return import_extra("pandas", "pandas", "to_pandas()").DataFrame(self._columns)
 
     def to_csv(self, path: PathLike) -> None:
+        import csv
+
         with replacing(path) as file:
             writer = csv.writer(file)
             writer.writerow(self)

@@ -10,7 +10,7 @@ from boxscore import _core
 from boxscore.compat.params import plain_ids, to_protocol
 from boxscore.compat.records import unread_matches
 from boxscore.errors import InputError
-from boxscore.matches import Curves, Matches, Positions, Rows, accumulate
+from boxscore.matches import Curves, Matches, Rows, accumulate
 from boxscore.protocol import find_threshold
 from boxscore.tables import Array, positions_of
 
@@ -44,17 +44,7 @@ def matches_of_records(records: Sequence[Any], evaluated: Any, size_range: int) 
         found = _core.read_cell_records(records, starts, shape[2], thresholds)
     except _core.ReadError as error:
         raise InputError(str(error)) from None
-
-    def rows(image: Array, category: Array, verdicts: Array) -> Rows:
-        return Rows(
-            Positions.direct(image, shape[2]), Positions.direct(category, shape[0]), verdicts
-        )
-
-    outcomes = found["outcomes"].reshape(-1, 1, thresholds)
-    truth, detections = rows(*found["truth"]), rows(*found["detections"])
-    return Matches(
-        image_ids, class_ids, truth, detections, found["scores"], found["ranks"], outcomes
-    )
+    return Matches.of_columns(image_ids, class_ids, (1, thresholds), **found)
 
 
 def accumulate_part(

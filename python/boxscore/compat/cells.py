@@ -22,7 +22,7 @@ from boxscore.tables import Array, Record
 ByCell = defaultdict[tuple[Any, Any], list[Record]]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Evaluation:
     """The source of an evaluator's views, and of quick answers for clients that go cell by cell."""
 

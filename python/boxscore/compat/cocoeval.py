@@ -16,7 +16,7 @@ from boxscore.compat.params import as_numpy_scalars, plain_ids, sigmas_of, snaps
 from boxscore.compat.records import Matched
 from boxscore.compat.views import View, is_overridden, is_untouched, is_view
 from boxscore.errors import InputError
-from boxscore.matches import Curves, Matches
+from boxscore.matches import Matches
 from boxscore.protocol import COCO_SIZES, IOU_TYPES, POSE_SIZES
 from boxscore.result import Result
 from boxscore.runtime import collector_paused, thread_count
@@ -239,13 +239,14 @@ class COCOeval:
         params = self.eval.get("params")
         protocol = to_protocol(params if hasattr(params, "areaRngLbl") else self.params)
         precision, recall = (np.asarray(self.eval[key]) for key in ("precision", "recall"))
+        averages = summary.Summary.of_arrays(protocol, precision, recall)
         usual_sizes = tuple(POSE_SIZES if protocol.iou_type == "keypoints" else COCO_SIZES)
         thresholds = protocol.iou_thresholds
         values, lines = [], []
         for each in summary.pycocotools_statistics(
             replace(protocol, size_names=usual_sizes), protocol.caps
         ):
-            mean = summary.summarize(Curves(precision, recall, precision), protocol, each)
+            mean = averages.mean(each)
             values.append(-1.0 if mean is None else mean)
             title = "Average Recall     (AR)" if each.is_recall else "Average Precision  (AP)"
             iou = f"{each.iou:.2f}" if each.iou else f"{thresholds[0]:.2f}:{thresholds[-1]:.2f}"

@@ -22,7 +22,7 @@ from boxscore.scene import Scene
 from boxscore.tables import Array, Record, positions_of
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Matched:
     """What the engine found in one evaluation, addressed by place in evalImgs."""
 

@@ -27,7 +27,7 @@ class Scope(NamedTuple):
     by_class: bool
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Chosen(coco.Records):
     """Annotations picked from an index, where a position in the list would mean nothing."""
 

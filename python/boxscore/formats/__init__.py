@@ -17,7 +17,7 @@ from boxscore.tables import Dataset, Images
 TRUTH, DETECTIONS = "the ground truth", "the detections"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Reading:
     """The options that bear on reading."""
 

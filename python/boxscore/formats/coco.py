@@ -1,8 +1,6 @@
 """COCO ground truth and results, as JSON files or as the same in memory."""
 
-import gzip
 import json
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,7 +26,7 @@ from boxscore.tables import (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Records(Origin):
     """A list of records in memory."""
 
@@ -42,7 +40,7 @@ class Records(Origin):
         return self.items[row]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Parsed:
     """Records as columns."""
 
@@ -74,7 +72,7 @@ def parse_records(origin: Records, iou_type: str = "bbox") -> Parsed:
     return Parsed.of(_core.read_records(origin.items, origin.noun == "image", iou_type), origin)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class FileRecords(Origin):
     """A list of records from a file. It builds their dicts on request, without the file."""
 
@@ -162,6 +160,9 @@ def _plain_json(path: Path) -> Path | bytes:
             return path
         content = head + file.read()
     if zipped:
+        import gzip
+        import zlib
+
         try:
             content = gzip.decompress(content)
         except (OSError, EOFError, zlib.error) as error:

@@ -58,7 +58,7 @@ class Folder:
         return [path for path in paths if path.is_dir()]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Lines(Origin):
     paths: Sequence[str]
     files: Array

@@ -1,5 +1,6 @@
 """Data in memory, image by image: a dict of arrays each, or rows of box, score and class."""
 
+import contextlib
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,10 +14,11 @@ from boxscore.formats.coco import split_rows, whole_numbers
 from boxscore.tables import NO_NUMBERS, Array, Dataset, Ids, Images, Origin, Ragged, Table
 
 _MARKERS = {"iscrowd": _core.CROWD, "difficult": _core.DIFFICULT, "ignore": _core.IGNORE}
+_PLAIN_IDS = {int, str, type(None)}
 _GEOMETRY_KEYS = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints"}
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Batch(Origin):
     image_ids: list[Any]
     counts: list[int]
@@ -128,18 +130,18 @@ def read_rows(rows: Mapping[Any, Any], name: str, box_format: str, *, is_truth: 
 
 def image_ids_of(items: Sequence[Any], name: str) -> list[Any] | None:
     """The 'image_id' of each dict, or None if none has one."""
-    ids = []
-    for position, item in enumerate(items):
-        if not hasattr(item, "keys"):
-            raise InputError(
-                f"{name}, image {position}: expected a dict, not {type(item).__name__}"
-            )
-        try:
-            ids.append(plain_id(item.get("image_id")))
-            if not isinstance(ids[-1], int | float | str | None):
-                raise ValueError
-        except (ValueError, RuntimeError):
-            raise InputError(f"{name}, image {position}: 'image_id' must be one value.") from None
+    try:
+        ids = [item.get("image_id") for item in items]
+    except AttributeError:
+        at = next(at for at, item in enumerate(items) if not hasattr(item, "get"))
+        raise InputError(
+            f"{name}, image {at}: expected a dict, not {type(items[at]).__name__}"
+        ) from None
+    for at, id_ in enumerate(ids) if not _PLAIN_IDS.issuperset(map(type, ids)) else ():
+        with contextlib.suppress(ValueError, RuntimeError):
+            ids[at] = plain_id(id_)
+        if not isinstance(ids[at], int | float | str | None):
+            raise InputError(f"{name}, image {at}: 'image_id' must be one value.")
     if None not in ids:
         return ids or None
     if ids.count(None) < len(ids):
@@ -150,10 +152,18 @@ def image_ids_of(items: Sequence[Any], name: str) -> list[Any] | None:
 class _DictReader:
     def __init__(self, items: Sequence[Mapping[str, Any]], name: str, ids: list[Any]) -> None:
         self.items = items
-        self.keys = set().union(*(item.keys() for item in items))
+        self.keys = set().union(*items)
         self.batch = Batch(name, ids, [])
-        self.labels, counts = _join(self.values("labels"), "labels", self.batch, numeric=False)
+        self.labels, counts = self.joined("labels", numeric=False)
         self.batch = Batch(name, ids, counts)
+
+    def joined(
+        self, key: str, width: int = 0, default: float | None = None, *, numeric: bool = True
+    ) -> tuple[Array, list[int]]:
+        stacked = _core.stack_arrays(self.items, key)
+        if stacked and stacked[0].shape[1:] == ((width,) if width else ()):
+            return stacked
+        return _join(self.values(key, default), key, self.batch, width, numeric=numeric)
 
     def values(self, key: str, default: float | None = None) -> list[Any]:
         values = [item.get(key) for item in self.items]
@@ -176,7 +186,7 @@ class _DictReader:
             )
 
     def column(self, key: str, width: int = 0, default: float | None = None) -> Array:
-        column, counts = _join(self.values(key, default), key, self.batch, width)
+        column, counts = self.joined(key, width, default)
         self.check_counts(key, counts)
         return column.astype(float, copy=False)
 
@@ -204,7 +214,10 @@ class _DictReader:
 
     def poses(self) -> Ragged:
         poses = []
-        for position, value in enumerate(self.values("keypoints")):
+        joined = _core.stack_arrays(self.items, "keypoints") or _join_alike(
+            self.values("keypoints")
+        )
+        for position, value in enumerate(joined[:1] if joined else self.values("keypoints")):
             try:
                 pose = to_numpy(value).astype(float, copy=False)
                 if pose.ndim == 3 and pose.shape[2] == 2:  # no visibility, so all are labelled
@@ -213,8 +226,9 @@ class _DictReader:
             except (TypeError, ValueError) as error:
                 where = self.batch.image(position)
                 raise InputError(f"{where}: 'keypoints' must be N x points x 3: {error}") from None
-        self.check_counts("keypoints", [len(pose) for pose in poses])
-        lengths = np.repeat([pose.shape[1] for pose in poses], self.batch.counts)
+        counts = [len(pose) for pose in poses]
+        self.check_counts("keypoints", joined[1] if joined else counts)
+        lengths = np.repeat([pose.shape[1] for pose in poses], counts)
         return Ragged.from_lengths(np.concatenate([NO_NUMBERS, *poses], axis=None), lengths)
 
     def image_sizes(self) -> Array:

@@ -1,0 +1,141 @@
+// Arrays and nested lists to columns.
+#include <atomic>
+
+#include "bindings/objects.h"
+#include "core/interner.h"
+
+namespace boxscore {
+namespace {
+
+// Null unless each array is contiguous and of one of the types `In`.
+template <class Out, class... In>
+py::object stack_as(std::span<const py::array> arrays, const std::vector<py::ssize_t>& shape) {
+    const auto holds = []<class T>(const py::array& array, T) {
+        return py::isinstance<py::array_t<T, py::array::c_style>>(array);
+    };
+    if (!(holds(arrays[0], In{}) || ...)) return {};
+    py::array_t<Out> stacked(shape);
+    Out* out = stacked.mutable_data();
+    for (const py::array& array : arrays) {
+        const auto copy = [&]<class T>(T) {
+            if (!holds(array, T{})) return false;
+            out = std::copy_n(static_cast<const T*>(array.data()), array.size(), out);
+            return true;
+        };
+        if (!(copy(In{}) || ...)) return {};
+    }
+    return stacked;
+}
+
+// One key of some dicts, if each has a numpy array there and all have rows of one shape: the rows
+// as one array, and each dict's count of them. Otherwise None.
+py::object stack_arrays(const py::object& dicts, const py::str& key) {
+    std::vector<py::array> arrays;
+    std::vector<py::ssize_t> shape;
+    bool alike = true;
+    for_each_item(dicts, [&](const py::object& dict) {
+        PyObject* value =
+            PyDict_Check(dict.ptr()) ? PyDict_GetItem(dict.ptr(), key.ptr()) : nullptr;
+        if (!(alike = alike && value && py::isinstance<py::array>(value))) return;
+        const py::array& array = arrays.emplace_back(py::reinterpret_borrow<py::array>(value));
+        if (shape.empty()) shape.assign(array.shape(), array.shape() + array.ndim());
+        alike =
+            array.ndim() > 0 && std::ranges::equal(std::span(shape).subspan(1),
+                                                   std::span(array.shape() + 1, array.ndim() - 1));
+    });
+    if (!alike || arrays.empty()) return py::none();
+
+    py::list counts;
+    shape[0] = 0;
+    for (const py::array& array : arrays) shape[0] += array.shape(0), counts.append(array.shape(0));
+    py::object stacked = stack_as<double, double, float>(arrays, shape);
+    if (!stacked) stacked = stack_as<int64_t, int64_t, int32_t>(arrays, shape);
+    return stacked ? py::object(py::make_tuple(stacked, counts)) : py::none();
+}
+
+// None unless every item of every list is `width` numbers.
+py::object stack_rows(const py::object& lists, size_t width) {
+    Column<double> numbers;
+    size_t rows = 0;
+    for_each_item(lists, [&](const py::object& list) { rows += py::len(list); });
+    numbers.reserve(rows * width);
+    bool good = true;
+    for_each_item(lists, [&](const py::object& list) {
+        for_each_item(list, [&](const py::object& row) {
+            const size_t expected = numbers.size() + width;
+            good = good && append_numbers(row.ptr(), numbers) && numbers.size() == expected;
+        });
+    });
+    return good ? py::object(to_numpy(std::move(numbers))) : py::none();
+}
+
+// The boxes, scores and ids of a matrix with one row a detection, in one pass over it. The ids are
+// None unless all are whole numbers.
+py::tuple split_rows(const Array<double>& matrix, size_t box_at, size_t score_at,
+                     const std::vector<size_t>& ids_at, size_t threads) {
+    const size_t rows = matrix.shape(0), width = matrix.shape(1);
+    const double* const numbers = matrix.data();
+    Column<double> boxes(4 * rows), scores(rows);
+    Column<int64_t> ids(ids_at.size() * rows);
+    std::atomic<bool> whole = true;
+    const auto split = [&](size_t begin, size_t end) {
+        prefault(&boxes[4 * begin], 4 * (end - begin) * sizeof(double));
+        prefault(&scores[begin], (end - begin) * sizeof(double));
+        for (size_t row = begin; row < end; ++row) {
+            std::copy_n(numbers + row * width + box_at, 4, &boxes[4 * row]);
+            scores[row] = numbers[row * width + score_at];
+        }
+        for (size_t column = 0; column < ids_at.size(); ++column) {
+            prefault(&ids[column * rows + begin], (end - begin) * sizeof(int64_t));
+            for (size_t row = begin; row < end; ++row) {
+                const double id = numbers[row * width + ids_at[column]];
+                const int64_t integer = std::abs(id) < 0x1p63 ? static_cast<int64_t>(id) : 0;
+                if (static_cast<double>(integer) != id) whole = false;
+                ids[column * rows + row] = integer;
+            }
+        }
+    };
+    without_gil(threads, [&](const Workers& workers) {
+        constexpr size_t batch = 8192;
+        parallel_for(workers, (rows + batch - 1) / batch, [&](size_t task, size_t) {
+            split(task * batch, std::min(rows, (task + 1) * batch));
+        });
+    });
+    return py::make_tuple(to_numpy(std::move(boxes)), to_numpy(std::move(scores)),
+                          whole ? py::object(to_numpy(std::move(ids))) : py::none());
+}
+
+py::tuple code_integers(const Array<int64_t>& ids) {
+    const std::span<const int64_t> all = span_of(ids);
+    Column<int32_t> codes(all.size());
+    py::list values;
+    Interner seen;
+    // Class ids are mostly small, and image ids come in runs.
+    std::vector<int32_t> small(2048, -1);
+    for (size_t at = 0; at < all.size(); ++at) {
+        const int64_t id = all[at];
+        const bool is_small = static_cast<uint64_t>(id) < small.size();
+        if (is_small && small[id] >= 0) {
+            codes[at] = small[id];
+        } else if (at > 0 && id == all[at - 1]) {
+            codes[at] = codes[at - 1];
+        } else {
+            codes[at] = seen.code({reinterpret_cast<const char*>(&id), sizeof id});
+            if (is_small) small[id] = codes[at];
+            if (seen.size() > values.size()) values.append(id);
+        }
+    }
+    return py::make_tuple(to_numpy(std::move(codes)), values);
+}
+
+}  // namespace
+
+void register_arrays(py::module_& module) {
+    module.def("stack_arrays", &stack_arrays, "dicts"_a, "key"_a);
+    module.def("stack_rows", &stack_rows, "lists"_a, "width"_a);
+    module.def("split_rows", &split_rows, "matrix"_a, "box_at"_a, "score_at"_a, "ids_at"_a,
+               "threads"_a);
+    module.def("code_integers", &code_integers, "ids"_a);
+}
+
+}  // namespace boxscore
