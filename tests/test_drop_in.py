@@ -177,6 +177,18 @@ def test_a_patched_mask_iou_takes_effect(monkeypatch):
     assert_both_agree(client)
 
 
+def test_a_subclass_with_an_iou_type_of_its_own():
+    class Everything(boxscore.COCOeval):
+        def computeIoU(self, image, category):
+            return np.ones((len(self._dts[image, category]), len(self._gts[image, category])))
+
+    truth, _ = coco_scene(3, crowds=0)
+    results = [each | {"score": 1, "bbox": [900, 900, 5, 5]} for each in truth["annotations"]]
+    evaluator = Everything(*load(boxscore, truth, results))
+    evaluator.params.iouType = "anything"
+    assert finish(evaluator).stats[0] == pytest.approx(1)
+
+
 def test_overridden_prepare_and_getters(files, iou_type):
     def client(api):
         class Odd(api.COCO):

@@ -41,8 +41,9 @@ struct Codec {
         to_runs(mask, runs);
         if (ends_with_empty_run) runs.push_back(0);
         py::dict rle;
-        rle["size"] = std::array{mask.size.height, mask.size.width};
-        rle["counts"] = py::bytes(to_rle_text(runs));
+        const Column<char> text = to_rle_text(runs);
+        rle[rle_keys().size] = std::array{mask.size.height, mask.size.width};
+        rle[rle_keys().counts] = py::bytes(text.data(), text.size());
         return rle;
     }
 };

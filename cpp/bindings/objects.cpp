@@ -29,8 +29,7 @@ bool is_float32(PyObject* box) {
 }
 
 void pack_rle(const py::dict& rle, Column<double>& numbers, Column<char>& shape) {
-    static PyObject* const size_key = PyUnicode_InternFromString("size");
-    static PyObject* const counts_key = PyUnicode_InternFromString("counts");
+    PyObject *const size_key = rle_keys().size.ptr(), *const counts_key = rle_keys().counts.ptr();
     RlePacker packer(shape);
     const auto size = py::reinterpret_borrow<py::object>(PyDict_GetItem(rle.ptr(), size_key));
     const auto counts = py::reinterpret_borrow<py::object>(PyDict_GetItem(rle.ptr(), counts_key));

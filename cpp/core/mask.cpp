@@ -106,23 +106,24 @@ MaybeFault read_runs(std::span<const int64_t> runs, Mask& mask) {
 
 void to_runs(const Mask& mask, Column<int64_t>& runs) {
     runs.clear();
+    int64_t* out = runs.extend(mask.edges.size() + 1);
     int64_t last = 0;
-    for (const int64_t edge : mask.edges) runs.push_back(edge - std::exchange(last, edge));
-    if (last < mask.size.pixels() || runs.empty()) runs.push_back(mask.size.pixels() - last);
+    for (const int64_t edge : mask.edges) *out++ = edge - std::exchange(last, edge);
+    *out = mask.size.pixels() - last;
+    if (*out == 0 && !mask.edges.empty()) runs.resize(mask.edges.size());
 }
 
-std::string to_rle_text(std::span<const int64_t> runs) {
-    std::string text;
-    text.reserve(2 * runs.size());
+Column<char> to_rle_text(std::span<const int64_t> runs) {
+    Column<char> text(runs.size() * max_number_bits / digit_bits);
+    char* out = text.data();
     for (size_t at = 0; at < runs.size(); ++at) {
         int64_t rest = runs[at] - (at > 2 ? runs[at - 2] : 0);
-        for (bool more = true; more;) {
-            const auto digit = static_cast<unsigned>(rest & digit_mask);
-            rest >>= digit_bits;
-            more = rest != (digit & sign_bit ? -1 : 0);
-            text += static_cast<char>('0' + digit + (more ? more_bit : 0));
+        for (; rest < -int64_t{sign_bit} || rest >= int64_t{sign_bit}; rest >>= digit_bits) {
+            *out++ = static_cast<char>('0' + (rest & digit_mask) + more_bit);
         }
+        *out++ = static_cast<char>('0' + (rest & digit_mask));
     }
+    text.resize(out - text.data());
     return text;
 }
 
@@ -151,17 +152,29 @@ int64_t intersection(const Mask& a, const Mask& b) {
 }
 
 void merge_into(Mask& mask, const Mask& other, bool intersect) {
-    const Column<int64_t>& a = mask.edges;
-    const Column<int64_t>& b = other.edges;
-    Column<int64_t> merged;
-    merged.reserve(a.size() + b.size());
-    // An odd number of edges passed means being inside that mask.
-    for (size_t i = 0, j = 0; i < a.size() || j < b.size();) {
-        const int64_t pixel = j == b.size() || (i < a.size() && a[i] < b[j]) ? a[i] : b[j];
-        while (i < a.size() && a[i] == pixel) ++i;
-        while (j < b.size() && b[j] == pixel) ++j;
-        if ((intersect ? i & j : i | j) % 2 != merged.size() % 2) merged.push_back(pixel);
+    Column<int64_t> merged(mask.edges.size() + other.edges.size());
+    int64_t* out = merged.data();
+    const auto add = [&out, first = out](int64_t begin, int64_t end) {
+        if (begin >= end) return;
+        if (out == first || begin > out[-1]) {
+            *out++ = begin, *out++ = end;
+        } else {
+            out[-1] = std::max(out[-1], end);
+        }
+    };
+    const int64_t *x = mask.edges.begin(), *y = other.edges.begin();
+    const int64_t *const x_end = mask.edges.end(), *const y_end = other.edges.end();
+    while (intersect ? x < x_end && y < y_end : x < x_end || y < y_end) {
+        if (intersect) {
+            add(std::max(x[0], y[0]), std::min(x[1], y[1]));
+            (x[1] < y[1] ? x : y) += 2;
+        } else if (y == y_end || (x < x_end && x[0] < y[0])) {
+            add(x[0], x[1]), x += 2;
+        } else {
+            add(y[0], y[1]), y += 2;
+        }
     }
+    merged.resize(out - merged.data());
     mask.edges = std::move(merged);
 }
 

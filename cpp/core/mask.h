@@ -4,7 +4,6 @@
 #include <array>
 #include <optional>
 #include <span>
-#include <string>
 #include <string_view>
 
 #include "core/column.h"
@@ -43,7 +42,7 @@ MaybeFault fill_polygon(std::span<const double> coordinates, Mask& mask);
 
 // COCO's run lengths, which alternate from background, and their text form.
 void to_runs(const Mask& mask, Column<int64_t>& runs);
-std::string to_rle_text(std::span<const int64_t> runs);
+Column<char> to_rle_text(std::span<const int64_t> runs);
 
 int64_t intersection(const Mask& a, const Mask& b);
 void merge_into(Mask& mask, const Mask& other, bool intersect);

@@ -29,7 +29,8 @@ inline void check_mask(const Mask& mask) {
     Column<int64_t> runs;
     to_runs(mask, runs);
     Mask again{mask.size, {}};
-    require(!read_rle_text(to_rle_text(runs), again), "its text can be read");
+    const Column<char> text = to_rle_text(runs);
+    require(!read_rle_text({text.data(), text.size()}, again), "its text can be read");
     require(std::ranges::equal(again.edges, mask.edges), "its text gives the same mask");
 }
 

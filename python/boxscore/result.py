@@ -187,7 +187,9 @@ class Result:
     ) -> analysis.confusion.ConfusionMatrix:
         """True class against detected class, with background last, at a score threshold."""
         scene, score = self.scene("confusion_matrix()"), score_threshold("score", score)
-        return analysis.confusion.build(scene, score, iou, self.classes, self._threads)
+        return analysis.confusion.build(
+            scene, self._at(iou), score, iou, self.classes, self._threads
+        )
 
     def confidence_interval(
         self, level: float = 0.95, resamples: int = 1000, seed: int = 0

@@ -124,8 +124,7 @@ class MeanAveragePrecision(Metric):
         """Both sides for each IoU type, with the areas that torchmetrics would give them."""
         geometry = [{"bbox": "boxes", "segm": "masks"}[each] for each in self.iou_type]
         kept = {"labels", "scores", "iscrowd", "difficult", *geometry}
-        detections = [{key: each[key] for key in kept & each.keys()} for each in preds]
-        truth = [{key: each[key] for key in {*kept, "area"} & each.keys()} for each in target]
+        detections, truth = _with_only(preds, kept), _with_only(target, {*kept, "area"})
         pairs = {}
         for iou_type in self.iou_type:
             sides = read_batch(truth, detections, Reading(iou_type, 1, self.box_format))
@@ -207,6 +206,13 @@ class MeanAveragePrecision(Metric):
 
     def plot(self, val: Any = None, ax: Any = None) -> Any:
         return self._plot(val, ax)
+
+
+def _with_only(images: Sequence[Image], keys: set[str]) -> Sequence[Image]:
+    """torchmetrics reads no other keys, such as image_id."""
+    if keys.issuperset(set().union(*images)):
+        return images
+    return [{key: image[key] for key in keys & image.keys()} for image in images]
 
 
 def _within(protocol: Protocol, statistic: summary.Statistic) -> summary.Statistic:

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxscore import _core
 from boxscore.analysis.match_table import missed_rows
+from boxscore.analysis.operating import hits_and_false_positives
+from boxscore.matches import Matches
 from boxscore.protocol import NO_CAP
 from boxscore.scene import Scene, match_partners
 from boxscore.tables import Array
@@ -21,41 +22,40 @@ class ConfusionMatrix(NamedTuple):
 
 
 def build(
-    scene: Scene, score: float, iou: float, classes: Sequence[Any], threads: int
+    scene: Scene, matches: Matches, score: float, iou: float, classes: Sequence[Any], threads: int
 ) -> ConfusionMatrix:
     """The protocol's own true positives fill the diagonal, so the matrix agrees with at_score().
 
     The false positives and the missed objects are then matched again with classes set aside.
     """
-    confident = scene.detections.table.scores >= score
-    if not confident.all():
-        scene = replace(scene, detections=scene.detections.take(np.flatnonzero(confident)))
-    first = match_partners(scene, iou, threads)
-    outcomes = first.matches.outcome_of(first.matches.detections)
-    wrong, missed = outcomes == _core.FALSE_POSITIVE, missed_rows(first)
+    hits, wrong = map(np.flatnonzero, hits_and_false_positives(matches, score))
+    # Only true positives take an object, so they alone tell which objects are missed.
+    first = match_partners(replace(scene, detections=scene.detections.take(hits)), iou, threads)
+    missed = scene.truth.take(np.flatnonzero(missed_rows(first)))
 
     # Only an image with a missed object can hold a confusion.
-    images = np.bincount(scene.truth.image.resolve()[missed], minlength=len(scene.image_ids)) > 0
-    suspects = wrong & np.append(images, False)[scene.detections.image.lookup].take(
-        scene.detections.image.codes
-    )
+    image_codes, image_lookup = scene.detections.image
+    has_missed = np.bincount(missed.image.resolve(), minlength=len(scene.image_ids) + 1) > 0
+    suspects = np.zeros(len(image_codes), bool)
+    suspects[wrong] = has_missed[image_lookup].take(image_codes[wrong])
     leftovers = replace(
         scene,
         protocol=replace(scene.protocol, caps=(NO_CAP,), image_cap=NO_CAP, federated=False),
-        truth=scene.truth.only(missed).as_one_class(),
+        truth=missed.as_one_class(),
         detections=scene.detections.only(suspects).as_one_class(),
     )
     met = match_partners(leftovers, iou, threads).rows
-    true_class, detected_class = scene.truth.category.resolve(), scene.detections.category.resolve()
-    rows = np.flatnonzero(met >= 0)
-    rows = rows[true_class[met[rows]] != detected_class[rows]]
+    rows, size = np.flatnonzero(met >= 0), len(classes)
+    true_class, (codes, lookup) = missed.category.resolve(), scene.detections.category
 
-    size = len(classes)
+    def by_class(detections: Array) -> Array:
+        return np.bincount(lookup.take(codes[detections]), minlength=size)
+
     matrix = np.zeros((size + 1, size + 1), np.int64)
-    np.add.at(matrix, (true_class[met[rows]], detected_class[rows]), 1)
     between = matrix[:size, :size]
-    matrix[:size, size] = np.bincount(true_class[missed], minlength=size) - between.sum(axis=1)
-    matrix[size, :size] = np.bincount(detected_class[wrong], minlength=size) - between.sum(axis=0)
-    hits = detected_class[outcomes == _core.TRUE_POSITIVE]
-    np.fill_diagonal(between, np.bincount(hits, minlength=size))
+    np.add.at(between, (true_class[met[rows]], lookup[codes[rows]]), 1)
+    np.fill_diagonal(between, 0)  # VOC can leave a detection and an object of one class apart
+    matrix[:size, size] = np.bincount(true_class, minlength=size) - between.sum(axis=1)
+    matrix[size, :size] = by_class(wrong) - between.sum(axis=0)
+    np.fill_diagonal(between, by_class(hits))
     return ConfusionMatrix(matrix, [*classes, "background"])

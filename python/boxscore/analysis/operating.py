@@ -114,7 +114,7 @@ def positives(matches: Matches) -> Array:
     return _count(truth.category, wanted, truth.image, len(matches.class_ids))
 
 
-def _hits_and_misses(matches: Matches, threshold: float) -> tuple[Array, Array]:
+def hits_and_false_positives(matches: Matches, threshold: float) -> tuple[Array, Array]:
     """Which detections are true and which false positives at a score threshold."""
     outcomes, kept = matches.outcome_of(matches.detections), matches.scores >= threshold
     return kept & (outcomes == _core.TRUE_POSITIVE), kept & (outcomes == _core.FALSE_POSITIVE)
@@ -124,7 +124,7 @@ def at_score(matches: Matches, threshold: float, classes: Sequence[Any]) -> Oper
     rows, objects = matches.detections, positives(matches)
     tp, fp = (
         _count(rows.category, wanted, rows.image, len(classes))
-        for wanted in _hits_and_misses(matches, threshold)
+        for wanted in hits_and_false_positives(matches, threshold)
     )
     per_class = {
         name: OperatingPoint.of(threshold, *counts)
@@ -140,7 +140,7 @@ def worst_images(matches: Matches, threshold: float, count: int) -> list[ImageEr
     truth, rows, size = matches.truth, matches.detections, len(matches.image_ids)
     tp, fp = (
         _count(rows.image, wanted, rows.category, size)
-        for wanted in _hits_and_misses(matches, threshold)
+        for wanted in hits_and_false_positives(matches, threshold)
     )
     fn = _count(truth.image, matches.outcome_of(truth) != _core.IGNORED, truth.category, size) - tp
     order = np.argsort(-(fp + fn), kind="stable")[:count].tolist()

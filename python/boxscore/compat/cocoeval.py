@@ -17,7 +17,7 @@ from boxscore.compat.records import Matched
 from boxscore.compat.views import View, is_overridden, is_untouched, is_view
 from boxscore.errors import InputError
 from boxscore.matches import Matches
-from boxscore.protocol import COCO_SIZES, IOU_TYPES, POSE_SIZES
+from boxscore.protocol import COCO_SIZES, IOU_TYPES, POSE_SIZES, choice
 from boxscore.result import Result
 from boxscore.runtime import collector_paused, thread_count
 from boxscore.scene import match, prepare
@@ -97,6 +97,7 @@ class COCOeval:
 
     def _match(self, scope: selection.Scope, tolerated: Any = None) -> cells.Evaluation:
         threads, protocol = thread_count(), to_protocol(self.params)
+        choice("params.iouType", protocol.iou_type, IOU_TYPES)
         scene, ids = selection.build_scene(scope, protocol)
         scene = prepare(scene, threads)
         matches = match(scene, threads, tolerated)

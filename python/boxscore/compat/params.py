@@ -40,7 +40,7 @@ class Params:
 
 
 def to_protocol(params: Any) -> Protocol:
-    iou_type = protocol.choice("iouType", params.iouType, IOU_TYPES)
+    iou_type = params.iouType  # a subclass may have one of its own, such as "boundary"
     try:
         ranges = tuple((float(low), float(high)) for low, high in params.areaRng)
         caps = tuple(int(min(cap, NO_CAP)) for cap in params.maxDets)
