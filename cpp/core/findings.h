@@ -9,23 +9,15 @@
 
 namespace boxscore {
 
-#define BOXSCORE_FAULTS(X)                                                             \
-    X(no_score)                                                                        \
-    X(nan_score)                                                                       \
-    X(bad_box)                                                                         \
-    X(non_finite_box)                                                                  \
-    X(negative_box)                                                                    \
-    X(bad_area)                                                                        \
-    X(bad_marker)                                                                      \
-    X(ignore_without_crowd)                                                            \
-    X(no_mask)                                                                         \
-    X(box_as_mask)                                                                     \
-    X(bad_mask)                                                                        \
-    X(bad_rle)                                                                         \
-    X(rle_sum)                                                                         \
-    X(mask_size)                                                                       \
-    X(no_image_size) X(huge_image) X(huge_bitmap) X(odd_polygon) X(non_finite_polygon) \
-        X(huge_polygon) X(pose_length) X(non_finite_pose) X(pose_without_area)
+// clang-format off
+#define BOXSCORE_FAULTS(X)                                                                  \
+    X(no_score) X(nan_score) X(bad_area) X(bad_marker) X(ignore_without_crowd)              \
+    X(bad_box) X(non_finite_box) X(negative_box)                                            \
+    X(no_mask) X(box_as_mask) X(bad_mask) X(bad_rle) X(rle_sum) X(mask_size)                \
+    X(no_image_size) X(huge_image) X(huge_bitmap)                                           \
+    X(odd_polygon) X(non_finite_polygon) X(huge_polygon)                                    \
+    X(pose_length) X(non_finite_pose) X(pose_without_area)
+// clang-format on
 
 #define BOXSCORE_ENUMERATOR(name) name,
 #define BOXSCORE_NAME(name) #name,
