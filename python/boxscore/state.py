@@ -140,6 +140,7 @@ class Packet(NamedTuple):
             require_known_version(version)
             at, arrays = end, []
             for dtype, shape in layout:
-                arrays.append(np.ndarray(shape, dtype, data, at))
-                at += arrays[-1].nbytes
+                array = np.ndarray(shape, dtype, data, at)
+                arrays.append(array if array.flags.aligned else array.copy())
+                at += array.nbytes
             yield cls(header, arrays)
