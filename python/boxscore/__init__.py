@@ -7,20 +7,23 @@ from boxscore import mask
 from boxscore._version import __version__
 from boxscore.boxes import box_iou, nms
 from boxscore.compat.alias import init_as_pycocotools
-from boxscore.compat.coco import COCO
-from boxscore.compat.cocoeval import COCOeval
-from boxscore.compat.params import Params
 from boxscore.errors import InputError, InputWarning
 from boxscore.evaluation import evaluate
 from boxscore.result import Result, compare
 
 if TYPE_CHECKING:
     from boxscore.analysis.pixels import pixel_metrics
+    from boxscore.compat.coco import COCO
+    from boxscore.compat.cocoeval import COCOeval
     from boxscore.compat.crosscheck import crosscheck
+    from boxscore.compat.params import Params
     from boxscore.stream import Evaluator
 
 # Imported on first use, to keep `import boxscore` quick.
 _HOMES = {
+    "Params": "compat.params",
+    "COCOeval": "compat.cocoeval",
+    "COCO": "compat.coco",
     "Evaluator": "stream",
     "crosscheck": "compat.crosscheck",
     "pixel_metrics": "analysis.pixels",

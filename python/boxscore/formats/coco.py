@@ -125,7 +125,10 @@ def read_file(path: Path, threads: int) -> FileRecords | dict[str, Any]:
     """A result list, or a data set whose "images" and "annotations" are FileRecords."""
     name = str(path)
     try:
-        content = _core.read_json(_plain_json(path), threads)
+        source = _plain_json(path)
+        size = len(source) if isinstance(source, bytes) else path.stat().st_size
+        # A small file is over before large blocks have repaid setting up their buffers.
+        content = _core.read_json(source, threads, min(max(size // 64, 32 << 10), 256 << 10))
     except _core.ReadError as error:
         joint = ", " if str(error).startswith(("record", "annotation", "image")) else ": "
         raise InputError(f"{name}{joint}{error}") from None
@@ -179,8 +182,9 @@ def _is_lines(path: Path, head: bytes) -> bool:
     head = head.lstrip()
     if {".jsonl", ".ndjson"} & {suffix.lower() for suffix in path.suffixes}:
         return not head.startswith(b"[")
+    line = head.partition(b"\n")[0].rstrip()
     try:
-        first = json.loads(head.partition(b"\n")[0]) if head.startswith(b"{") else {}
+        first = json.loads(line) if line.startswith(b"{") and line.endswith(b"}") else {}
     except (ValueError, RecursionError):
         return False
     return "image_id" in first
