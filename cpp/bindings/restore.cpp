@@ -2,8 +2,8 @@
 #include <unordered_map>
 
 #include "bindings/common.h"
-#include "io/json_records.h"
 #include "io/json_shapes.h"
+#include "io/records.h"
 
 namespace boxscore {
 namespace {
@@ -78,17 +78,19 @@ class Restorer {
         if (of_images) names_[size_t(Field::image_id)] = names_[size_t(Field::id)];
     }
 
-    // Reads one record's steps, and builds the record only if `wanted`.
-    py::object replay(Unpacker& tape, Row row, bool wanted) {
-        const auto take_text = [&] { return tape.take_text(tape.take<uint32_t>()); };
+    // Reads one record's steps, and builds the record only if `wanted`. `own_values`, if given,
+    // take the place of those in the steps.
+    py::object replay(Unpacker& tape, Unpacker* own_values, Row row, bool wanted) {
+        const auto take_text = [](Unpacker& from) { return from.take_text(from.take<uint32_t>()); };
         py::object record = wanted ? py::dict() : py::object();
         for (char next; (next = tape.take<char>()) != step::end;) {
             if (next == step::raw_record) {
-                const std::string_view text = take_text();
+                const std::string_view text = take_text(tape);
                 return wanted ? loader_.load(text) : record;
             }
             if (next == step::raw_member) {
-                const std::string_view key = take_text(), text = take_text();
+                const std::string_view key = take_text(tape), spelt = take_text(tape);
+                const std::string_view text = own_values ? take_text(*own_values) : spelt;
                 if (wanted) record[loader_.key(key)] = loader_.load(text);
                 continue;
             }
@@ -158,14 +160,15 @@ py::list restore_records(const py::object& table, const py::object& ids,
     Unpacker previous = tape;
     py::list records;
     for (Row row = 0; row < end && !tape.rest().empty(); ++row) {
-        const bool same = tape.rest().front() == step::same;
+        const bool alike = tape.rest().front() == step::alike;
+        const bool same = alike || tape.rest().front() == step::same;
         if (same) {
             tape.take<char>();
         } else {
             previous = tape;
         }
         Unpacker again = previous;
-        const py::object record = restorer.replay(same ? again : tape, row, row >= begin);
+        const py::object record = restorer.replay(same ? again : tape, alike ? &tape : nullptr, row, row >= begin);
         if (row >= begin) records.append(record);
         if (row % 4096 == 0 && PyErr_CheckSignals() != 0) throw py::error_already_set();
     }

@@ -10,10 +10,9 @@
 namespace boxscore {
 namespace {
 
-// malloc would keep a freed block of up to 32 MB, and such leftovers add up.
+// malloc would keep a freed block of up to 32 MB, and such leftovers add up. Huge pages are not
+// asked for: threads that fill one page together would each clear it first.
 [[maybe_unused]] constexpr size_t worth_mapping = size_t{1} << 20;
-// Below this, huge pages save little, and in a virtual machine a fresh one can cost more.
-[[maybe_unused]] constexpr size_t worth_huge_pages = size_t{48} << 20;
 
 }  // namespace
 
@@ -23,7 +22,6 @@ void* allocate(size_t bytes) {
         constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
         void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
         if (block == MAP_FAILED) throw std::bad_alloc();
-        if (bytes >= worth_huge_pages) madvise(block, bytes, MADV_HUGEPAGE);
         return block;
     }
 #endif

@@ -38,11 +38,16 @@ class Interner {
 
     // A key under 8 bytes, as most ids are, is its own fingerprint and needs no comparing.
     static uint64_t fingerprint(std::string_view key) {
-        uint64_t print = key.size();
-        if (key.size() < 8) {
-            for (const char byte : key) print = print << 8 | static_cast<uint8_t>(byte);
-            return print;
-        }
+        const size_t size = key.size();
+        uint64_t print = uint64_t{size} << 56;
+        // Loads that overlap cover any length with no loop to mispredict.
+        const auto bytes = [&](size_t at, auto word) {
+            std::memcpy(&word, key.data() + at, sizeof word);
+            return uint64_t{word} << 8 * at;
+        };
+        if (size == 0) return print;
+        if (size < 4) return print | bytes(0, uint8_t{}) | bytes(size / 2, uint8_t{}) | bytes(size - 1, uint8_t{});
+        if (size < 8) return print | bytes(0, uint32_t{}) | bytes(size - 4, uint32_t{});
         for (size_t at = 0; at < key.size(); at += 8) {
             uint64_t word;
             std::memcpy(&word, key.data() + std::min(at, key.size() - 8), 8);
@@ -59,7 +64,8 @@ class Interner {
         slots_[at] = {print, code};
         keys_.append(key.data(), key.size());
         ends_.push_back(keys_.size());
-        if (2 * size() > slots_.size()) grow();
+        // A small table can afford the room that makes collisions rare.
+        if ((size() < 512 ? 8 : 2) * size() > slots_.size()) grow();
         return code;
     }
 

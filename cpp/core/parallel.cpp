@@ -11,6 +11,8 @@
 #include <thread>
 #include <vector>
 
+#include "core/shipment.h"
+
 namespace boxscore {
 namespace {
 
@@ -52,7 +54,7 @@ void parallel_for(const Workers& workers, size_t count,
 
 void pipeline(const Workers& workers, size_t count,
               const std::function<void(size_t, size_t)>& produce,
-              const std::function<bool(size_t, size_t)>& consume) {
+              const std::function<bool(size_t, size_t, Shipment&)>& consume) {
     const size_t slots = pipeline_slots(workers);
     std::vector<size_t> idle(slots);  // a stack, so that the slots in use stay few and warm
     std::iota(idle.begin(), idle.end(), 0);
@@ -60,33 +62,41 @@ void pipeline(const Workers& workers, size_t count,
     size_t started = 0, consumed = 0;
     bool consuming = false;
     std::mutex mutex;
+    std::shared_mutex underway;
     std::condition_variable progress;
 
     run(workers, std::min(workers.threads, count), [&](size_t) {
         std::unique_lock lock(mutex);
-        if (started >= count) return false;
-        if (idle.empty()) {
-            // A timed wait, so that run() can notice a failure or an interrupt.
-            progress.wait_for(lock, std::chrono::milliseconds(5));
-            return true;
-        }
-        const size_t index = started++, slot = idle.back();
-        idle.pop_back();
-        lock.unlock();
-        produce(index, slot);
-        lock.lock();
-        ready[index % slots] = slot;
-        while (!consuming && consumed < count && ready[consumed % slots]) {
-            const size_t turn = consumed, its_slot = *ready[turn % slots];
+        if (!consuming && consumed < count && ready[consumed % slots]) {
+            const size_t index = consumed, slot = *ready[index % slots];
             consuming = true;
             lock.unlock();
-            const bool more = consume(turn, its_slot);
+            Shipment shipment(underway);
+            shipment.more_to_come = count - index - 1;
+            const bool more = consume(index, slot, shipment);
+            shipment.send();
             lock.lock();
             consuming = false;
             ready[consumed++ % slots].reset();
-            idle.push_back(its_slot);
             if (!more) count = 0;
+            lock.unlock();
+            progress.notify_one();
+            shipment.deliver();
+            lock.lock();
+            idle.push_back(slot);
             progress.notify_all();
+        } else if (started >= count) {
+            return false;
+        } else if (idle.empty()) {
+            // A timed wait, so that run() can notice a failure or an interrupt.
+            progress.wait_for(lock, std::chrono::milliseconds(5));
+        } else {
+            const size_t index = started++, slot = idle.back();
+            idle.pop_back();
+            lock.unlock();
+            produce(index, slot);
+            lock.lock();
+            ready[index % slots] = slot;
         }
         return true;
     });

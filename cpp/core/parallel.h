@@ -7,6 +7,8 @@
 
 namespace boxscore {
 
+class Shipment;
+
 struct Workers {
     size_t threads = 1;
     // Called now and then on the calling thread; throws to abandon the work.
@@ -23,12 +25,12 @@ struct Workers {
 void parallel_for(const Workers& workers, size_t count,
                   const std::function<void(size_t index, size_t worker)>& task);
 
-// Runs produce(index, slot) in parallel and consume(index, slot) one at a time in index order,
-// until consume returns false. A slot is below pipeline_slots() and belongs to one index from the
-// start of its produce to the end of its consume.
+// Runs produce(index, slot) in parallel and consume(index, slot, shipment) one at a time in index
+// order, until consume returns false. A slot is below pipeline_slots() and belongs to one index from
+// the start of its produce until its shipment is delivered.
 void pipeline(const Workers& workers, size_t count,
               const std::function<void(size_t index, size_t slot)>& produce,
-              const std::function<bool(size_t index, size_t slot)>& consume);
+              const std::function<bool(size_t index, size_t slot, Shipment&)>& consume);
 
 inline size_t pipeline_slots(const Workers& workers) { return 4 * workers.threads; }
 

@@ -66,12 +66,10 @@ void Columns::clear() {
     clear_all(flags, images, categories, boxes, scores, areas, sizes, ids, shapes, poses);
 }
 
-void Columns::append(const Columns& block, size_t more_to_come) {
+void Columns::append(Columns& block, Shipment& shipment) {
     const size_t rows = size();
     const auto add = [&]<class T>(Column<T> Columns::* column, size_t width = 1, T fill = {}) {
-        if ((block.*column).empty()) return;
-        (this->*column).pad(rows * width, fill);
-        append_block(this->*column, block.*column, more_to_come);
+        shipment.add(this->*column, block.*column, rows * width, fill);
     };
     add(&Columns::flags);
     add(&Columns::images);
@@ -81,8 +79,8 @@ void Columns::append(const Columns& block, size_t more_to_come) {
     add(&Columns::areas);
     add(&Columns::sizes, 2, unknown);
     add(&Columns::ids);
-    shapes.append(rows, block.shapes, more_to_come);
-    poses.append(rows, block.poses, more_to_come);
+    shapes.append(rows, block.shapes, shipment);
+    poses.append(rows, block.poses, shipment);
 }
 
 Table Columns::view() const {

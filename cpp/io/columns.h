@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "core/column.h"
+#include "core/shipment.h"
 #include "core/table.h"
 
 namespace boxscore {
@@ -36,19 +36,6 @@ enum class Schema { annotations, images };
 
 Field field_named(std::string_view key, Schema schema);
 
-// `more_to_come` estimates how many such blocks follow, so that the column grows only once.
-template <class T>
-T* append_block(Column<T>& column, const Column<T>& block, size_t more_to_come) {
-    const size_t size = column.size();
-    if (size + block.size() > column.capacity()) {
-        const size_t expected = size + block.size() * (1 + more_to_come + more_to_come / 4);
-        column.reserve(std::max(expected, 2 * size));
-    }
-    prefault(column.end(), block.size() * sizeof(T));
-    column.append(block.data(), block.size());
-    return column.data() + size;
-}
-
 // Rows of varying length, under construction.
 template <class T>
 struct RaggedColumn {
@@ -68,13 +55,11 @@ struct RaggedColumn {
         values.clear();
         starts.clear();
     }
-    void append(size_t first_row, const RaggedColumn& block, size_t more_to_come) {
-        if (block.starts.empty()) return;
+    void append(size_t first_row, RaggedColumn& block, Shipment& shipment) {
         const auto shift = static_cast<int64_t>(values.size());
-        starts.pad(first_row, shift);
-        int64_t* start = append_block(starts, block.starts, more_to_come);
-        for (; start < starts.end(); ++start) *start += shift;
-        append_block(values, block.values, more_to_come);
+        for (int64_t& start : block.starts) start += shift;
+        shipment.add(starts, block.starts, first_row, shift);
+        shipment.add(values, block.values);
     }
     Ragged<T> view() const {
         if (starts.empty()) return {};
@@ -118,7 +103,7 @@ struct Columns {
     // Gives every column in use its full length.
     void close();
     void clear();
-    void append(const Columns& block, size_t more_to_come);
+    void append(Columns& block, Shipment& shipment);
     Table view() const;
 
   private:

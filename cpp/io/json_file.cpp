@@ -56,7 +56,7 @@ class ListReader {
             speculate(index, *slots[slot]);
         };
         pipeline(workers, blocks_, produce,
-                 [&](size_t index, size_t slot) { return prove(index, *slots[slot]); });
+                 [&](size_t index, size_t slot, Shipment& shipment) { return prove(index, *slots[slot], shipment); });
         if (proven_ != none) cursor_.fail("']'");
         records_.columns.close();
         return std::move(records_);
@@ -110,7 +110,7 @@ class ListReader {
     }
 
     // False once the list has ended.
-    bool prove(size_t index, Block& block) {
+    bool prove(size_t index, Block& block, Shipment& shipment) {
         if (!block.parsed || block.begin != proven_) {
             const size_t goal = block.cut.next != none ? block.cut.next : start_of(index + 1);
             if (proven_ >= goal) return true;
@@ -124,7 +124,8 @@ class ListReader {
         const size_t span = std::max(block.cut.end - block.begin, block_size_);
         const size_t rest =
             proven_ == none ? 0 : start_of(blocks_) - std::min(proven_, start_of(blocks_));
-        block.parser.commit(records_, rest / span);
+        shipment.more_to_come = rest / span;
+        block.parser.commit(records_, shipment);
         return proven_ != none;
     }
 

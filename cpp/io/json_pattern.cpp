@@ -1,29 +1,49 @@
 #include "io/json_pattern.h"
 
 #include "io/json_cursor.h"
-#include "io/number.h"
+#include "io/json_value.h"
 
 namespace boxscore {
 namespace {
 
 constexpr unsigned bit(Field field) { return 1u << static_cast<unsigned>(field); }
 
-// The fields whose text can be part of the form, since all that they set is a flag.
-constexpr unsigned flag_fields =
-    bit(Field::iscrowd) | bit(Field::ignore) | bit(Field::difficult) | bit(Field::num_keypoints);
+// The fields that are always kept as text, whatever else they set.
+constexpr unsigned text_fields = bit(Field::iscrowd) | bit(Field::ignore) | bit(Field::difficult) |
+                                 bit(Field::num_keypoints) | bit(Field::height) |
+                                 bit(Field::width) | bit(Field::other);
 
-// The end of a number, or of a string of printable ASCII with no escapes; null for anything else.
-const char* end_of_id(const char* text) {
-    if (*text != '"') {
-        const int digits = std::countr_zero(bytes_outside(text, '0', '9'));
-        if (digits > 0 && digits < 32 && text[digits] != '.') return text + digits;
-        const Number number = scan_number(text);
-        return number.json ? number.end : nullptr;
+// Null unless the string is printable ASCII, which needs no more checking.
+const char* end_of_string(const char* text) {
+    for (++text;;) {
+        const uint32_t marks = bytes_outside(text, ' ', '~') | ~bytes_outside(text, '"', '"') |
+                               ~bytes_outside(text, '\\', '\\');
+        text += std::countr_zero(marks);
+        if (!marks) continue;
+        if (*text != '\\') return *text == '"' ? text + 1 : nullptr;
+        if (text[1] < ' ' || text[1] > '~') return nullptr;
+        text += 2;
     }
-    while (*++text != '"') {
-        if (*text < ' ' || *text > '~' || *text == '\\') return nullptr;
+}
+
+const char* end_of_unusual_value(const char* text, const char* stop) {
+    if (*text == '"') return end_of_string(text);
+    if (*text == '[' || *text == '{') return ValueScanner().find_end(text, stop);
+    for (const std::string_view word : {"true", "false", "null"}) {
+        if (std::string_view(text, word.size()) == word) return text + word.size();
     }
-    return text + 1;
+    const Number number = scan_number(text);
+    return number.json ? number.end : nullptr;
+}
+
+// Null for a value that is broken, or that simdjson had better look at. Most are short integers.
+inline const char* end_of_value(const char* text, const char* stop) {
+    const uint64_t word = load_word(text), values = word ^ '0' * each_byte;
+    const uint64_t others = ((values + 0x76 * each_byte) | values) & 0x80 * each_byte;
+    const int digits = std::countr_zero(others) / 8;
+    const bool plain = digits > 0 && digits < 8 && (*text != '0' || digits == 1) &&
+                       text[digits] != '.' && (text[digits] | 0x20) != 'e';
+    return plain ? text + digits : end_of_unusual_value(text, stop);
 }
 
 // The end of run-length text, in which the only escape is that of the backslash itself.
@@ -56,20 +76,23 @@ void RecordPattern::learn(std::string_view record, std::span<const Member> membe
     const char* const stop = record.data() + record.size();
     const size_t row = columns.row();
     fields_ = 0;
-    flags_ = columns.flags[row];
-    if (flags_ & flag::bad_area) return;
+    kept_.clear();
+    if (columns.flags[row] & flag::bad_area) return;
+    flags_ = columns.flags[row] & (flag::has_box | flag::has_score | flag::has_area);
     numbers_.resize(pose);
-    for (const auto [field, value] : members) {
-        if (bit(field) & flag_fields) continue;
+    for (const auto [field, value, as_text] : members) {
+        if (bit(field) & text_fields) continue;
         // With a key given twice, the columns describe only its last value.
-        if (!value || fields_ & bit(field)) return;
+        if (as_text || fields_ & bit(field)) return;
         fields_ |= bit(field);
     }
-    for (const auto [field, value] : members) {
-        if (bit(field) & flag_fields) continue;
-        if (field == Field::image_id || field == Field::category_id) {
-            add_blank(Kind::id, field == Field::image_id ? image : category, value,
-                      end_of_id(value));
+    for (const auto [field, value, as_text] : members) {
+        if (as_text) {
+            add_blank(Kind::value, uint32_t(kept + kept_.size()), value, end_of_value(value, stop));
+            kept_.push_back(field);
+        } else if (field == Field::image_id || field == Field::category_id) {
+            add_blank(Kind::value, field == Field::image_id ? image : category, value,
+                      end_of_value(value, stop));
         } else if (field == Field::bbox) {
             add_numbers(value, box, 4);
         } else if (field == Field::keypoints) {
@@ -84,6 +107,7 @@ void RecordPattern::learn(std::string_view record, std::span<const Member> membe
         if (!learnt_up_to_) return forget();
     }
     add_blank(Kind::end, 0, stop, stop);
+    texts_.resize(kept + kept_.size());
 }
 
 void RecordPattern::add_blank(Kind kind, uint32_t slot, const char* begin, const char* end) {
@@ -109,10 +133,7 @@ const char* RecordPattern::add_numbers(const char* text, uint32_t slot, size_t c
 
 void RecordPattern::add_shape(const char* text, const char* stop, ShapeKind kind) {
     rle_ = kind == ShapeKind::rle_text;
-    if (!rle_) {
-        const char* end = *text == '[' ? ValueScanner().find_end(text, stop) : nullptr;
-        return add_blank(Kind::json_shape, shape, text, end);
-    }
+    if (!rle_) return add_blank(Kind::value, shape, text, end_of_value(text, stop));
     // Such an object has just these two members, in either order.
     for (int member = 0; member < 2 && text; ++member) {
         const char* const key = std::find(text, stop, '"');
@@ -129,16 +150,16 @@ void RecordPattern::add_shape(const char* text, const char* stop, ShapeKind kind
     }
 }
 
-const char* RecordPattern::read(const char* text, const char* stop, Columns& columns,
-                                Interner& image_ids, Interner& category_ids) {
+const char* RecordPattern::read(const char* text, const char* stop, Records& records) {
     const char* const end = blanks_.empty() ? nullptr : fill_blanks(text, stop);
     if (!end) return nullptr;
     if (fields_ & bit(Field::area) && std::isnan(numbers_[area])) return nullptr;
-    if (fields_ & bit(Field::segmentation) && rle_) {
+    if (fields_ & bit(Field::segmentation)) {
         const Size size = to_size(numbers_[height], numbers_[width]);
-        if (!size.known() || size.too_large()) return nullptr;
+        if (rle_ ? !size.known() || size.too_large() : texts_[shape][0] == '{') return nullptr;
     }
-    add_row(columns, image_ids, category_ids);
+    add_row(records);
+    add_kept_values(records);
     return end;
 }
 
@@ -166,10 +187,8 @@ const char* RecordPattern::fill_blanks(const char* text, const char* stop) {
             continue;
         }
         if (blank->kind == Kind::end) return text;
-        const char* const end = blank->kind == Kind::id         ? end_of_id(text)
-                                : blank->kind == Kind::rle_text ? end_of_counts(text)
-                                : *text == '[' ? ValueScanner().find_end(text, stop)
-                                               : nullptr;
+        const char* const end =
+            blank->kind == Kind::value ? end_of_value(text, stop) : end_of_counts(text);
         if (!end) return nullptr;
         texts_[blank->slot] = {text, end};
         text = end;
@@ -177,7 +196,8 @@ const char* RecordPattern::fill_blanks(const char* text, const char* stop) {
 }
 
 // The row before has the same fields, so each of their columns is full up to here.
-void RecordPattern::add_row(Columns& columns, Interner& image_ids, Interner& category_ids) {
+void RecordPattern::add_row(Records& records) {
+    auto& [columns, image_ids, category_ids, tape] = records;
     const auto has = [fields = fields_](Field field) { return fields & bit(field); };
     const size_t row = columns.size();
     columns.flags.push_back(flags_);
@@ -199,6 +219,17 @@ void RecordPattern::add_row(Columns& columns, Interner& image_ids, Interner& cat
     } else {
         pack(bytes, ShapeKind::json);
         bytes.append(texts_[shape].data(), texts_[shape].size());
+    }
+}
+
+void RecordPattern::add_kept_values(Records& records) {
+    records.tape.push_back(kept_.empty() ? step::same : step::alike);
+    for (size_t at = 0; at < kept_.size(); ++at) {
+        const std::string_view text = texts_[kept + at];
+        records.add_to_tape(text);
+        if (kept_[at] != Field::other && text != "null") {
+            records.columns.set_number(kept_[at], meant_number(text));
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-// A program wrote the file, so most records are the one before with other numbers. Once simdjson
+// A program wrote the file, so most records are the one before with other values. Once simdjson
 // has read a record, its text becomes a form with blanks. A record that is the same, byte for byte,
 // outside the blanks needs no parsing: its blanks go straight into the columns.
 #pragma once
@@ -6,16 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "core/interner.h"
-#include "core/shape.h"
-#include "io/columns.h"
+#include "io/records.h"
 
 namespace boxscore {
 
-// Where a member's value starts in a record's text; null if its column cannot stand in for it.
 struct Member {
     Field field;
-    const char* value;
+    const char* value;  // where it starts in the record's text
+    bool as_text;       // kept on the tape, since no column can stand in for it
 };
 
 class RecordPattern {
@@ -25,11 +23,10 @@ class RecordPattern {
     void learn(std::string_view record, std::span<const Member> members, const Columns& columns);
     // If the padded text before `stop` starts with a record that fits, adds its row and returns its
     // end. Otherwise returns null and adds no row.
-    const char* read(const char* text, const char* stop, Columns& columns, Interner& image_ids,
-                     Interner& category_ids);
+    const char* read(const char* text, const char* stop, Records& records);
 
   private:
-    enum class Kind : uint8_t { integer, real, id, json_shape, rle_text, end };
+    enum class Kind : uint8_t { integer, real, value, rle_text, end };
     struct Blank {
         Kind kind;
         uint32_t slot;                   // in numbers_ or texts_
@@ -37,13 +34,14 @@ class RecordPattern {
         uint64_t lead_mask;              // of that text's first 8 bytes
     };
     enum Slot : uint32_t { id, score, area, height, width, box, pose = box + 4 };
-    enum TextSlot : uint32_t { image, category, shape };
+    enum TextSlot : uint32_t { image, category, shape, kept };
 
     void add_blank(Kind kind, uint32_t slot, const char* begin, const char* end);
     const char* add_numbers(const char* text, uint32_t slot, size_t count);
     void add_shape(const char* text, const char* stop, ShapeKind kind);
     const char* fill_blanks(const char* text, const char* stop);
-    void add_row(Columns& columns, Interner& image_ids, Interner& category_ids);
+    void add_row(Records& records);
+    void add_kept_values(Records& records);
 
     std::vector<Blank> blanks_;
     std::string form_;
@@ -52,7 +50,8 @@ class RecordPattern {
     uint16_t flags_ = 0;
     bool rle_ = false;
     std::vector<double> numbers_;
-    std::array<std::string_view, 3> texts_;
+    std::vector<std::string_view> texts_;
+    std::vector<Field> kept_;  // of the members that are kept as text
 };
 
 }  // namespace boxscore

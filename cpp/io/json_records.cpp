@@ -17,11 +17,8 @@ void RecordParser::parse(std::span<char> list, Schema schema) {
     for (size_t misses = 0; misses < 8 + rows() / 4;) {
         const char* record = at + 1;
         while (is_space(*record)) ++record;
-        const char* end =
-            pattern_.read(record, close, block_.columns, block_.image_ids, block_.category_ids);
-        if (end) {
-            block_.tape.push_back(step::same);
-        } else {
+        const char* end = pattern_.read(record, close, block_);
+        if (!end) {
             ++misses;
             if (*record != '{' || !(end = ValueScanner().find_end(record, close))) break;
             read_alone({record, end});
@@ -65,7 +62,7 @@ void RecordParser::read_record(json::value& record) {
     Column<char>& tape = block_.tape;
     if (first_letter(record) != '{') {
         tape.push_back(step::raw_record);
-        return record_text(skip(record));
+        return block_.add_to_tape(skip(record));
     }
     size_t position = 0;
     for (json::field member : record.get_object()) {
@@ -74,15 +71,14 @@ void RecordParser::read_record(json::value& record) {
         const size_t start = tape.size();
         tape.push_back(static_cast<char>(field));
         const char* const value = member.value().raw_json_token().data();
-        if (std::string_view text; read_member(field, member.value(), text)) {
-            members_.push_back({field, value});
-        } else {
-            // A column that holds a value kept as text is not the pattern's to fill.
-            if (field != Field::other) members_.push_back({field, nullptr});
+        std::string_view text;
+        const bool as_text = !read_member(field, member.value(), text);
+        members_.push_back({field, value, as_text});
+        if (as_text) {
             tape.resize(start);
             tape.push_back(step::raw_member);
-            record_text(trim(key));
-            record_text(text);
+            block_.add_to_tape(trim(key));
+            block_.add_to_tape(text);
         }
     }
     tape.push_back(step::end);
@@ -193,12 +189,7 @@ std::string_view RecordParser::text_since(const char* start) {
     return trim({start, document_.current_location().value()});
 }
 
-void RecordParser::record_text(std::string_view text) {
-    pack(block_.tape, static_cast<uint32_t>(text.size()));
-    block_.tape.append(text.data(), text.size());
-}
-
-void RecordParser::commit(Records& records, size_t more_to_come) {
+void RecordParser::commit(Records& records, Shipment& shipment) {
     const auto recode = [](Column<int32_t>& codes, Recoder& recoder, const Interner& mine,
                            Interner& shared) {
         for (int32_t& code : codes) {
@@ -208,8 +199,8 @@ void RecordParser::commit(Records& records, size_t more_to_come) {
     recode(block_.columns.images, recode_images_, block_.image_ids, records.image_ids);
     recode(block_.columns.categories, recode_categories_, block_.category_ids,
            records.category_ids);
-    records.columns.append(block_.columns, more_to_come);
-    append_block(records.tape, block_.tape, more_to_come);
+    records.columns.append(block_.columns, shipment);
+    shipment.add(records.tape, block_.tape);
 }
 
 }  // namespace boxscore

@@ -1,32 +1,10 @@
-// A run of JSON records to columns, keeping enough to restore each record exactly.
+// A run of JSON records to Records.
 #pragma once
 
-#include "core/interner.h"
-#include "io/columns.h"
 #include "io/json_pattern.h"
 #include "io/json_value.h"
 
 namespace boxscore {
-
-// The tape holds what the columns do not: a step for each member of a record, then `end`.
-// A step that is a Field takes its value from that field's column, and is followed by
-//   bbox, keypoints: a uint32 count, then a bit for each number that was written as an integer;
-//   score, area:     a byte that says the same;
-//   segmentation:    an RleLayout.
-namespace step {
-enum Step : char {
-    end = 32,
-    same,        // stands for a whole record, with the steps of the one before
-    raw_member,  // then the key and the value, each a uint32 length and JSON text
-    raw_record,  // then such a value, for a record that is no object
-};
-}  // namespace step
-
-struct Records {
-    Columns columns;
-    Interner image_ids, category_ids;  // as JSON text
-    Column<char> tape;
-};
 
 class RecordParser {
   public:
@@ -34,8 +12,8 @@ class RecordParser {
     // or later. Throws simdjson_error unless the text is exactly one list, with something in it.
     void parse(std::span<char> list, Schema schema);
     size_t rows() const { return block_.columns.size(); }
-    // Appends the rows in hand; always to the same `records`.
-    void commit(Records& records, size_t more_to_come);
+    // Ships the rows in hand; always to the same `records`.
+    void commit(Records& records, Shipment& shipment);
 
   private:
     Field identify(std::string_view key, size_t position);
@@ -48,7 +26,6 @@ class RecordParser {
     bool read_list(Field field, json::value& value, Column<double>& numbers, bool& all_numbers);
     void read_shape(json::value& value);
     std::string_view text_since(const char* start);
-    void record_text(std::string_view text);
 
     // Records tend to repeat their keys, so the last one at each position is remembered.
     struct KnownKey {

@@ -93,8 +93,8 @@ std::optional<RaggedColumn<char>> parse_shapes(const Ragged<char>& shapes, const
             slots[slot].add(row % batch, shapes[row]);
         }
     };
-    pipeline(workers, batches, parse, [&](size_t index, size_t slot) {
-        out.append(index * batch, slots[slot].parsed, batches - index - 1);
+    pipeline(workers, batches, parse, [&](size_t index, size_t slot, Shipment& shipment) {
+        out.append(index * batch, slots[slot].parsed, shipment);
         return true;
     });
     out.close(rows);

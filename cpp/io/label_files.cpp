@@ -1,6 +1,6 @@
 #include "io/label_files.h"
 
-#include "io/columns.h"
+#include "core/shipment.h"
 #include "io/number.h"
 
 namespace boxscore {
@@ -43,14 +43,14 @@ struct Batch {
         read.boxes.files.pad(read.boxes.lines.size(), static_cast<int32_t>(file));
     }
 
-    void commit(LabelFiles& out, size_t more_to_come) {
+    void commit(LabelFiles& out, Shipment& shipment) {
         LabelledBoxes& boxes = read.boxes;
         for (int32_t& label : boxes.labels) {
             label =
                 recode(label, [&] { return out.boxes.label_texts.code(boxes.label_texts[label]); });
         }
         const auto append_all = [&](auto... columns) {
-            (append_block(out.boxes.*columns, boxes.*columns, more_to_come), ...);
+            (shipment.add(out.boxes.*columns, boxes.*columns), ...);
         };
         using L = LabelledBoxes;
         append_all(&L::files, &L::lines, &L::labels, &L::numbers, &L::difficult, &L::image_sizes);
@@ -89,8 +89,8 @@ LabelFiles read_label_files(std::span<const Source> sources, LabelFormat format,
         }
     };
     LabelFiles out;
-    pipeline(workers, count, produce, [&](size_t index, size_t slot) {
-        batches[slot].commit(out, count - index - 1);
+    pipeline(workers, count, produce, [&](size_t, size_t slot, Shipment& shipment) {
+        batches[slot].commit(out, shipment);
         return !out.error;
     });
     return out;

@@ -1,5 +1,5 @@
-// Decimal text to double, correctly rounded. simdjson does the rounding. The digits are gathered
-// here, eight at a time, because its reader refuses Python's NaN and text files' "+1" and ".5".
+// Decimal text to double, correctly rounded. simdjson's own reader refuses Python's NaN and text
+// files' "+1" and ".5", so it is only asked to round the numbers that are not settled here.
 #pragma once
 
 #include <simdjson.h>
@@ -25,18 +25,40 @@ struct Number {
 
 namespace detail {
 
-inline constexpr auto powers_of_ten = [] {
-    std::array<uint64_t, 20> powers{1};
-    for (size_t at = 1; at < powers.size(); ++at) powers[at] = 10 * powers[at - 1];
-    return powers;
+inline constexpr double powers_of_ten[] = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6};
+
+// What the digits of a long number are worth, by how many of them stand before the point.
+struct PlaceValues {
+    // Of the first eight. `coarse` has 26 bits, so that its product with them is exact.
+    double coarse, fine;
+    double rest;  // of the next eleven
+};
+
+inline constexpr auto place_values = [] {
+    std::array<PlaceValues, 9> values;
+    double divisor = 1e8;
+    for (PlaceValues& value : values) {
+        const double coarse = std::bit_cast<double>(std::bit_cast<uint64_t>(1 / divisor) >> 27 << 27);
+        value = {coarse, (1 - coarse * divisor) / divisor, 1 / (divisor * 1e11)};
+        divisor /= 10;
+    }
+    return values;
 }();
 
-// The value of 1 to 8 digits.
-inline uint64_t read_digits(const char* text, int count) {
-    uint64_t word = (load_word(text) & 0x0F * each_byte) << (64 - 8 * count);
-    word = (word * (1 + (10 << 8)) >> 8) & 0x00FF00FF00FF00FF;
-    word = (word * (1 + (100 << 16)) >> 16) & 0x0000FFFF0000FFFF;
-    return word * (1 + (uint64_t{10000} << 32)) >> 32;
+// A number of up to 19 digits and a point, as an exact part and a far smaller one that is off by a
+// few units in its last place. False in the rare case that this error could sway the rounding.
+inline bool round_long_number(const char* text, size_t whole, size_t count, double& value) {
+    const auto [first, second] = sixteen_digits(text, whole, count);
+    // The last three digits, behind a zero, as two pairs.
+    uint32_t last = uint32_t(load_word(text + 17) & load_word(leading_bytes(count) + 16)) << 8;
+    last = ((last & 0x0F0F0F0F) * (1 + (10 << 8)) >> 8) & 0x00FF00FF;
+    const int64_t rest = int64_t{second} * 1000 + (last * (1 + (100 << 16)) >> 16);
+
+    const PlaceValues& place = place_values[whole];
+    const double exact = first * place.coarse;
+    const double small = first * place.fine + static_cast<double>(rest) * place.rest;
+    value = exact + small * (1 - 0x1p-49);
+    return value >= exact + small * (1 + 0x1p-49);
 }
 
 // Exponents, long mantissas, NaN and the like.
@@ -47,7 +69,6 @@ Number scan_unusual_number(const char* text);
 // Reads the number at the start of padded text. Where it ends is found first and from one look at
 // the bytes, so that the processor can start on the next number while it works out this one.
 simdjson_really_inline Number scan_number(const char* text) {
-    using detail::powers_of_ten, detail::read_digits;
     const auto unusual = [text] {
         // Copied by member, or the compiler would keep the usual result in memory as well.
         const Number number = detail::scan_unusual_number(text);
@@ -58,45 +79,32 @@ simdjson_really_inline Number scan_number(const char* text) {
     if (negative) [[unlikely]]
         ++first;
     const uint32_t others = bytes_outside(first, '0', '9') | 3u << 30;
-    const int whole = std::countr_zero(others);
-    if (whole == 0 || whole > 8 || (whole > 1) & (*first == '0')) [[unlikely]] {
+    const size_t whole = static_cast<unsigned>(std::countr_zero(others));
+    const uint64_t word = load_word(first);
+    const bool zero = *first == '0';
+    if (whole - 1 > (zero ? 0 : 7)) [[unlikely]]
         return unusual();
-    }
-    uint64_t digits = read_digits(first, whole);
     if (first[whole] != '.') {
         if ((first[whole] | 0x20) == 'e') [[unlikely]]
             return unusual();
-        const auto value = static_cast<double>(static_cast<int64_t>(digits));
+        const double value = static_cast<int32_t>(eight_digits(word << (64 - 8 * whole)));
         return {negative ? -value : value, first + whole, true, true};
     }
 
-    const int length = std::countr_zero(others & (others - 1));
-    const char* const end = first + length;
-    const char* const fraction = first + whole + 1;
-    int places = length - whole - 1;
-    const int spare = 19 - places - whole + (*first == '0');  // a uint64 holds 19 digits
-    if (places == 0 || spare < 0 || (*end | 0x20) == 'e') [[unlikely]] {
+    const size_t length = static_cast<unsigned>(std::countr_zero(others & (others - 1)));
+    const size_t places = length - whole - 1, count = length - 1 - zero;
+    if (places == 0 || (first[length] | 0x20) == 'e') [[unlikely]]
         return unusual();
-    }
-    digits *= powers_of_ten[places];
-    if (places <= 8) {
-        digits += read_digits(fraction, places);
-    } else {
-        digits += read_digits(end - 8, 8);
-        digits += powers_of_ten[8] *
-                  (places <= 16 ? read_digits(fraction, places - 8)
-                                : read_digits(end - 16, 8) +
-                                      powers_of_ten[8] * read_digits(fraction, places - 16));
-        // simdjson rounds one way below 2^53 and another above. Mantissas of 16 or 17 digits fall
-        // on either side at random, and trailing zeros make that branch predictable.
-        digits *= powers_of_ten[spare];
-        places += spare;
-    }
     double value;
-    if (!simdjson::builtin::numberparsing::compute_float_64(-places, digits, negative, value)) {
+    if (length <= 8) {
+        // The whole part moves onto the point. One exact number over another rounds correctly.
+        const uint64_t moved = load_word(leading_bytes(whole + 1));
+        const uint64_t digits = ((word << 8 & moved) | (word & ~moved)) << (64 - 8 * length);
+        value = static_cast<int32_t>(eight_digits(digits)) / detail::powers_of_ten[places];
+    } else if (count > 19 || !detail::round_long_number(first + zero, whole - zero, count, value)) [[unlikely]] {
         return unusual();
     }
-    return {value, end, false, true};
+    return {negative ? -value : value, first + length, false, true};
 }
 
 // Whether a column can stand in for a JSON number. Larger integers would not survive being doubles.
