@@ -28,6 +28,16 @@ bool is_float32(PyObject* box) {
            std::string_view(Py_TYPE(width)->tp_name) == "numpy.float32";
 }
 
+// Of bytes or a string. pybind11's caster would keep each one in a set until the call ends.
+std::optional<std::string_view> text_of(PyObject* value) {
+    if (PyBytes_Check(value)) return {{PyBytes_AS_STRING(value), size_t(PyBytes_GET_SIZE(value))}};
+    if (!PyUnicode_Check(value)) return {};
+    Py_ssize_t size;
+    if (const char* text = PyUnicode_AsUTF8AndSize(value, &size)) return {{text, size_t(size)}};
+    forgive();
+    return {};
+}
+
 void pack_rle(const py::dict& rle, Column<double>& numbers, Column<char>& shape) {
     PyObject *const size_key = rle_keys().size.ptr(), *const counts_key = rle_keys().counts.ptr();
     RlePacker packer(shape);
@@ -37,9 +47,8 @@ void pack_rle(const py::dict& rle, Column<double>& numbers, Column<char>& shape)
     if (!size || !counts || !append_numbers(size.ptr(), numbers)) return;
     packer.set_size(numbers);
     numbers.clear();
-    if (PyBytes_Check(counts.ptr()) || PyUnicode_Check(counts.ptr())) {
-        py::detail::make_caster<std::string_view> text;
-        if (text.load(counts, false)) packer.set_text(text);
+    if (const std::optional<std::string_view> text = text_of(counts.ptr())) {
+        packer.set_text(*text);
     } else if (append_numbers(counts.ptr(), numbers)) {
         packer.set_runs(numbers);
     }
@@ -257,9 +266,8 @@ void RecordReader::read_record(PyObject* record) {
 Field RecordReader::identify(PyObject* key, size_t position) {
     KnownKey& known = known_keys_[position % known_keys_.size()];
     if (key != known.key.ptr()) {
-        py::detail::make_caster<std::string_view> name;
         known.key = py::reinterpret_borrow<py::object>(key);
-        known.field = name.load(key, false) ? field_named(name, schema_) : Field::other;
+        known.field = field_named(text_of(key).value_or(""), schema_);
     }
     return known.field;
 }

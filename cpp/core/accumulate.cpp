@@ -157,7 +157,8 @@ class Accumulator {
         for (uint32_t at = 0; at < entries.size(); ++at) {
             const auto [verdict, rank] = entries[at];
             const unsigned kind = verdicts.kind(verdict) * unsigned{rank < cap};
-            if (kind == Verdicts::eventful) *next++ = {at, verdict, plain};
+            *next = {at, verdict, plain};  // and kept only if eventful, with no branch
+            next += kind / Verdicts::eventful;
             plain += kind & Verdicts::plain_false;
         }
         events.resize(next - events.data());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -51,19 +52,21 @@ inline Box to_box(const double* numbers, BoxFormat format, BoxRules rules = {}) 
                   interval(numbers[1], numbers[3], format, rules));
 }
 
+// Exactly max(x, 0), which compilers would turn into a branch that cannot be predicted.
+inline double positive_part(double x) { return (x + std::abs(x)) / 2; }
+
 inline double intersection(const Box& a, const Box& b, double padding = 0) {
     const double width = std::min(a.right, b.right) - std::max(a.left, b.left) + padding;
     const double height = std::min(a.bottom, b.bottom) - std::max(a.top, b.top) + padding;
-    // Exactly max(x, 0), which compilers would turn into a branch that cannot be predicted.
-    const auto positive_part = [](double x) { return (x + std::abs(x)) / 2; };
     return positive_part(width) * positive_part(height);
 }
 
 // Intersection over union. A crowd is measured against the detection alone,
 // so any detection inside it overlaps fully.
 inline double share(double shared, double detection_area, double truth_area, bool crowd) {
-    if (!(shared > 0)) return 0;
-    return shared / (crowd ? detection_area : detection_area + truth_area - shared);
+    const double ratio = shared / (crowd ? detection_area : detection_area + truth_area - shared);
+    // 0 unless something is shared, which is as hard to predict.
+    return std::bit_cast<double>(std::bit_cast<uint64_t>(ratio) & -uint64_t{shared > 0});
 }
 
 inline double overlap(const Box& detection, const Box& truth, bool crowd, double padding = 0) {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -23,6 +24,13 @@ inline void prefetch([[maybe_unused]] const void* address) {
 #ifdef __GNUC__
     __builtin_prefetch(address);
 #endif
+}
+
+// For a row that is about to be read in full; the processor will foresee the rest.
+template <class T>
+void prefetch_start(std::span<const T> values) {
+    const size_t end = std::min<size_t>(values.size(), 512 / sizeof(T));
+    for (size_t at = 0; at < end; at += 64 / sizeof(T)) prefetch(&values[at]);
 }
 
 // A growable array of plain values. Unlike std::vector, resize() leaves new elements untouched,

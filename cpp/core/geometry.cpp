@@ -15,11 +15,7 @@ class BoxGeometry final : public Geometry {
         const Box box = detections.bounds[detection];
         const double padding = scene_.rules.boxes.padding();
         return collect(detection, least, [&](size_t other) {
-            const double shared = intersection(box, truth.bounds[other], padding);
-            // Most pairs fall far short. One test for that is easy to predict, and saves dividing.
-            if (shared < 0.99 * least * box.area) return 0.0;
-            return share(shared, box.area, truth.bounds[other].area,
-                         truth.traits[other] & Objects::crowd);
+            return overlap(box, truth.bounds[other], truth.traits[other] & Objects::crowd, padding);
         });
     }
 
@@ -101,7 +97,7 @@ void Geometry::mark_broken(Objects& objects, size_t index) const {
 
 void Geometry::focus(Range range) {
     focus_ = range;
-    found_.resize(range.size());
+    found_.resize(range.size() + 1);
     index_.build({truth.bounds.data() + range.begin, range.size()}, scene_.rules.boxes.padding());
 }
 

@@ -73,7 +73,8 @@ class Geometry {
         Overlap* const found = found_.data();
         const auto consider = [&](uint32_t position) {
             const double value = overlap_with(focus_.begin + position);
-            if (value >= least) found[count++] = {value, position};
+            found[count] = {value, position};
+            count += value >= least;
         };
         if (least > 0) {
             for (const uint32_t position : index_.near(detections.bounds[detection])) {

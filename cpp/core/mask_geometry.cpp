@@ -35,6 +35,7 @@ class MaskGeometry final : public Geometry {
     void measure_side(const Side& side, Objects& objects, std::vector<Mask>& masks, Size size) {
         if (masks.size() < objects.size()) masks.resize(objects.size());
         for (size_t index = 0; index < objects.size(); ++index) {
+            if (index + 2 < objects.size()) prefetch_start(side.shapes[objects.rows[index + 2]]);
             const Row row = objects.rows[index];
             std::span<const char> shape = side.shapes[row];
             if (shape.empty() && &objects == &detections && side.has(row, flag::has_box)) {

@@ -28,26 +28,26 @@ class alignas(64) ImageMatcher {
   private:
     void match_cell(Geometry& geometry, const Cell& cell) {
         const Objects& detections = geometry.detections;
-        const bool contested = cell.truth.size() && cell.detections.size();
-        if (contested) {
-            geometry.focus(cell.truth);
-            matcher_.start(geometry.truth, cell.truth);
-        }
         for (size_t at = cell.detections.begin; at < cell.detections.end; ++at) {
+            const Row row = detections.rows[at];
+            out_.ranks[row] = static_cast<uint32_t>(at - cell.detections.begin);
+            out_.detection_verdicts[row] = lone_verdict(detections, at);
+        }
+        if (!cell.truth.size() || !cell.detections.size()) return;
+
+        geometry.focus(cell.truth);
+        matcher_.start(geometry.truth, cell.truth);
+        for (size_t at = cell.detections.begin; at < cell.detections.end; ++at) {
+            const std::span<Overlap> overlaps = geometry.overlaps(at, matcher_.least_overlap());
             const Row row = detections.rows[at];
             const auto met = [&](const Overlap& overlap, size_t word, Matcher::Lanes lanes) {
                 if (out_.partners.empty() || word != 0 || !(lanes & 1)) return;
                 out_.partners[row] = geometry.truth.rows[cell.truth.begin + overlap.truth];
                 out_.partner_overlaps[row] = overlap.value;
             };
-            std::span<Overlap> overlaps;
-            if (contested) overlaps = geometry.overlaps(at, matcher_.least_overlap());
-            if (!overlaps.empty()) {
-                matcher_.match(overlaps, detections.areas[at], detections.traits[at], met);
-            }
-            out_.ranks[row] = static_cast<uint32_t>(at - cell.detections.begin);
-            out_.detection_verdicts[row] =
-                overlaps.empty() ? lone_verdict(detections, at) : verdict();
+            if (!matcher_.can_meet(overlaps)) continue;
+            matcher_.match(overlaps, detections.areas[at], detections.traits[at], met);
+            out_.detection_verdicts[row] = verdict();
         }
     }
 

@@ -26,6 +26,17 @@ class Matcher {
     // Starts a cell with all its ground truth free.
     void start(const Objects& truth, Range range);
 
+    // Whether any of this ground truth is still free in a lane that its overlap reaches.
+    bool can_meet(std::span<const Overlap> overlaps) const {
+        Lanes free = 0;
+        for (const Overlap& overlap : overlaps) {
+            for (size_t word = 0; word < words_; ++word) {
+                free |= reached(overlap.value, word) & ~taken_[overlap.truth * words_ + word];
+            }
+        }
+        return free != 0;
+    }
+
     // Matches the cell's next detection, reordering `overlaps`. Calls met(overlap, word, lanes) for
     // each ground truth that it meets. The verdict is then that detection's.
     template <class Met>

@@ -10,9 +10,8 @@ class PoseGeometry final : public Geometry {
     explicit PoseGeometry(const Scene& scene) : Geometry(scene) {}
 
     std::span<Overlap> overlaps(size_t detection, double least) override {
-        const double* pose = scene_.detections.poses[detections.rows[detection]].data();
         return collect(detection, least,
-                       [&](size_t other) { return similarity(pose, other, least); });
+                       [&](size_t other) { return similarity(detection, other, least); });
     }
 
   private:
@@ -22,24 +21,28 @@ class PoseGeometry final : public Geometry {
         size_t offset;
     };
 
-    double similarity(const double* pose, size_t other, double least) {
+    // A point at this exponent or more adds under 0.05, which settles most pairs with no exp().
+    static constexpr double far = 3, most_when_far = 0.05;
+
+    double similarity(size_t detection, size_t other, double least) {
         const std::span targets(targets_.data() + starts_[other],
                                 targets_.data() + starts_[other + 1]);
-        if (targets.empty()) return 0;
+        const bool apart = !(intersection(extents_[detection], reaches_[other], 1) > 0);
         const double area = truth.areas[other] + std::numeric_limits<double>::epsilon();
+        if (targets.empty() || (apart && area > 0 && least > most_when_far)) return 0;
+        const double* pose = scene_.detections.poses[detections.rows[detection]].data();
         const auto count = static_cast<double>(targets.size());
         const auto squared_distance = [&](const Target& target) {
             const double x = pose[target.offset], y = pose[target.offset + 1];
-            const double dx = std::max(std::max(target.left - x, x - target.right), 0.0);
-            const double dy = std::max(std::max(target.top - y, y - target.bottom), 0.0);
+            const double dx = positive_part(std::max(target.left - x, x - target.right));
+            const double dy = positive_part(std::max(target.top - y, y - target.bottom));
             return dx * dx + dy * dy;
         };
-        // A point at exponent 3 or more adds under 0.05, which settles most pairs with no exp().
         size_t near = 0;
         for (const Target& target : targets) {
-            near += squared_distance(target) < 6 * area * target.variance;
+            near += squared_distance(target) < 2 * far * area * target.variance;
         }
-        if (area > 0 && double(near) + 0.05 * (count - double(near)) < least * count) return 0;
+        if (area > 0 && double(near) + most_when_far * (count - double(near)) < least * count) return 0;
 
         double total = 0;
         for (const Target& target : targets) {
@@ -52,11 +55,36 @@ class PoseGeometry final : public Geometry {
         targets_.clear();
         starts_.clear();
         for (size_t index = 0; index < truth.size(); ++index) {
+            prefetch_start(scene_.truth.poses[truth.rows[index]]);
+        }
+        for (size_t index = 0; index < truth.size(); ++index) {
             starts_.push_back(targets_.size());
             measure_truth(index);
         }
         starts_.push_back(targets_.size());
-        for (size_t index = 0; index < detections.size(); ++index) measure_detection(index);
+        reaches_.resize(truth.size());
+        for (size_t index = 0; index < truth.size(); ++index) reaches_[index] = reach(index);
+        extents_.resize(detections.size());
+        for (size_t index = 0; index < detections.size(); ++index) {
+            if (index + 2 < detections.size()) {
+                prefetch_start(scene_.detections.poses[detections.rows[index + 2]]);
+            }
+            measure_detection(index);
+        }
+    }
+
+    // The box outside which every point is far from this truth's targets.
+    Box reach(size_t index) const {
+        Box box = nowhere;
+        double variance = 0;
+        for (size_t at = starts_[index]; at < starts_[index + 1]; ++at) {
+            const Target& target = targets_[at];
+            box = {std::min({box.left, target.left, target.right}), std::min({box.top, target.top, target.bottom}),
+                   std::max({box.right, target.left, target.right}), std::max({box.bottom, target.top, target.bottom}), 0};
+            variance = std::max(variance, target.variance);
+        }
+        const double margin = std::sqrt(2 * far * std::abs(truth.areas[index]) * variance);
+        return {box.left - margin, box.top - margin, box.right + margin, box.bottom + margin, 0};
     }
 
     void measure_truth(size_t index) {
@@ -113,26 +141,28 @@ class PoseGeometry final : public Geometry {
             detections.note(fits ? Fault::non_finite_pose : Fault::pose_length, index);
             return mark_broken(detections, index);
         }
+        extents_[index] = {left, top, left + width, top + height, 0};
         detections.areas[index] = width * height;
         detections.bounds[index] = everywhere;
     }
 
     Column<Target> targets_;
     Column<size_t> starts_;  // of each truth's targets
+    Column<Box> reaches_, extents_;  // of each truth, and of each detection's points
 };
 
 }  // namespace
 
 std::array<double, 4> pose_bounds(std::span<const double> pose) {
     double left = infinity, top = infinity, right = -infinity, bottom = -infinity;
-    bool finite = true;
+    double zero = 0;  // or NaN, after a point that is not finite
     for (size_t at = 0; at + 1 < pose.size(); at += 3) {
         const double x = pose[at], y = pose[at + 1];
         left = std::min(left, x), right = std::max(right, x);
         top = std::min(top, y), bottom = std::max(bottom, y);
-        finite &= std::isfinite(x + y);
+        zero += 0 * (x + y);
     }
-    return {left, top, finite ? right - left : std::nan(""), bottom - top};
+    return {left, top, right - left + zero, bottom - top};
 }
 
 std::unique_ptr<Geometry> pose_geometry(const Scene& scene) {

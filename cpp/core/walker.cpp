@@ -1,9 +1,20 @@
 #include "core/walker.h"
 
 namespace boxscore {
+namespace {
+
+// Rows are measured cell by cell, in an order that the processor cannot foresee.
+void prefetch_geometry(const Table& table, Row row) {
+    if (!table.boxes.empty()) prefetch(table.box(row));
+    if (!table.areas.empty()) prefetch(&table.areas[row]);
+    if (!table.shapes.begin.empty()) prefetch(&table.shapes.begin[row]);
+    if (!table.poses.begin.empty()) prefetch(&table.poses.begin[row]);
+}
+
+}  // namespace
 
 Image::Image(const Scene& scene)
-    : geometry(Geometry::of(scene)), scene_(scene), cell_of_(scene.categories, -1) {}
+    : geometry(Geometry::of(scene)), scene_(scene), cell_of_(scene.categories, -1), quotas_(scene.categories + 1) {}
 
 void Image::load(size_t image, std::span<const Row> truth_rows,
                  std::span<const Row> detection_rows) {
@@ -30,8 +41,7 @@ void Image::deal_truth(std::span<const Row> rows) {
     Objects& objects = geometry->truth;
     places_.clear();
     for (const Row row : rows) {
-        if (!side.boxes.empty()) prefetch(side.box(row));
-        if (!side.areas.empty()) prefetch(&side.areas[row]);
+        prefetch_geometry(side, row);
         prefetch(&side.flags[row]);
         const int32_t category = side.category[row];
         // The LVIS reference never loads an object without area.
@@ -57,8 +67,8 @@ void Image::rank_detections(std::span<const Row> rows) {
         const bool scored = side.has(row, flag::has_score);
         const double score = scored ? side.scores[row] : std::nan("");
         if (std::isnan(score)) findings.note(scored ? Fault::nan_score : Fault::no_score, row);
-        // The boxes are next read in another order, which the processor cannot foresee.
-        if (!side.boxes.empty()) prefetch(side.box(row));
+        prefetch_geometry(side, row);
+        prefetch(&side.category.codes[row]);
         ranked_[at] = {rank_key(score), 0, row};
     }
     sort_ranked(ranked_, scratch_);
@@ -66,25 +76,34 @@ void Image::rank_detections(std::span<const Row> rows) {
 }
 
 void Image::deal_detections() {
-    const Rules& rules = scene_.rules;
     for (const int32_t category : scene_.absent_categories[position]) cell_for(category);
+    Quota* const quotas = quotas_.data() + 1;
     places_.resize(ranked_.size());
+    present_.resize(ranked_.size());
+    size_t kinds = 0;
     for (size_t at = 0; at < ranked_.size(); ++at) {
         const int32_t category = scene_.detections.category[ranked_[at].row];
-        int32_t place = category < 0      ? -1
-                        : rules.federated ? cell_of_[category]
-                                          : cell_for(category);
-        if (place >= 0 && cells[place].detections.end == rules.cell_cap) place = -1;
-        if (place >= 0) ++cells[place].detections.end;
-        places_[at] = place;
+        places_[at] = present_[kinds] = category;
+        kinds += quotas[category].end++ == 0;
     }
-    size_t total = 0;
-    for (Cell& cell : cells) total += std::exchange(cell.detections, {total, total}).end;
+    present_.resize(kinds);
+
+    Row total = 0;
+    for (const int32_t category : present_) {
+        const size_t count = std::exchange(quotas[category].end, 0);
+        if (category < 0 || (scene_.rules.federated && cell_of_[category] < 0)) continue;
+        const Row begin = std::exchange(total, total + Row(std::min(count, scene_.rules.cell_cap)));
+        quotas[category] = {begin, total};
+        const int32_t cell = cell_for(category);
+        cells[cell].detections = {begin, total};
+    }
     Column<Row>& rows = geometry->detections.rows;
     rows.resize(total);
     for (size_t at = 0; at < ranked_.size(); ++at) {
-        if (places_[at] >= 0) rows[cells[places_[at]].detections.end++] = ranked_[at].row;
+        Quota& quota = quotas[places_[at]];
+        if (quota.next < quota.end) rows[quota.next++] = ranked_[at].row;
     }
+    for (const int32_t category : present_) quotas[category] = {};
 }
 
 void Image::apply_federation() {

@@ -35,7 +35,12 @@ class Image {
 
     const Scene& scene_;
     std::vector<int32_t> cell_of_;  // by category; -1 outside the current image
-    Column<int32_t> places_;
+    // Where the image's detections of a category go. The first is for those of no category.
+    struct Quota {
+        Row next = 0, end = 0;
+    };
+    std::vector<Quota> quotas_;
+    Column<int32_t> places_, present_;
     Column<Ranked> ranked_, scratch_;
 };
 

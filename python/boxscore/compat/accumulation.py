@@ -1,6 +1,6 @@
 """COCOeval.accumulate: any part of what was evaluated, from the engine's matches or evalImgs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +9,11 @@ import numpy as np
 from boxscore import _core
 from boxscore.compat.params import plain_ids, to_protocol
 from boxscore.compat.records import unread_matches
+from boxscore.compat.views import LazyDict
 from boxscore.errors import InputError
 from boxscore.matches import Curves, Matches, Rows, accumulate
 from boxscore.protocol import find_threshold
+from boxscore.runtime import thread_count
 from boxscore.tables import Array, positions_of
 
 
@@ -47,10 +49,22 @@ def matches_of_records(records: Sequence[Any], evaluated: Any, size_range: int) 
     return Matches.of_columns(image_ids, class_ids, (1, thresholds), **found)
 
 
-def accumulate_part(
-    source: Matches | Sequence[Any], evaluated: Any, wanted: Any, threads: int
-) -> Curves:
-    """The curves that `wanted` asks for, with -1 for whatever `evaluated` did not cover."""
+class Accumulated(LazyDict):
+    """COCOeval.eval. Few clients read "scores", which is as large as all the rest, so it waits."""
+
+    __slots__ = ()
+
+    def _rest(self, owner: Callable[[bool], Curves]) -> dict[str, Array]:
+        return {"scores": owner(True).scores}
+
+
+def accumulator_of(
+    source: Matches | Sequence[Any], evaluated: Any, wanted: Any
+) -> Callable[[bool], Curves]:
+    """Gives the curves that `wanted` asks for, with or without scores, whatever is edited later.
+
+    They hold -1 for whatever `evaluated` did not cover.
+    """
     protocol, done = to_protocol(wanted), to_protocol(evaluated)
     thresholds = list(range(len(done.iou_thresholds)))
     if protocol.iou_thresholds != done.iou_thresholds:
@@ -66,23 +80,28 @@ def accumulate_part(
     class_ids = class_ids_of(wanted)
     distinct = list(dict.fromkeys(class_ids))
 
-    def curves_of(matches: Matches, lanes: list[int]) -> Curves:
+    def chosen(matches: Matches, lanes: list[int]) -> Matches:
         matches = replace(matches, outcomes=matches.outcomes[:, lanes][:, :, thresholds])
-        matches = _only_images(matches.with_classes(distinct), wanted.imgIds, evaluated.imgIds)
-        return accumulate(matches, protocol, threads, with_scores=True)
+        return _only_images(matches.with_classes(distinct), wanted.imgIds, evaluated.imgIds)
 
     if isinstance(source, Matches):
-        curves = curves_of(source, ranges)
+        parts = [chosen(source, ranges)]
     else:
-        parts = [curves_of(matches_of_records(source, evaluated, at), [0]) for at in ranges]
-        curves = Curves(*(np.concatenate(arrays, axis=-2) for arrays in zip(*parts, strict=True)))
-    if len(distinct) < len(class_ids):
-        curves = Curves(
-            *(each.take([distinct.index(id_) for id_ in class_ids], -3) for each in curves)
-        )
+        parts = [chosen(matches_of_records(source, evaluated, at), [0]) for at in ranges]
     beyond = [cap > max(done.caps) for cap in protocol.caps]
-    for array in curves if any(beyond) or not all(known) else ():
+
+    def finished(arrays: tuple[Array, ...]) -> Array:
+        array = np.concatenate(arrays, axis=-2) if len(arrays) > 1 else arrays[0]
+        if array.size and len(distinct) < len(class_ids):
+            array = array.take([distinct.index(id_) for id_ in class_ids], -3)
         array[..., np.logical_not(known), :] = array[..., beyond] = -1
+        return array
+
+    def curves(with_scores: bool) -> Curves:
+        threads = thread_count()
+        each = (accumulate(part, protocol, threads, with_scores=with_scores) for part in parts)
+        return Curves(*map(finished, zip(*each, strict=True)))
+
     return curves
 
 

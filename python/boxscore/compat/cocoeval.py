@@ -220,18 +220,18 @@ class COCOeval:
         print("Accumulating evaluation results...")
         start = time.time()
         params = self.params if p is None else p
-        source, evaluated = self._evaluated()
-        curves = accumulation.accumulate_part(source, evaluated, params, thread_count())
+        accumulator = accumulation.accumulator_of(*self._evaluated(), params)
+        curves = accumulator(False)
         if not params.useCats:
             params.catIds = [-1]
-        self.eval = {
-            "params": params,
-            "counts": list(curves.precision.shape),
-            "date": time.strftime("%Y-%m-%d %H:%M:%S"),
-            "precision": curves.precision,
-            "recall": curves.recall,
-            "scores": curves.scores,
-        }
+        accumulated = accumulation.Accumulated(
+            params=params,
+            counts=list(curves.precision.shape),
+            date=time.strftime("%Y-%m-%d %H:%M:%S"),
+            precision=curves.precision,
+            recall=curves.recall,
+        )
+        accumulated.owner, self.eval = accumulator, accumulated
         print(f"DONE (t={time.time() - start:0.2f}s).")
 
     def _summary(self) -> tuple[list[float], list[str]]:

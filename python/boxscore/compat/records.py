@@ -7,7 +7,7 @@ empty until someone looks inside, and accumulate() goes straight to the matches 
 
 import itertools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,6 +16,7 @@ import numpy as np
 
 from boxscore import _core
 from boxscore.compat import selection
+from boxscore.compat.views import LazyDict
 from boxscore.matches import Matches, concatenate
 from boxscore.runtime import collector_paused
 from boxscore.scene import Scene
@@ -72,50 +73,15 @@ class Matched:
         return Matched, (self.params, self.scene, self.matches, self.annotation_ids)
 
 
-class CellRecord(dict[str, Any]):
-    """A dict that fills itself, from its place in an evaluation, before any use."""
+class CellRecord(LazyDict):
+    """Filled from its place in an evaluation."""
 
-    __slots__ = ("owner", "place")
+    __slots__ = ("place",)
     owner: Matched | None
     place: int
 
-    def fill(self) -> "CellRecord":
-        if (owner := self.owner) is not None:
-            dict.update(self, owner.full_records[self.place] or {})
-            self.owner = None
-        return self
-
-    def __missing__(self, key: str) -> Any:
-        if self.owner is None:
-            raise KeyError(key)
-        return self.fill()[key]
-
-    def __bool__(self) -> bool:
-        return self.owner is not None or len(self) > 0
-
-    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
-        return dict, (), None, None, iter(self.items())
-
-
-def _after_filling(method: Callable[..., Any]) -> Callable[..., Any]:
-    def filled(self: CellRecord, *arguments: Any, **keywords: Any) -> Any:
-        arguments = tuple(each.fill() if type(each) is CellRecord else each for each in arguments)
-        return method(self.fill(), *arguments, **keywords)
-
-    return filled
-
-
-_INHERITED = {
-    "__getitem__",
-    "__getattribute__",
-    "__new__",
-    "__init__",
-    "__class_getitem__",
-    "fromkeys",
-}
-for _name, _method in vars(dict).items():
-    if callable(_method) and _name not in _INHERITED:
-        setattr(CellRecord, _name, _after_filling(_method))
+    def _rest(self, owner: Matched) -> Record:
+        return owner.full_records[self.place] or {}
 
 
 def unread_matches(records: Sequence[Any], shape: tuple[int, int, int]) -> Matches | None:

@@ -1,6 +1,7 @@
 """Attributes that are built on first touch. Once handed out they can be edited, so from then on
 they are the truth, and the columns that they were built from are not."""
 
+from collections.abc import Callable
 from typing import Any
 
 
@@ -40,3 +41,47 @@ def is_overridden(instance: object, originals: dict[str, Any], *names: str) -> b
     return any(
         getattr(getattr(instance, name), "__func__", None) is not originals[name] for name in names
     )
+
+
+class LazyDict(dict[str, Any]):
+    """A dict that has its owner supply the rest of its items, before any use that needs them."""
+
+    __slots__ = ("owner",)
+    owner: Any
+
+    def _rest(self, owner: Any) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def fill(self) -> "LazyDict":
+        if (owner := self.owner) is not None:
+            dict.update(self, self._rest(owner))
+            self.owner = None
+        return self
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if dict.__contains__(self, key) else dict.get(self.fill(), key, default)
+
+    def __missing__(self, key: str) -> Any:
+        if self.owner is None:
+            raise KeyError(key)
+        return self.fill()[key]
+
+    def __bool__(self) -> bool:
+        return self.owner is not None or len(self) > 0
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return dict, (), None, None, iter(self.items())
+
+
+def _after_filling(method: Callable[..., Any]) -> Callable[..., Any]:
+    def filled(self: LazyDict, *arguments: Any, **keywords: Any) -> Any:
+        arguments = tuple(each.fill() if isinstance(each, LazyDict) else each for each in arguments)
+        return method(self.fill(), *arguments, **keywords)
+
+    return filled
+
+
+_NEED_NO_FILLING = "get __getitem__ __getattribute__ __new__ __init__ __class_getitem__ fromkeys"
+for _name, _method in vars(dict).items():
+    if callable(_method) and _name not in _NEED_NO_FILLING.split():
+        setattr(LazyDict, _name, _after_filling(_method))
