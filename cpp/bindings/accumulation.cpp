@@ -10,20 +10,20 @@ class MatchesView : public Matches {
   public:
     explicit MatchesView(const py::object& source) {
         const auto bind_rows = [&](Rows& rows, const py::object& side) {
-            views_.bind(rows.image, side.attr("image"));
-            views_.bind(rows.category, side.attr("category"));
-            views_.bind(rows.verdicts, side.attr("verdicts"));
+            views_.bind(rows.image, side.attr("image"_name));
+            views_.bind(rows.category, side.attr("category"_name));
+            views_.bind(rows.verdicts, side.attr("verdicts"_name));
         };
-        bind_rows(truth, source.attr("truth"));
-        bind_rows(detections, source.attr("detections"));
-        views_.bind(scores, source.attr("scores"));
-        views_.bind(ranks, source.attr("ranks"));
-        const py::array table = source.attr("outcomes");
+        bind_rows(truth, source.attr("truth"_name));
+        bind_rows(detections, source.attr("detections"_name));
+        views_.bind(scores, source.attr("scores"_name));
+        views_.bind(ranks, source.attr("ranks"_name));
+        const py::array table = source.attr("outcomes"_name);
         views_.bind(outcomes, table);
         ranges = table.shape(1);
         thresholds = table.shape(2);
-        categories = py::len(source.attr("class_ids"));
-        ties_by_image = source.attr("ties_by_image").cast<bool>();
+        categories = py::len(source.attr("class_ids"_name));
+        ties_by_image = source.attr("ties_by_image"_name).cast<bool>();
     }
 
   private:
@@ -43,47 +43,72 @@ py::tuple accumulate_matches(const py::object& source, const std::vector<double>
                           to_numpy(std::move(curves.scores)));
 }
 
+// One of the Matches to join, and where it goes.
+struct Part {
+    MatchesView matches;
+    const int32_t* class_places;
+    int32_t first_image;
+    size_t first_truth, first_detection;
+    std::vector<int32_t> verdict_codes = {};
+    std::vector<uint8_t> verdict_counts = {};  // unless it is `ignored` in every lane
+
+    void code_verdicts(Interner& patterns) {
+        const size_t lanes = matches.ranges * matches.thresholds;
+        for (size_t start = 0; start < matches.outcomes.size(); start += lanes) {
+            const std::string_view pattern(reinterpret_cast<const char*>(&matches.outcomes[start]),
+                                           lanes);
+            verdict_codes.push_back(patterns.code(pattern));
+            verdict_counts.push_back(pattern.find_first_not_of(char{ignored}) != pattern.npos);
+        }
+    }
+
+    void copy_to(MatchColumns& out) const {
+        const auto put = [&](MatchColumns::Rows& joined, size_t at, const Matches::Rows& rows,
+                             size_t row) {
+            joined.images[at] = first_image + rows.image[row];
+            joined.categories[at] = class_places[rows.category[row]];
+            joined.verdicts[at] = verdict_codes[rows.verdicts[row]];
+        };
+        for (size_t row = 0, at = first_truth; row < matches.truth.verdicts.size(); ++row) {
+            if (verdict_counts[matches.truth.verdicts[row]])
+                put(out.truth, at++, matches.truth, row);
+        }
+        for (size_t row = 0, at = first_detection; row < matches.ranks.size(); ++row) {
+            if (matches.ranks[row] == unranked) continue;
+            out.scores[at] = matches.scores[row];
+            out.ranks[at] = matches.ranks[row];
+            put(out.detections, at++, matches.detections, row);
+        }
+    }
+};
+
 // The columns of all parts end to end, with each part's images numbered after the last one's and
 // its classes moved to `class_places`. Rows that can change no number are left out.
-py::dict join_matches(const py::list& parts, const std::vector<Array<int32_t>>& class_places) {
+py::dict join_matches(const py::list& sources, const std::vector<Array<int32_t>>& class_places,
+                      size_t threads) {
     MatchColumns out;
-    auto& [truth, detections, scores, ranks, patterns] = out;
-    size_t total = 0;
-    for (const py::handle part : parts) total += py::len(part.attr("ranks"));
-    const auto make_room = [total](auto&... columns) {
-        ((columns.reserve(total), prefault(columns.data(), total * sizeof columns[0])), ...);
-    };
-    make_room(detections.images, detections.categories, detections.verdicts, scores, ranks);
-
-    int32_t first_image = 0;
-    for (size_t at = 0; at < parts.size(); ++at) {
-        const MatchesView part(parts[at]);
-        const int32_t* const places = class_places.at(at).data();
-        const size_t lanes = part.ranges * part.thresholds;
-        std::vector<int32_t> codes;
-        std::vector<bool> counts;
-        for (size_t start = 0; start < part.outcomes.size(); start += lanes) {
-            const std::string_view pattern(reinterpret_cast<const char*>(&part.outcomes[start]),
-                                           lanes);
-            codes.push_back(patterns.code(pattern));
-            counts.push_back(pattern.find_first_not_of(char{ignored}) != pattern.npos);
-        }
-        const auto add = [&](MatchColumns::Rows& joined, const Matches::Rows& rows, size_t row) {
-            joined.images.push_back(first_image + rows.image[row]);
-            joined.categories.push_back(places[rows.category[row]]);
-            joined.verdicts.push_back(codes[rows.verdicts[row]]);
-        };
-        for (size_t row = 0; row < part.truth.verdicts.size(); ++row) {
-            if (counts[part.truth.verdicts[row]]) add(truth, part.truth, row);
-        }
-        for (size_t row = 0; row < part.ranks.size(); ++row) {
-            if (part.ranks[row] == unranked) continue;
-            add(detections, part.detections, row);
-            scores.push_back(part.scores[row]);
-            ranks.push_back(part.ranks[row]);
-        }
-        first_image += static_cast<int32_t>(py::len(parts[at].attr("image_ids")));
+    std::vector<Part> parts;
+    size_t images = 0, truths = 0, detections = 0;
+    for (size_t at = 0; at < sources.size(); ++at) {
+        parts.push_back({MatchesView(sources[at]), class_places.at(at).data(), int32_t(images),
+                         truths, detections});
+        Part& part = parts.back();
+        part.code_verdicts(out.patterns);
+        images += py::len(sources[at].attr("image_ids"_name));
+        for (const int32_t verdict : part.matches.truth.verdicts)
+            truths += part.verdict_counts[verdict];
+        detections += part.matches.ranks.size() - std::ranges::count(part.matches.ranks, unranked);
     }
+    without_gil(threads, [&](const Workers& available) {
+        const Workers workers = available.for_work(detections, 30'000);
+        parallel_for(workers, 2, [&](size_t task, size_t) {
+            if (task == 0) return out.detections.make_room(detections);
+            out.truth.make_room(truths);
+            out.scores.make_room(detections);
+            out.ranks.make_room(detections);
+        });
+        parallel_for(workers, parts.size(), [&](size_t at, size_t) { parts[at].copy_to(out); });
+    });
     return to_python(std::move(out));
 }
 
@@ -107,7 +132,7 @@ py::array resample_matches(const py::object& source, const std::vector<double>& 
 void register_accumulation(py::module_& module) {
     module.def("accumulate", &accumulate_matches, "matches"_a, "recall_points"_a, "epsilon"_a,
                "panels"_a, "with_scores"_a, "threads"_a);
-    module.def("join_matches", &join_matches, "parts"_a, "class_places"_a);
+    module.def("join_matches", &join_matches, "parts"_a, "class_places"_a, "threads"_a);
     module.def("ranked_rows", &ranked_rows, "matches"_a, "threads"_a);
     module.def("resample", &resample_matches, "matches"_a, "recall_points"_a, "epsilon"_a,
                "weights"_a, "threads"_a);

@@ -7,15 +7,17 @@
 namespace boxscore {
 namespace {
 
-// Null unless each array is contiguous and of one of the types `In`.
+// Null unless each array is contiguous, aligned and of one of the types `In`.
 template <class Out, class... In>
 py::object stack_as(std::span<const py::array> arrays, const std::vector<py::ssize_t>& shape) {
     const auto holds = []<class T>(const py::array& array, T) {
-        return py::isinstance<py::array_t<T, py::array::c_style>>(array);
+        return array.dtype().num() == py::dtype::num_of<T>() && array.dtype().byteorder() == '=' &&
+               array.flags() & py::array::c_style && array.flags() & aligned;
     };
     if (!(holds(arrays[0], In{}) || ...)) return {};
     py::array_t<Out> stacked(shape);
     Out* out = stacked.mutable_data();
+    for (const py::array& array : arrays) prefetch(array.data());
     for (const py::array& array : arrays) {
         const auto copy = [&]<class T>(T) {
             if (!holds(array, T{})) return false;
@@ -27,30 +29,46 @@ py::object stack_as(std::span<const py::array> arrays, const std::vector<py::ssi
     return stacked;
 }
 
-// One key of some dicts, if each has a numpy array there and all have rows of one shape: the rows
-// as one array, and each dict's count of them. Otherwise None.
-py::object stack_arrays(const py::object& dicts, const py::str& key) {
-    std::vector<py::array> arrays;
-    std::vector<py::ssize_t> shape;
-    bool alike = true;
-    for_each_item(dicts, [&](const py::object& dict) {
-        PyObject* value =
-            PyDict_Check(dict.ptr()) ? PyDict_GetItem(dict.ptr(), key.ptr()) : nullptr;
-        if (!(alike = alike && value && py::isinstance<py::array>(value))) return;
-        const py::array& array = arrays.emplace_back(py::reinterpret_borrow<py::array>(value));
-        if (shape.empty()) shape.assign(array.shape(), array.shape() + array.ndim());
-        alike =
-            array.ndim() > 0 && std::ranges::equal(std::span(shape).subspan(1),
-                                                   std::span(array.shape() + 1, array.ndim() - 1));
-    });
-    if (!alike || arrays.empty()) return py::none();
-
-    py::list counts;
+// The rows of the arrays as one array, and each one's count of them. None unless all have rows of
+// one shape.
+py::object stack(std::span<const py::array> arrays) {
+    std::vector<py::ssize_t> shape(arrays[0].shape(), arrays[0].shape() + arrays[0].ndim());
+    if (shape.empty()) return py::none();
+    py::list counts(arrays.size());
     shape[0] = 0;
-    for (const py::array& array : arrays) shape[0] += array.shape(0), counts.append(array.shape(0));
+    for (size_t at = 0; at < arrays.size(); ++at) {
+        const std::span own(arrays[at].shape(), arrays[at].ndim());
+        if (own.empty() || !std::ranges::equal(std::span(shape).subspan(1), own.subspan(1))) {
+            return py::none();
+        }
+        shape[0] += own[0];
+        PyList_SET_ITEM(counts.ptr(), at, py::int_(own[0]).release().ptr());
+    }
     py::object stacked = stack_as<double, double, float>(arrays, shape);
     if (!stacked) stacked = stack_as<int64_t, int64_t, int32_t>(arrays, shape);
     return stacked ? py::object(py::make_tuple(stacked, counts)) : py::none();
+}
+
+// For each of `keys` that any of the mappings has: stack() of its values if each has a numpy array
+// there, and otherwise None.
+py::dict stack_arrays(const py::object& mappings, const py::tuple& keys) {
+    py::dict out;
+    std::vector<py::array> arrays;
+    for (const py::handle key : keys) {
+        arrays.clear();
+        size_t present = 0, all = 0;
+        for_each_item(mappings, [&](const py::object& mapping) {
+            ++all;
+            const bool plain = PyDict_CheckExact(mapping.ptr());
+            PyObject* value = plain ? PyDict_GetItem(mapping.ptr(), key.ptr()) : nullptr;
+            present += plain ? value != nullptr : mapping.contains(key);
+            if (value && py::isinstance<py::array>(value)) {
+                arrays.push_back(py::reinterpret_borrow<py::array>(value));
+            }
+        });
+        if (present) out[key] = arrays.size() == all ? stack(arrays) : py::none();
+    }
+    return out;
 }
 
 // None unless every item of every list is `width` numbers.
@@ -109,9 +127,15 @@ py::tuple code_integers(const Array<int64_t>& ids) {
     const std::span<const int64_t> all = span_of(ids);
     Column<int32_t> codes(all.size());
     py::list values;
+    const auto add = [&](int64_t id) {
+        values.append(id);
+        return static_cast<int32_t>(values.size() - 1);
+    };
     Interner seen;
+    std::vector<int32_t> large;  // by place in `seen`
     // Class ids are mostly small, and image ids come in runs.
-    std::vector<int32_t> small(2048, -1);
+    std::array<int32_t, 2048> small;
+    small.fill(-1);
     for (size_t at = 0; at < all.size(); ++at) {
         const int64_t id = all[at];
         const bool is_small = static_cast<uint64_t>(id) < small.size();
@@ -119,10 +143,12 @@ py::tuple code_integers(const Array<int64_t>& ids) {
             codes[at] = small[id];
         } else if (at > 0 && id == all[at - 1]) {
             codes[at] = codes[at - 1];
+        } else if (is_small) {
+            codes[at] = small[id] = add(id);
         } else {
-            codes[at] = seen.code({reinterpret_cast<const char*>(&id), sizeof id});
-            if (is_small) small[id] = codes[at];
-            if (seen.size() > values.size()) values.append(id);
+            const size_t known = seen.code({reinterpret_cast<const char*>(&id), sizeof id});
+            if (known == large.size()) large.push_back(add(id));
+            codes[at] = large[known];
         }
     }
     return py::make_tuple(to_numpy(std::move(codes)), values);
@@ -131,7 +157,7 @@ py::tuple code_integers(const Array<int64_t>& ids) {
 }  // namespace
 
 void register_arrays(py::module_& module) {
-    module.def("stack_arrays", &stack_arrays, "dicts"_a, "key"_a);
+    module.def("stack_arrays", &stack_arrays, "mappings"_a, "keys"_a);
     module.def("stack_rows", &stack_rows, "lists"_a, "width"_a);
     module.def("split_rows", &split_rows, "matrix"_a, "box_at"_a, "score_at"_a, "ids_at"_a,
                "threads"_a);

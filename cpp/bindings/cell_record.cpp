@@ -26,16 +26,6 @@ py::list plain_list(const std::vector<py::object>& items, Place place) {
 
 }  // namespace
 
-const Keys& Keys::get() {
-    const auto key = [](const char* name) { return py::handle(PyUnicode_InternFromString(name)); };
-    static const Keys keys = {
-        key("image_id"), key("category_id"), key("aRng"),      key("maxDet"),   key("dtIds"),
-        key("gtIds"),    key("dtMatches"),   key("gtMatches"), key("dtScores"), key("gtIgnore"),
-        key("dtIgnore"), key("id"),          key("score"),     key("area"),     key("iscrowd"),
-        key("ignore"),   key("_ignore")};
-    return keys;
-}
-
 void CellSide::start(const Objects& source, Range part) {
     objects = &source;
     range = part;
@@ -107,19 +97,18 @@ py::dict CellRecorder::record(const CellView& cell, py::handle size_range, py::h
         }
     }
 
-    const Keys& keys = Keys::get();
     py::dict record;
-    record[keys.image_id] = cell.image_id;
-    record[keys.category_id] = cell.category_id;
-    record[keys.size_range] = size_range;
-    record[keys.cap] = cap;
-    record[keys.detection_ids] = plain_list(detections.ids, std::identity());
-    record[keys.truth_ids] = plain_list(truth.ids, [&](size_t at) { return places_[at]; });
-    record[keys.detection_matches] = detection_matches;
-    record[keys.truth_matches] = truth_matches;
-    record[keys.scores] = plain_list(cell.scores, std::identity());
-    record[keys.truth_ignored] = truth_ignored;
-    record[keys.detection_ignored] = detection_ignored;
+    record["image_id"_name] = cell.image_id;
+    record["category_id"_name] = cell.category_id;
+    record["aRng"_name] = size_range;
+    record["maxDet"_name] = cap;
+    record["dtIds"_name] = plain_list(detections.ids, std::identity());
+    record["gtIds"_name] = plain_list(truth.ids, [&](size_t at) { return places_[at]; });
+    record["dtMatches"_name] = detection_matches;
+    record["gtMatches"_name] = truth_matches;
+    record["dtScores"_name] = plain_list(cell.scores, std::identity());
+    record["gtIgnore"_name] = truth_ignored;
+    record["dtIgnore"_name] = detection_ignored;
     return record;
 }
 
@@ -133,16 +122,15 @@ py::dict read_cell_records(const py::list& records, const std::vector<size_t>& c
     const int32_t negative = verdicts.code(std::string(thresholds, ignored));
     const int32_t positive = verdicts.code(std::string(thresholds, false_positive));
     std::string verdict(thresholds, ignored);
-    const Keys& keys = Keys::get();
 
     const auto read = [&](const py::object& record, size_t at) {
         const size_t first = scores.size();
         flags.clear();
-        const bool readable = append_numbers(py::object(record[keys.scores]).ptr(), scores) &&
-                              append_numbers(py::object(record[keys.truth_ignored]).ptr(), flags);
+        const bool readable = append_numbers(py::object(record["dtScores"_name]).ptr(), scores) &&
+                              append_numbers(py::object(record["gtIgnore"_name]).ptr(), flags);
         const size_t rows = scores.size() - first;
-        const Array<double> matches(record[keys.detection_matches]);
-        const Array<bool> excused(record[keys.detection_ignored]);
+        const Array<double> matches(record["dtMatches"_name]);
+        const Array<bool> excused(record["dtIgnore"_name]);
         if (!readable || size_t(matches.size()) != thresholds * rows ||
             matches.size() != excused.size()) {
             throw InputError("evalImgs[" + std::to_string(at) +

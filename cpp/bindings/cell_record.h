@@ -6,15 +6,6 @@
 
 namespace boxscore {
 
-// Dict keys, made once and never freed.
-struct Keys {
-    static const Keys& get();
-
-    py::handle image_id, category_id, size_range, cap, detection_ids, truth_ids, detection_matches,
-        truth_matches, scores, truth_ignored, detection_ignored;
-    py::handle id, score, area, iscrowd, ignore, ignore_in_range;
-};
-
 // One side of a cell.
 struct CellSide {
     const Objects* objects = nullptr;

@@ -9,7 +9,7 @@
 namespace boxscore {
 namespace {
 
-using Matrix = py::array_t<double, py::array::f_style | py::array::forcecast>;
+using Matrix = py::array_t<double, py::array::f_style | converting>;
 
 // Calls visit(image, cell) for each occupied cell, on this thread and with the GIL held.
 template <class Visit>
@@ -94,7 +94,7 @@ py::list best_first(const py::object& detections, size_t cap) {
     Column<Ranked> ranked(all.size()), scratch;
     for (Row row = 0; row < all.size(); ++row) {
         const double score =
-            number_at(PyTuple_GET_ITEM(all.ptr(), row), Keys::get().score, std::nan(""));
+            number_at(PyTuple_GET_ITEM(all.ptr(), row), "score"_name, std::nan(""));
         ranked[row] = {rank_key(score), 0, row};
     }
     sort_ranked(ranked, scratch);
@@ -139,19 +139,18 @@ class DictRecorder {
     py::dict record(const py::object& truth, const py::object& detections,
                     const py::object& overlaps, py::object image_id, py::object category_id,
                     py::handle size_range, py::handle cap) {
-        const Keys& keys = Keys::get();
         view_.image_id = std::move(image_id);
         view_.category_id = std::move(category_id);
         read_side(truth, truth_, view_.truth, [&](py::handle annotation, double area) {
-            const bool is_ignored = number_at(annotation, keys.ignore, 0) != 0;
-            const bool crowd = number_at(annotation, keys.iscrowd, 0) != 0;
-            annotation[keys.ignore_in_range] = int{is_ignored || range_.excludes(area)};
+            const bool is_ignored = number_at(annotation, "ignore"_name, 0) != 0;
+            const bool crowd = number_at(annotation, "iscrowd"_name, 0) != 0;
+            annotation["_ignore"_name] = int{is_ignored || range_.excludes(area)};
             return (is_ignored ? Objects::ignored : 0) | (crowd ? Objects::crowd : 0);
         });
         view_.scores.clear();
         read_side(best_first(detections, cap.cast<size_t>()), detections_, view_.detections,
                   [&](py::handle annotation, double& area) {
-                      view_.scores.push_back(member(annotation, keys.score));
+                      view_.scores.push_back(member(annotation, "score"_name));
                       if (!(area >= 0 && area < infinity)) area = 0;  // a broken detection
                       return 0;
                   });
@@ -180,10 +179,10 @@ class DictRecorder {
         objects.traits.clear();
         side.start(objects, {});
         for_each_item(annotations, [&](const py::object& annotation) {
-            double area = number_at(annotation, Keys::get().area, 0);
+            double area = number_at(annotation, "area"_name, 0);
             objects.traits.push_back(static_cast<uint8_t>(traits_of(annotation, area)));
             objects.areas.push_back(area);
-            side.add_id(member(annotation, Keys::get().id));
+            side.add_id(member(annotation, "id"_name));
             ++side.range.end;
         });
     }

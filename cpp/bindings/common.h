@@ -27,9 +27,25 @@ void register_accumulation(py::module_&);
 void register_cells(py::module_&);
 void register_masks(py::module_&);
 
-// Converts on the way in, but only if the type or the order differs.
+// Converts on the way in, but only if the type, the order or the alignment differs.
+inline constexpr int aligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+inline constexpr int converting = py::array::forcecast | aligned;
 template <class T>
-using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Array = py::array_t<T, py::array::c_style | converting>;
+
+// An attribute or key, made once and never freed: "flags"_name. With plain text, making and hashing
+// each name again would cost a small batch more than matching it.
+template <size_t size>
+struct Name {
+    char text[size];
+    constexpr Name(const char (&literal)[size]) { std::copy_n(literal, size, text); }
+};
+
+template <Name name>
+py::handle operator""_name() {
+    static const py::handle interned = PyUnicode_InternFromString(name.text);
+    return interned;
+}
 
 template <class T>
 std::span<const T> span_of(const Array<T>& array) {
@@ -45,34 +61,34 @@ class Views {
   public:
     template <class T>
     void bind(std::span<const T>& view, const py::object& source) {
-        const Array<T> array(source);
-        held_.push_back(array);
+        Array<T> array(source);
         view = span_of(array);
+        held_.push_back(std::move(array));
     }
     template <class T>
     void bind(Ragged<T>& view, const py::object& source) {
         if constexpr (std::is_same_v<T, char>) {
             std::span<const uint8_t> bytes;
-            bind(bytes, source.attr("values"));
+            bind(bytes, source.attr("values"_name));
             view.values = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
         } else {
-            bind(view.values, source.attr("values"));
+            bind(view.values, source.attr("values"_name));
         }
-        bind(view.begin, source.attr("begin"));
-        bind(view.end, source.attr("end"));
+        bind(view.begin, source.attr("begin"_name));
+        bind(view.end, source.attr("end"_name));
     }
     void bind(Positions& view, const py::object& source) {
-        bind(view.codes, source.attr("codes"));
-        bind(view.lookup, source.attr("lookup"));
+        bind(view.codes, source.attr("codes"_name));
+        bind(view.lookup, source.attr("lookup"_name));
     }
     void bind(Table& view, const py::object& source) {
-        bind(view.flags, source.attr("flags"));
-        bind(view.boxes, source.attr("boxes"));
-        bind(view.scores, source.attr("scores"));
-        bind(view.areas, source.attr("areas"));
-        bind(view.shapes, source.attr("shapes"));
-        bind(view.poses, source.attr("poses"));
-        view.box_format = to_box_format(source.attr("box_format").cast<std::string>());
+        bind(view.flags, source.attr("flags"_name));
+        bind(view.boxes, source.attr("boxes"_name));
+        bind(view.scores, source.attr("scores"_name));
+        bind(view.areas, source.attr("areas"_name));
+        bind(view.shapes, source.attr("shapes"_name));
+        bind(view.poses, source.attr("poses"_name));
+        view.box_format = to_box_format(source.attr("box_format"_name).cast<std::string>());
     }
 
   private:

@@ -42,8 +42,8 @@ struct Codec {
         if (ends_with_empty_run) runs.push_back(0);
         py::dict rle;
         const Column<char> text = to_rle_text(runs);
-        rle[rle_keys().size] = std::array{mask.size.height, mask.size.width};
-        rle[rle_keys().counts] = py::bytes(text.data(), text.size());
+        rle["size"_name] = std::array{mask.size.height, mask.size.width};
+        rle["counts"_name] = py::bytes(text.data(), text.size());
         return rle;
     }
 };

@@ -9,6 +9,10 @@ namespace boxscore {
 struct MatchColumns {
     struct Rows {
         Column<int32_t> images, categories, verdicts;
+
+        void make_room(size_t size) {
+            for (auto* column : {&images, &categories, &verdicts}) column->make_room(size);
+        }
     } truth, detections;
     Column<double> scores;
     Column<uint32_t> ranks;

@@ -9,21 +9,21 @@ namespace {
 
 Rules to_rules(const py::object& protocol) {
     Rules rules;
-    rules.geometry = to_geometry(protocol.attr("iou_type").cast<std::string>());
-    const bool devkit = protocol.attr("devkit_matching").cast<bool>();
+    rules.geometry = to_geometry(protocol.attr("iou_type"_name).cast<std::string>());
+    const bool devkit = protocol.attr("devkit_matching"_name).cast<bool>();
     rules.matching = devkit ? MatchRule::best_only : MatchRule::best_free;
     rules.boxes.by_corners = devkit;
-    rules.thresholds = protocol.attr("iou_thresholds").cast<std::vector<double>>();
-    for (const py::handle range : protocol.attr("size_ranges")) {
+    rules.thresholds = protocol.attr("iou_thresholds"_name).cast<std::vector<double>>();
+    for (const py::handle range : protocol.attr("size_ranges"_name)) {
         const auto [low, high] = range.cast<std::pair<double, double>>();
         rules.size_ranges.push_back({low, high});
     }
-    rules.sigmas = protocol.attr("sigmas").cast<std::vector<double>>();
-    rules.cell_cap = protocol.attr("cell_cap").cast<size_t>();
-    rules.image_cap = protocol.attr("image_cap").cast<size_t>();
-    rules.ignored_flags = protocol.attr("ignored_flags").cast<unsigned>();
-    rules.crowd_flags = protocol.attr("crowd_flags").cast<unsigned>();
-    rules.federated = protocol.attr("federated").cast<bool>();
+    rules.sigmas = protocol.attr("sigmas"_name).cast<std::vector<double>>();
+    rules.cell_cap = protocol.attr("cell_cap"_name).cast<size_t>();
+    rules.image_cap = protocol.attr("image_cap"_name).cast<size_t>();
+    rules.ignored_flags = protocol.attr("ignored_flags"_name).cast<unsigned>();
+    rules.crowd_flags = protocol.attr("crowd_flags"_name).cast<unsigned>();
+    rules.federated = protocol.attr("federated"_name).cast<bool>();
     return rules;
 }
 
@@ -32,15 +32,15 @@ py::dict match_scene(const py::object& source, size_t threads, bool with_partner
     Matching matching = without_gil(
         threads, [&](const Workers& workers) { return match(scene, workers, with_partners); });
     py::dict out;
-    out["outcomes"] = to_numpy(std::move(matching.outcomes));
-    out["ranks"] = to_numpy(std::move(matching.ranks));
-    out["detection_verdicts"] = to_numpy(std::move(matching.detection_verdicts));
-    out["truth_verdicts"] = to_numpy(std::move(matching.truth_verdicts));
-    out["detection_findings"] = to_python(matching.findings.detections);
-    out["truth_findings"] = to_python(matching.findings.truth);
+    out["outcomes"_name] = to_numpy(std::move(matching.outcomes));
+    out["ranks"_name] = to_numpy(std::move(matching.ranks));
+    out["detection_verdicts"_name] = to_numpy(std::move(matching.detection_verdicts));
+    out["truth_verdicts"_name] = to_numpy(std::move(matching.truth_verdicts));
+    out["detection_findings"_name] = to_python(matching.findings.detections);
+    out["truth_findings"_name] = to_python(matching.findings.truth);
     if (with_partners) {
-        out["partners"] = to_numpy(std::move(matching.partners));
-        out["partner_overlaps"] = to_numpy(std::move(matching.partner_overlaps));
+        out["partners"_name] = to_numpy(std::move(matching.partners));
+        out["partner_overlaps"_name] = to_numpy(std::move(matching.partner_overlaps));
     }
     return out;
 }
@@ -118,22 +118,22 @@ py::array outlines(const py::object& source, const Array<double>& canvases, size
 }  // namespace
 
 SceneView::SceneView(const py::object& scene) {
-    rules = to_rules(scene.attr("protocol"));
-    rules.boxes.pixel_inclusive = scene.attr("pixel_inclusive").cast<bool>();
+    rules = to_rules(scene.attr("protocol"_name));
+    rules.boxes.pixel_inclusive = scene.attr("pixel_inclusive"_name).cast<bool>();
     const auto bind_side = [&](Side& side, const py::object& source) {
-        views_.bind(static_cast<Table&>(side), source.attr("table"));
-        views_.bind(side.image, source.attr("image"));
-        views_.bind(side.category, source.attr("category"));
-        side.box_gives_area = source.attr("table").attr("box_gives_area").cast<bool>();
+        views_.bind(static_cast<Table&>(side), source.attr("table"_name));
+        views_.bind(side.image, source.attr("image"_name));
+        views_.bind(side.category, source.attr("category"_name));
+        side.box_gives_area = source.attr("table"_name).attr("box_gives_area"_name).cast<bool>();
     };
-    bind_side(truth, scene.attr("truth"));
-    bind_side(detections, scene.attr("detections"));
-    images = py::len(scene.attr("image_ids"));
-    categories = py::len(scene.attr("class_ids"));
-    views_.bind(image_sizes, scene.attr("image_sizes"));
+    bind_side(truth, scene.attr("truth"_name));
+    bind_side(detections, scene.attr("detections"_name));
+    images = py::len(scene.attr("image_ids"_name));
+    categories = py::len(scene.attr("class_ids"_name));
+    views_.bind(image_sizes, scene.attr("image_sizes"_name));
     if (rules.federated) {
-        views_.bind(absent_categories, scene.attr("absent_classes"));
-        views_.bind(partly_labelled_categories, scene.attr("partly_labelled_classes"));
+        views_.bind(absent_categories, scene.attr("absent_classes"_name));
+        views_.bind(partly_labelled_categories, scene.attr("partly_labelled_classes"_name));
     }
 }
 

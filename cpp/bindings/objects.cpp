@@ -39,7 +39,7 @@ std::optional<std::string_view> text_of(PyObject* value) {
 }
 
 void pack_rle(const py::dict& rle, Column<double>& numbers, Column<char>& shape) {
-    PyObject *const size_key = rle_keys().size.ptr(), *const counts_key = rle_keys().counts.ptr();
+    PyObject *const size_key = "size"_name.ptr(), *const counts_key = "counts"_name.ptr();
     RlePacker packer(shape);
     const auto size = py::reinterpret_borrow<py::object>(PyDict_GetItem(rle.ptr(), size_key));
     const auto counts = py::reinterpret_borrow<py::object>(PyDict_GetItem(rle.ptr(), counts_key));

@@ -20,15 +20,6 @@ inline std::optional<double> to_number(PyObject* value) {
 // else.
 bool append_numbers(PyObject* values, Column<double>& numbers, int depth = 0);
 
-// Made once and never freed.
-inline const auto& rle_keys() {
-    static const struct {
-        py::handle size = PyUnicode_InternFromString("size");
-        py::handle counts = PyUnicode_InternFromString("counts");
-    } keys{};
-    return keys;
-}
-
 // Packs polygons or a run-length dict; nothing for None.
 void pack_shape(PyObject* segmentation, Column<double>& scratch, Column<char>& shape);
 

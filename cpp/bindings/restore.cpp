@@ -137,9 +137,9 @@ class Restorer {
         if (bytes.take<ShapeKind>() == ShapeKind::json) return loader_.load(bytes.rest());
         const auto size = bytes.take<Size>();
         py::dict rle;
-        if (layout == RleLayout::counts_first) rle[counts_key_] = py::none();
-        rle[size_key_] = py::cast(std::array{size.height, size.width});
-        rle[counts_key_] = py::str(bytes.rest());
+        if (layout == RleLayout::counts_first) rle["counts"_name] = py::none();
+        rle["size"_name] = py::cast(std::array{size.height, size.width});
+        rle["counts"_name] = py::str(bytes.rest());
         return rle;
     }
 
@@ -149,7 +149,6 @@ class Restorer {
     std::span<const int64_t> ids_;
     py::list image_ids_, category_ids_;
     std::vector<py::object> names_;
-    py::str size_key_ = "size", counts_key_ = "counts";
     JsonLoader loader_;
 };
 
@@ -168,7 +167,8 @@ py::list restore_records(const py::object& table, const py::object& ids,
             previous = tape;
         }
         Unpacker again = previous;
-        const py::object record = restorer.replay(same ? again : tape, alike ? &tape : nullptr, row, row >= begin);
+        const py::object record =
+            restorer.replay(same ? again : tape, alike ? &tape : nullptr, row, row >= begin);
         if (row >= begin) records.append(record);
         if (row % 4096 == 0 && PyErr_CheckSignals() != 0) throw py::error_already_set();
     }

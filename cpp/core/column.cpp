@@ -43,7 +43,7 @@ void prefault([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes) {
     constexpr size_t page = 4096;
     const size_t into_page = reinterpret_cast<uintptr_t>(start) % page;
     // Only a hint, so failure on an older kernel is harmless.
-    if (bytes >= 4 * page)
+    if (bytes >= 8 * page)
         madvise(static_cast<char*>(start) - into_page, bytes + into_page, populate_write);
 #endif
 }

@@ -45,9 +45,8 @@ class Column {
     Column() = default;
     explicit Column(size_t size) { resize(size); }
     Column(size_t size, T fill) {
-        reserve(size);
-        prefault(data_, size * sizeof(T));
-        pad(size, fill);
+        make_room(size);
+        std::fill_n(data_, size, fill);
     }
     Column(Column&& other) noexcept { swap(other); }
     Column& operator=(Column&& other) noexcept {
@@ -82,6 +81,12 @@ class Column {
     void resize(size_t size) {
         if (size > capacity_) reserve(std::max(size, 2 * capacity_));
         size_ = size;
+    }
+
+    // resize(), for elements that are all about to be written.
+    void make_room(size_t size) {
+        resize(size);
+        prefault(data_, size * sizeof(T));
     }
 
     // Adds `count` uninitialised elements and returns the first.

@@ -46,7 +46,9 @@ class Interner {
             return uint64_t{word} << 8 * at;
         };
         if (size == 0) return print;
-        if (size < 4) return print | bytes(0, uint8_t{}) | bytes(size / 2, uint8_t{}) | bytes(size - 1, uint8_t{});
+        if (size < 4)
+            return print | bytes(0, uint8_t{}) | bytes(size / 2, uint8_t{}) |
+                   bytes(size - 1, uint8_t{});
         if (size < 8) return print | bytes(0, uint32_t{}) | bytes(size - 4, uint32_t{});
         for (size_t at = 0; at < key.size(); at += 8) {
             uint64_t word;
@@ -65,13 +67,14 @@ class Interner {
         keys_.append(key.data(), key.size());
         ends_.push_back(keys_.size());
         // A small table can afford the room that makes collisions rare.
-        if ((size() < 512 ? 8 : 2) * size() > slots_.size()) grow();
+        if ((size() < 256 ? 4 : 2) * size() > slots_.size()) grow();
         return code;
     }
 
     void grow() {
-        const Column<Slot> old = std::exchange(slots_, {2 * slots_.size(), Slot{}});
-        --shift_;
+        const int doublings = slots_.size() < 1024 ? 2 : 1;
+        const Column<Slot> old = std::exchange(slots_, {slots_.size() << doublings, Slot{}});
+        shift_ -= doublings;
         for (const Slot& slot : old) {
             if (slot.code < 0) continue;
             size_t at = home(slot.print);

@@ -106,9 +106,9 @@ Matching match(const Scene& scene, const Workers& available, bool with_partners)
 
     const size_t lanes = scene.rules.size_ranges.size() * scene.rules.thresholds.size();
     for (size_t verdict = 0; verdict < verdicts.known.size(); ++verdict) {
-        for (size_t lane = 0; lane < lanes; ++lane) {
-            out.outcomes.push_back(Matcher::outcome(verdicts.known[verdict], lane));
-        }
+        const std::string_view bits = verdicts.known[verdict];
+        uint8_t* const outcomes = out.outcomes.extend(lanes);
+        for (size_t lane = 0; lane < lanes; ++lane) outcomes[lane] = Matcher::outcome(bits, lane);
     }
     return out;
 }

@@ -45,13 +45,4 @@ void Matcher::start(const Objects& truth, Range range) {
     }
 }
 
-Outcome Matcher::outcome(std::string_view verdict, size_t lane) {
-    const auto is_set = [&](size_t start) {
-        Lanes word;
-        std::memcpy(&word, verdict.data() + start + lane / 64 * sizeof word, sizeof word);
-        return word >> lane % 64 & 1;
-    };
-    return is_set(0) ? true_positive : is_set(verdict.size() / 2) ? ignored : false_positive;
-}
-
 }  // namespace boxscore

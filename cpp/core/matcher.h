@@ -3,6 +3,7 @@
 #pragma once
 
 #include <bit>
+#include <cstring>
 #include <span>
 #include <string_view>
 
@@ -61,7 +62,14 @@ class Matcher {
     std::string_view verdict() const {
         return {reinterpret_cast<const char*>(verdict_.data()), verdict_.size() * sizeof(Lanes)};
     }
-    static Outcome outcome(std::string_view verdict, size_t lane);
+    static Outcome outcome(std::string_view verdict, size_t lane) {
+        const auto bit = [&](size_t start) {
+            Lanes word;
+            std::memcpy(&word, verdict.data() + start + lane / 64 * sizeof word, sizeof word);
+            return word >> lane % 64 & 1;
+        };
+        return Outcome(bit(0) * true_positive + bit(verdict.size() / 2) * ignored);  // never both
+    }
 
   private:
     void mark_ignored(double area, uint8_t traits, Lanes* lanes) const {

@@ -26,8 +26,8 @@ void parallel_for(const Workers& workers, size_t count,
                   const std::function<void(size_t index, size_t worker)>& task);
 
 // Runs produce(index, slot) in parallel and consume(index, slot, shipment) one at a time in index
-// order, until consume returns false. A slot is below pipeline_slots() and belongs to one index from
-// the start of its produce until its shipment is delivered.
+// order, until consume returns false. A slot is below pipeline_slots() and belongs to one index
+// from the start of its produce until its shipment is delivered.
 void pipeline(const Workers& workers, size_t count,
               const std::function<void(size_t index, size_t slot)>& produce,
               const std::function<bool(size_t index, size_t slot, Shipment&)>& consume);

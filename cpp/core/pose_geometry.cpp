@@ -42,7 +42,8 @@ class PoseGeometry final : public Geometry {
         for (const Target& target : targets) {
             near += squared_distance(target) < 2 * far * area * target.variance;
         }
-        if (area > 0 && double(near) + most_when_far * (count - double(near)) < least * count) return 0;
+        if (area > 0 && double(near) + most_when_far * (count - double(near)) < least * count)
+            return 0;
 
         double total = 0;
         for (const Target& target : targets) {
@@ -79,8 +80,10 @@ class PoseGeometry final : public Geometry {
         double variance = 0;
         for (size_t at = starts_[index]; at < starts_[index + 1]; ++at) {
             const Target& target = targets_[at];
-            box = {std::min({box.left, target.left, target.right}), std::min({box.top, target.top, target.bottom}),
-                   std::max({box.right, target.left, target.right}), std::max({box.bottom, target.top, target.bottom}), 0};
+            box = {std::min({box.left, target.left, target.right}),
+                   std::min({box.top, target.top, target.bottom}),
+                   std::max({box.right, target.left, target.right}),
+                   std::max({box.bottom, target.top, target.bottom}), 0};
             variance = std::max(variance, target.variance);
         }
         const double margin = std::sqrt(2 * far * std::abs(truth.areas[index]) * variance);
@@ -147,7 +150,7 @@ class PoseGeometry final : public Geometry {
     }
 
     Column<Target> targets_;
-    Column<size_t> starts_;  // of each truth's targets
+    Column<size_t> starts_;          // of each truth's targets
     Column<Box> reaches_, extents_;  // of each truth, and of each detection's points
 };
 

@@ -14,7 +14,10 @@ void prefetch_geometry(const Table& table, Row row) {
 }  // namespace
 
 Image::Image(const Scene& scene)
-    : geometry(Geometry::of(scene)), scene_(scene), cell_of_(scene.categories, -1), quotas_(scene.categories + 1) {}
+    : geometry(Geometry::of(scene)),
+      scene_(scene),
+      cell_of_(scene.categories, -1),
+      quotas_(scene.categories + 1) {}
 
 void Image::load(size_t image, std::span<const Row> truth_rows,
                  std::span<const Row> detection_rows) {

@@ -55,8 +55,9 @@ class ListReader {
             if (!slots[slot]) slots[slot] = std::make_unique<Block>(source_);
             speculate(index, *slots[slot]);
         };
-        pipeline(workers, blocks_, produce,
-                 [&](size_t index, size_t slot, Shipment& shipment) { return prove(index, *slots[slot], shipment); });
+        pipeline(workers, blocks_, produce, [&](size_t index, size_t slot, Shipment& shipment) {
+            return prove(index, *slots[slot], shipment);
+        });
         if (proven_ != none) cursor_.fail("']'");
         records_.columns.close();
         return std::move(records_);

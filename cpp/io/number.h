@@ -38,7 +38,8 @@ inline constexpr auto place_values = [] {
     std::array<PlaceValues, 9> values;
     double divisor = 1e8;
     for (PlaceValues& value : values) {
-        const double coarse = std::bit_cast<double>(std::bit_cast<uint64_t>(1 / divisor) >> 27 << 27);
+        const double coarse =
+            std::bit_cast<double>(std::bit_cast<uint64_t>(1 / divisor) >> 27 << 27);
         value = {coarse, (1 - coarse * divisor) / divisor, 1 / (divisor * 1e11)};
         divisor /= 10;
     }
@@ -101,7 +102,8 @@ simdjson_really_inline Number scan_number(const char* text) {
         const uint64_t moved = load_word(leading_bytes(whole + 1));
         const uint64_t digits = ((word << 8 & moved) | (word & ~moved)) << (64 - 8 * length);
         value = static_cast<int32_t>(eight_digits(digits)) / detail::powers_of_ten[places];
-    } else if (count > 19 || !detail::round_long_number(first + zero, whole - zero, count, value)) [[unlikely]] {
+    } else if (count > 19 || !detail::round_long_number(first + zero, whole - zero, count, value))
+        [[unlikely]] {
         return unusual();
     }
     return {negative ? -value : value, first + length, false, true};

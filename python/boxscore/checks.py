@@ -178,8 +178,7 @@ def refuse_unknown_image(where: str, image: Id, known: Iterable[Id], truth: str)
 
 
 def _unlisted(table: Table, ids: Ids, strangers: list[Any], kind: str, text: str) -> list[Notice]:
-    rows = ids.rows_with(strangers) if strangers else np.empty(0, int)
-    if not len(rows):
+    if not strangers or not len(rows := ids.rows_with(strangers)):
         return []
     example = text.format(ids.values[ids.codes[rows[0]]])
     return [Notice(kind, len(rows), f"{table.locate(rows[0])}: {example}")]

@@ -146,17 +146,17 @@ def accumulate(
     return Curves(*(each.reshape(*each.shape[:-1], sizes, len(protocol.caps)) for each in curves))
 
 
-def concatenate(parts: Sequence[Matches], *, compact: bool = False) -> Matches:
+def concatenate(parts: Sequence[Matches], threads: int, *, compact: bool = False) -> Matches:
     """The images of each part in turn, repeats and all; `compact` for matches that will be kept."""
     class_ids = in_order(set().union(*(part.class_ids for part in parts)))
     positions = positions_of(class_ids)
     columns = _core.join_matches(
-        list(parts), [look_up(part.class_ids, positions) for part in parts]
+        list(parts), [look_up(part.class_ids, positions) for part in parts], threads
     )
     if compact:
         for side in ("truth", "detections"):
             columns[side] = tuple(map(_narrow, columns[side]))
-        columns |= {"ranks": _narrow(columns["ranks"]), "scores": columns["scores"].copy()}
+        columns["ranks"] = _narrow(columns["ranks"])
     image_ids = [id_ for part in parts for id_ in part.image_ids]
     joined = Matches.of_columns(image_ids, class_ids, parts[0].outcomes.shape[1:], **columns)
     return replace(joined, notices=merge_notices(each for part in parts for each in part.notices))

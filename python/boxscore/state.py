@@ -68,11 +68,13 @@ class Tally:
         kinds = {each.has_ids for each in filled}
         if len(kinds) > 1:
             raise InputError("some batches have an 'image_id' and others do not. Give it in all.")
-        parts = tuple(part for each in filled for part in each.parts)
-        if any(each.in_pixels for each in filled):
-            parts = tuple(part for each in filled for part in each.as_pixels or each.parts)
-            return cls(parts, (), True in kinds, in_pixels=True)
-        return cls(parts, tuple(part for each in filled for part in each.as_pixels), True in kinds)
+        in_pixels = any(each.in_pixels for each in filled)
+        parts: list[Matches] = []
+        as_pixels: list[Matches] = []
+        for each in filled:
+            parts += (in_pixels and each.as_pixels) or each.parts
+            as_pixels += () if in_pixels else each.as_pixels
+        return cls(tuple(parts), tuple(as_pixels), True in kinds, in_pixels)
 
     def to_packet(self, **extras: Any) -> "Packet":
         parts = self.parts + self.as_pixels
@@ -124,23 +126,21 @@ class Packet(NamedTuple):
     header: dict[str, Any]
     arrays: list[Array]
 
-    def to_bytes(self) -> bytes:
+    def pieces(self) -> list[Any]:
+        """Buffers, to be joined."""
         layout = [(array.dtype.str, array.shape) for array in self.arrays]
         text = json.dumps([VERSION, self.header, layout]).encode()
-        return b"".join(
-            [len(text).to_bytes(8, "little"), text, *(each.tobytes() for each in self.arrays)]
-        )
+        return [len(text).to_bytes(8, "little"), text, *map(np.ascontiguousarray, self.arrays)]
 
     @classmethod
-    def read_all(cls, data: bytes) -> Iterator["Packet"]:
+    def read_all(cls, data: bytes | memoryview) -> Iterator["Packet"]:
         at = 0
         while at < len(data):
             end = at + 8 + int.from_bytes(data[at : at + 8], "little")
-            version, header, layout = json.loads(data[at + 8 : end])
+            version, header, layout = json.loads(bytes(data[at + 8 : end]))
             require_known_version(version)
             at, arrays = end, []
             for dtype, shape in layout:
-                array = np.ndarray(shape, dtype, data, at)
-                arrays.append(array if array.flags.aligned else array.copy())
-                at += array.nbytes
+                arrays.append(np.ndarray(shape, dtype, data, at))
+                at += arrays[-1].nbytes
             yield cls(header, arrays)

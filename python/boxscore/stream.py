@@ -98,7 +98,7 @@ class Evaluator:
     def compute(self) -> Result:
         """The result so far, equal to that of `evaluate` on all the batches together."""
         settings, threads = self._settings, thread_count(self._threads)
-        matches = finish(settings.protocol, self._tally)
+        matches = finish(settings.protocol, self._tally, threads)
         checks.announce(matches.notices)
         inclusive = settings.protocol.pixel_inclusive or self._tally.in_pixels
         return Result(
@@ -115,7 +115,7 @@ class Evaluator:
             "version": state.VERSION,
             "settings": self._settings.to_plain(),
             "threads": self._threads,
-            "tally": _compacted(self._tally, most_loose=1).to_packet().to_bytes(),
+            "tally": b"".join(_compacted(self._tally, most_loose=1).to_packet().pieces()),
         }
 
     def __setstate__(self, saved: Mapping[str, Any]) -> None:
@@ -146,7 +146,7 @@ def _compacted(tally: Tally, most_loose: int = _MOST_LOOSE_BATCHES) -> Tally:
 
     def compact(parts: tuple[Matches, ...]) -> tuple[Matches, ...]:
         if most_loose == 1 or not parts:
-            return (concatenate(parts, compact=True),) if parts else ()
+            return (concatenate(parts, 1, compact=True),) if parts else ()
         if len(parts) <= most_loose:
             return parts
         start = len(parts) - most_loose // 2
@@ -154,16 +154,16 @@ def _compacted(tally: Tally, most_loose: int = _MOST_LOOSE_BATCHES) -> Tally:
         while start > 0 and 2 * len(parts[start - 1].ranks) < rows:
             start -= 1
             rows += len(parts[start].ranks) + 1
-        return (*parts[:start], concatenate(parts[start:], compact=True))
+        return (*parts[:start], concatenate(parts[start:], 1, compact=True))
 
-    return replace(tally, parts=compact(tally.parts), as_pixels=compact(tally.as_pixels))
+    return Tally(compact(tally.parts), compact(tally.as_pixels), tally.has_ids, tally.in_pixels)
 
 
-def finish(protocol: Protocol, tally: Tally) -> Matches:
+def finish(protocol: Protocol, tally: Tally, threads: int) -> Matches:
     """All batches as one, with images in order of id and each counted once."""
     if not tally.parts:
         return Matches.empty(protocol)
-    matches = concatenate(tally.parts)
+    matches = concatenate(tally.parts, threads)
     arrived = matches.image_ids
     if len({isinstance(id_, str) for id_ in matches.class_ids}) > 1:
         raise InputError("some batches label classes by name and others by number.")

@@ -1,7 +1,7 @@
 """The columns that every input form ends in."""
 
 import itertools
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -179,6 +179,10 @@ def in_order(ids: Iterable[Any]) -> list[Any]:
 
 def positions_of(ids: Iterable[Id]) -> dict[Any, int]:
     return dict(zip(ids, itertools.count()))
+
+
+def absent_from(known: Container[Id], ids: Iterable[Id]) -> list[Any]:
+    return list(itertools.filterfalse(known.__contains__, ids))
 
 
 def look_up(ids: Sequence[Id], positions: Mapping[Any, int]) -> Array:

@@ -97,9 +97,8 @@ class MeanAveragePrecision(Metric):
     def update(self, preds: Sequence[Image], target: Sequence[Image]) -> None:
         if not isinstance(preds, Sequence) or not isinstance(target, Sequence):
             raise InputError("preds and target must be lists, with one dict an image")
-        packets = []
+        packets, threads = [], thread_count()
         for protocol, sides in zip(self._protocols, self._read(preds, target), strict=True):
-            threads = thread_count()
             scene = prepare(pair(*sides, protocol, {}, threads), threads)
             labels = scene.class_ids
             listed = np.ones(len(scene.image_ids), bool)
@@ -115,8 +114,7 @@ class MeanAveragePrecision(Metric):
                 packets.append(tally.to_packet(name=name, labels=labels))
                 if self.extended_summary and average == self.average:
                     packets.append(_overlap_packet(pooled, listed, f"{protocol.iou_type} ious"))
-        data = bytearray().join(packet.to_bytes() for packet in packets)
-        getattr(self, self._state_name).append(torch.frombuffer(data, dtype=torch.uint8))
+        getattr(self, self._state_name).append(_to_tensor(packets))
 
     def _read(
         self, preds: Sequence[Image], target: Sequence[Image]
@@ -129,11 +127,8 @@ class MeanAveragePrecision(Metric):
         for iou_type in self.iou_type:
             sides = read_batch(truth, detections, Reading(iou_type, 1, self.box_format))
             if self._protocols[0].name == "coco":
-                tables = [
-                    _as_torchmetrics(side.table, images)
-                    for side, images in zip(sides, (truth, detections), strict=True)
-                ]
-                sides = replace(sides[0], table=tables[0]), replace(sides[1], table=tables[1])
+                for side, images in zip(sides, (truth, detections), strict=True):
+                    _edit_as_torchmetrics(side.table, images)
             pairs[iou_type] = sides
         if len(pairs) == 2:
             masks, (boxes, found) = pairs["segm"][0].table, pairs["bbox"]
@@ -144,21 +139,16 @@ class MeanAveragePrecision(Metric):
         self, dist_sync_fn: Callable[..., Any] = gather_all_tensors, process_group: Any = None
     ) -> None:
         """One tensor a rank, however many batches it has seen, even none."""
-        gathered = dist_sync_fn(
-            self._joined().to(self.device), group=process_group or self.process_group
-        )
+        batches = [each.cpu() for each in getattr(self, self._state_name)]
+        joined = torch.cat([_to_tensor([Packet({"name": ""}, [])]), *batches]).to(self.device)
+        gathered = dist_sync_fn(joined, group=process_group or self.process_group)
         setattr(self, self._state_name, list(gathered))
-
-    def _joined(self) -> Tensor:
-        padding = torch.frombuffer(
-            bytearray(Packet({"name": ""}, []).to_bytes()), dtype=torch.uint8
-        )
-        return torch.cat([padding, *(each.cpu() for each in getattr(self, self._state_name))])
 
     def compute(self) -> dict[str, Any]:
         packets = defaultdict(list)
-        for packet in Packet.read_all(self._joined().numpy().tobytes()):
-            packets[packet.header["name"]].append(packet)
+        for tensor in getattr(self, self._state_name):
+            for packet in Packet.read_all(tensor.numpy(force=True).data):
+                packets[packet.header["name"]].append(packet)
         batches = packets[f"{self.iou_type[0]} {self.average}"]
         labels = in_order({label for packet in batches for label in packet.header["labels"]})
 
@@ -167,7 +157,7 @@ class MeanAveragePrecision(Metric):
             matches = {}
             for average in self._averages():
                 tallies = map(Tally.from_packet, packets[f"{protocol.iou_type} {average}"])
-                found = finish(protocol, Tally.of_all(tallies))
+                found = finish(protocol, Tally.of_all(tallies), thread_count())
                 matches[average] = found.with_classes(labels if average == "macro" else [0])
             headline = matches[self.average]
             checks.announce(headline.notices)
@@ -208,6 +198,11 @@ class MeanAveragePrecision(Metric):
         return self._plot(val, ax)
 
 
+def _to_tensor(packets: Sequence[Packet]) -> Tensor:
+    data = bytearray().join([piece for packet in packets for piece in packet.pieces()])
+    return torch.frombuffer(data, dtype=torch.uint8)
+
+
 def _with_only(images: Sequence[Image], keys: set[str]) -> Sequence[Image]:
     """torchmetrics reads no other keys, such as image_id."""
     if keys.issuperset(set().union(*images)):
@@ -222,13 +217,11 @@ def _within(protocol: Protocol, statistic: summary.Statistic) -> summary.Statist
     )
 
 
-def _as_torchmetrics(table: Table, images: Sequence[Image]) -> Table:
+def _edit_as_torchmetrics(table: Table, images: Sequence[Image]) -> None:
     """It finds widths in the tensors' own precision, and takes an area of 0 for none."""
-    changes: dict[str, Any] = {"box_gives_area": False}
-    if len(table.areas):
-        changes["flags"] = np.where(
-            table.areas > 0, table.flags, table.flags & ~np.uint16(_core.HAS_AREA)
-        )
+    table.box_gives_area = False
+    if len(table.areas) and not table.areas.min() > 0:
+        table.flags[~(table.areas > 0)] &= ~np.uint16(_core.HAS_AREA)
     filled = (each["boxes"] for each in images if len(table.boxes) and np.shape(each["boxes"])[0])
     dtype = getattr(next(filled, None), "dtype", None)
     if table.box_format != "xywh" and dtype in (torch.float32, torch.float16, torch.bfloat16):
@@ -244,8 +237,7 @@ def _as_torchmetrics(table: Table, images: Sequence[Image]) -> Table:
                 if table.box_format == "cxcywh":
                     low[:], high[:] = low - high / 2, low + high / 2
                 high -= low
-        changes |= {"boxes": to_numpy(boxes).astype(float), "box_format": "xywh"}
-    return replace(table, **changes)
+        table.boxes, table.box_format = to_numpy(boxes).astype(float), "xywh"
 
 
 def _with_mask_areas(boxes: Table, masks: Table) -> Table:

@@ -18,7 +18,7 @@ from boxscore import _core
 from boxscore.compat import selection
 from boxscore.compat.views import LazyDict
 from boxscore.matches import Matches, concatenate
-from boxscore.runtime import collector_paused
+from boxscore.runtime import collector_paused, thread_count
 from boxscore.scene import Scene
 from boxscore.tables import Array, Record, positions_of
 
@@ -120,5 +120,5 @@ def unread_matches(records: Sequence[Any], shape: tuple[int, int, int]) -> Match
         and len(present) == occupied[taken].sum()
     ):
         return None
-    joined = concatenate([each.matches for each in evaluations])
+    joined = concatenate([each.matches for each in evaluations], thread_count())
     return joined.with_classes(first.class_ids).with_images([], places)

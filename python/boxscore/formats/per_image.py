@@ -15,6 +15,7 @@ from boxscore.tables import NO_NUMBERS, Array, Dataset, Ids, Images, Origin, Rag
 
 _MARKERS = {"iscrowd": _core.CROWD, "difficult": _core.DIFFICULT, "ignore": _core.IGNORE}
 _PLAIN_IDS = {int, str, type(None)}
+_ARRAY_KEYS = ("labels", "boxes", "scores", "area", "keypoints", "masks", "height", *_MARKERS)
 _GEOMETRY_KEYS = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints"}
 
 
@@ -38,11 +39,9 @@ def is_tensor(value: object) -> bool:
 
 def to_numpy(value: Any) -> Array:
     if is_tensor(value):
-        value = value.detach().cpu()
         # numpy has no bfloat16 or float8, and float32 holds them exactly.
-        value = (
-            value.float() if value.is_floating_point() and value.itemsize < 4 else value
-        ).numpy()
+        narrow = value.itemsize < 4 and value.is_floating_point()
+        value = (value.float() if narrow else value).numpy(force=True)
     elif isinstance(value, list | tuple) and value and is_tensor(value[0]):
         value = [to_numpy(each) for each in value]
     return np.asarray(value)
@@ -152,7 +151,8 @@ def image_ids_of(items: Sequence[Any], name: str) -> list[Any] | None:
 class _DictReader:
     def __init__(self, items: Sequence[Mapping[str, Any]], name: str, ids: list[Any]) -> None:
         self.items = items
-        self.keys = set().union(*items)
+        self.stacked = _core.stack_arrays(items, _ARRAY_KEYS)
+        """Has each key that any dict has."""
         self.batch = Batch(name, ids, [])
         self.labels, counts = self.joined("labels", numeric=False)
         self.batch = Batch(name, ids, counts)
@@ -160,7 +160,7 @@ class _DictReader:
     def joined(
         self, key: str, width: int = 0, default: float | None = None, *, numeric: bool = True
     ) -> tuple[Array, list[int]]:
-        stacked = _core.stack_arrays(self.items, key)
+        stacked = self.stacked.get(key)
         if stacked and stacked[0].shape[1:] == ((width,) if width else ()):
             return stacked
         return _join(self.values(key, default), key, self.batch, width, numeric=numeric)
@@ -213,26 +213,27 @@ class _DictReader:
         return Ragged.from_offsets(*shapes)
 
     def poses(self) -> Ragged:
-        poses = []
-        joined = _core.stack_arrays(self.items, "keypoints") or _join_alike(
-            self.values("keypoints")
-        )
-        for position, value in enumerate(joined[:1] if joined else self.values("keypoints")):
-            try:
-                pose = to_numpy(value).astype(float, copy=False)
-                if pose.ndim == 3 and pose.shape[2] == 2:  # no visibility, so all are labelled
-                    pose = np.concatenate([pose, np.ones((*pose.shape[:2], 1))], axis=2)
-                poses.append(pose.reshape(len(pose), -1 if pose.size else 0))
-            except (TypeError, ValueError) as error:
-                where = self.batch.image(position)
-                raise InputError(f"{where}: 'keypoints' must be N x points x 3: {error}") from None
-        counts = [len(pose) for pose in poses]
-        self.check_counts("keypoints", joined[1] if joined else counts)
-        lengths = np.repeat([pose.shape[1] for pose in poses], counts)
-        return Ragged.from_lengths(np.concatenate([NO_NUMBERS, *poses], axis=None), lengths)
+        if joined := self.stacked.get("keypoints") or _join_alike(self.values("keypoints")):
+            self.check_counts("keypoints", joined[1])
+            poses = self.pose_rows(0, joined[0])
+            return Ragged.from_offsets(poses.ravel(), np.arange(len(poses) + 1) * poses.shape[1])
+        parts = [self.pose_rows(*each) for each in enumerate(self.values("keypoints"))]
+        self.check_counts("keypoints", [len(part) for part in parts])
+        lengths = np.repeat([part.shape[1] for part in parts], self.batch.counts)
+        return Ragged.from_lengths(np.concatenate([NO_NUMBERS, *parts], axis=None), lengths)
+
+    def pose_rows(self, position: int, value: Any) -> Array:
+        try:
+            poses = to_numpy(value).astype(float, copy=False)
+            if poses.ndim == 3 and poses.shape[2] == 2:  # no visibility, so all are labelled
+                poses = np.concatenate([poses, np.ones((*poses.shape[:2], 1))], axis=2)
+            return poses.reshape(len(poses), -1 if poses.size else 0)
+        except (TypeError, ValueError) as error:
+            where = self.batch.image(position)
+            raise InputError(f"{where}: 'keypoints' must be N x points x 3: {error}") from None
 
     def image_sizes(self) -> Array:
-        if "height" not in self.keys:
+        if "height" not in self.stacked:
             return NO_NUMBERS
         sides = [[plain_id(item.get(key)) for key in ("height", "width")] for item in self.items]
         return np.array(sides, float)
@@ -271,15 +272,15 @@ def read_dicts(
     """One dict an image. Without `ids`, their positions stand in."""
     image_ids = list(range(len(items))) if ids is None else ids
     reader = _DictReader(items, name, image_ids)
-    batch, keys = reader.batch, reader.keys
+    batch, keys = reader.batch, reader.stacked.keys()
     wanted = _GEOMETRY_KEYS[iou_type]
     if wanted not in keys and not (iou_type == "segm" and is_truth) and iou_type != "keypoints":
         wanted = next((key for key in _GEOMETRY_KEYS.values() if key in keys), wanted)
     columns: dict[str, Any] = {}
-    flags = np.full(len(reader.labels), 0 if is_truth else _core.HAS_SCORE, np.uint16)
+    common, marked = 0 if is_truth else _core.HAS_SCORE, []
     if wanted == "boxes" or "boxes" in keys:
         columns["boxes"] = reader.column("boxes", 4)
-        flags |= _core.HAS_BOX
+        common |= _core.HAS_BOX
     if wanted == "masks":
         columns["shapes"] = reader.masks()
     if wanted == "keypoints":
@@ -287,10 +288,14 @@ def read_dicts(
     if not is_truth:
         columns["scores"] = reader.column("scores")
     if "area" in keys:
-        columns["areas"] = reader.column("area", default=np.nan)
-        flags[~np.isnan(columns["areas"])] |= _core.HAS_AREA
+        columns["areas"] = areas = reader.column("area", default=np.nan)
+        marked.append((_core.HAS_AREA, areas == areas))
     for key in keys & _MARKERS.keys() if is_truth else ():
-        flags[reader.column(key, default=0) != 0] |= _MARKERS[key]
+        marked.append((_MARKERS[key], reader.column(key, default=0).astype(bool)))
+    flags = np.empty(len(reader.labels), np.uint16)
+    flags.fill(common)
+    for flag, where in marked:
+        np.bitwise_or(flags, flag, flags, where=where)
 
     table = Table(
         batch,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from boxscore import checks
 from boxscore.errors import InputError
-from boxscore.tables import Array, Dataset, in_order, look_up, positions_of
+from boxscore.tables import Array, Dataset, absent_from, in_order, look_up, positions_of
 
 Names = Mapping[Any, str]
 
@@ -23,6 +23,15 @@ class ClassPairing(NamedTuple):
 def pair_classes(truth: Dataset, detections: Dataset, given: Names) -> ClassPairing:
     """`given` names the numbered classes of whichever side has no names of its own."""
     mine, theirs = truth.table.category.values, detections.table.category.values
+    used, listed = {*mine, *theirs}, given or truth.classes or detections.classes
+    if not (listed or truth.from_folder or detections.from_folder) and set(map(type, used)) <= {
+        int
+    }:
+        # As in a training loop: bare numbers, with no list that one could be missing from.
+        ids = sorted(used)
+        positions = positions_of(ids)
+        return ClassPairing(ids, {}, look_up(mine, positions), look_up(theirs, positions), [])
+
     truth_names, detection_names = _own_names(truth), _own_names(detections)
     if truth.from_folder and given and detection_names and not _labels_are_names(truth):
         truth_names = {}  # nothing else is left for `given` to name, so it overrides a names file
@@ -47,7 +56,7 @@ def pair_classes(truth: Dataset, detections: Dataset, given: Names) -> ClassPair
     positions = positions_of(ids)
     unknown = [id_ for id_, known in zip(theirs, translated, strict=True) if known not in positions]
     notices = checks.unlisted_classes(
-        truth.table, [id_ for id_ in mine if id_ not in positions], ids, "truth"
+        truth.table, absent_from(positions, mine), ids, "truth"
     ) + checks.unlisted_classes(
         detections.table, unknown, () if detection_names else ids, "detections"
     )

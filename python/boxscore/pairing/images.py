@@ -3,12 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from boxscore import checks
 from boxscore.errors import InputError
 from boxscore.formats.files import stem
-from boxscore.tables import Array, Dataset, Images, in_order, look_up, positions_of
+from boxscore.tables import Array, Dataset, Images, absent_from, in_order, look_up, positions_of
 
 
 class ImagePairing(NamedTuple):
@@ -39,23 +37,24 @@ def stems_of(images: Images | None) -> dict[Any, str] | None:
 def pair_images(truth: Dataset, detections: Dataset) -> ImagePairing:
     listing = truth.images or Images(truth.table.image.values)
     listed = positions_of(listing.ids)
-    translate = _choose_translation(truth, detections, listing, listed)
-    theirs = [translate(id_) for id_ in detections.table.image.values]
+    translate, theirs = _choose_translation(truth, detections, listing, listed)
     if not listing.complete:
         for id_ in theirs:
             listed.setdefault(id_, len(listed))
 
     ids = in_order(listed)
     positions, listed_at = positions_of(ids), [listed[id_] for id_ in ids]
-    strangers = [id_ for id_ in truth.table.image.values if id_ not in positions]
+    lookup = look_up(truth.table.image.values, positions)
     return ImagePairing(
         ids,
         listed_at,
         listing.sizes[listed_at] if len(listing.sizes) else listing.sizes,
-        look_up(truth.table.image.values, positions),
-        look_up(theirs, positions),
+        lookup,
+        lookup if theirs is truth.table.image.values else look_up(theirs, positions),
         translate,
-        checks.unlisted_images(truth.table, strangers, "truth"),
+        checks.unlisted_images(
+            truth.table, absent_from(positions, truth.table.image.values), "truth"
+        ),
     )
 
 
@@ -65,20 +64,21 @@ def _same(id_: Any) -> Any:
 
 def _choose_translation(
     truth: Dataset, detections: Dataset, listing: Images, listed: Mapping[Any, int]
-) -> Callable[[Any], Any]:
-    """The first way of reading the detections' ids under which each names an image."""
+) -> tuple[Callable[[Any], Any], list[Any]]:
+    """The first way of reading the detections' ids under which each names an image; and those."""
     table, best = detections.table, None
     for translate in _translations(truth, detections, listing, listed):
-        strangers = [id_ for id_ in table.image.values if translate(id_) not in listed]
-        rows = table.image.rows_with(strangers) if strangers else np.empty(0, int)
-        if not len(rows):
-            return translate
-        if best is None or len(rows) < len(best[1]):
-            best = translate, rows
+        ids = table.image.values
+        theirs = ids if translate is _same else list(map(translate, ids))
+        strangers = [id_ for id_, name in zip(ids, theirs, strict=True) if name not in listed]
+        if not strangers or not len(rows := table.image.rows_with(strangers)):
+            return translate, theirs
+        if best is None or len(rows) < len(best[2]):
+            best = translate, theirs, rows
     assert best is not None
-    translate, rows = best
-    if not listing.complete and any(translate(id_) in listed for id_ in table.image.values):
-        return translate  # the others are background images
+    translate, theirs, rows = best
+    if not listing.complete and any(id_ in listed for id_ in theirs):
+        return translate, theirs  # the others are background images
     image = table.image.values[table.image.codes[rows[0]]]
     checks.refuse_unknown_image(table.locate(rows[0]), image, listed, truth.name)
 
