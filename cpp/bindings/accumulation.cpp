@@ -1,7 +1,8 @@
-// From boxscore.matches.Matches to curves.
+// From boxscore.matches.Matches to curves and counts.
 #include "bindings/common.h"
 #include "bindings/match_columns.h"
-#include "core/accumulate.h"
+#include "bindings/scenes.h"
+#include "core/confusion.h"
 
 namespace boxscore {
 namespace {
@@ -127,6 +128,15 @@ py::array resample_matches(const py::object& source, const std::vector<double>& 
     }));
 }
 
+py::array confusions(const py::object& scene_source, const py::object& source, double score,
+                     size_t threads) {
+    const SceneView scene(scene_source);
+    const MatchesView matches(source);
+    return to_numpy(without_gil(threads, [&](const Workers& workers) {
+        return count_confusions(scene, matches, score, workers);
+    }));
+}
+
 }  // namespace
 
 void register_accumulation(py::module_& module) {
@@ -134,6 +144,7 @@ void register_accumulation(py::module_& module) {
                "panels"_a, "with_scores"_a, "threads"_a);
     module.def("join_matches", &join_matches, "parts"_a, "class_places"_a, "threads"_a);
     module.def("ranked_rows", &ranked_rows, "matches"_a, "threads"_a);
+    module.def("confusions", &confusions, "scene"_a, "matches"_a, "score"_a, "threads"_a);
     module.def("resample", &resample_matches, "matches"_a, "recall_points"_a, "epsilon"_a,
                "weights"_a, "threads"_a);
 }

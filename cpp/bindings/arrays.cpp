@@ -154,6 +154,17 @@ py::tuple code_integers(const Array<int64_t>& ids) {
     return py::make_tuple(to_numpy(std::move(codes)), values);
 }
 
+// np.array(values, object).take(positions), which numpy is several times slower at.
+py::array take_objects(const py::tuple& values, const Array<int32_t>& positions) {
+    py::array_t<py::object> taken(positions.size());  // of null pointers
+    auto** out = reinterpret_cast<PyObject**>(taken.mutable_data());
+    for (const int32_t position : span_of(positions)) {
+        if (size_t(position) >= values.size()) throw py::index_error();
+        *out++ = Py_NewRef(PyTuple_GET_ITEM(values.ptr(), position));
+    }
+    return taken;
+}
+
 }  // namespace
 
 void register_arrays(py::module_& module) {
@@ -161,6 +172,7 @@ void register_arrays(py::module_& module) {
     module.def("stack_rows", &stack_rows, "lists"_a, "width"_a);
     module.def("split_rows", &split_rows, "matrix"_a, "box_at"_a, "score_at"_a, "ids_at"_a,
                "threads"_a);
+    module.def("take_objects", &take_objects, "values"_a, "positions"_a);
     module.def("code_integers", &code_integers, "ids"_a);
 }
 

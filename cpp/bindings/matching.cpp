@@ -1,7 +1,7 @@
 // Overlap and matching.
 #include "bindings/objects.h"
 #include "bindings/scenes.h"
-#include "core/match.h"
+#include "core/match_table.h"
 #include "core/nms.h"
 
 namespace boxscore {
@@ -38,18 +38,19 @@ py::dict match_scene(const py::object& source, size_t threads, bool with_partner
     out["truth_verdicts"_name] = to_numpy(std::move(matching.truth_verdicts));
     out["detection_findings"_name] = to_python(matching.findings.detections);
     out["truth_findings"_name] = to_python(matching.findings.truth);
-    if (with_partners) {
-        out["partners"_name] = to_numpy(std::move(matching.partners));
-        out["partner_overlaps"_name] = to_numpy(std::move(matching.partner_overlaps));
-    }
+    if (with_partners) out["partners"_name] = to_numpy(std::move(matching.partners));
     return out;
 }
 
-py::tuple neighbours(const py::object& source, double least, size_t threads) {
+py::dict match_table(const py::object& source, size_t threads) {
     const SceneView scene(source);
-    Neighbours found = without_gil(
-        threads, [&](const Workers& workers) { return find_neighbours(scene, workers, least); });
-    return py::make_tuple(to_numpy(std::move(found.rows)), to_numpy(std::move(found.overlaps)));
+    const bool ties_by_image = source.attr("ties_by_image"_name).cast<bool>();
+    MatchTable table = without_gil(
+        threads, [&](const Workers& workers) { return tabulate(scene, ties_by_image, workers); });
+    py::dict out;
+    table.each_column(
+        [&](const char* name, auto& column) { out[name] = to_numpy(std::move(column)); });
+    return out;
 }
 
 py::array suppressed(const py::object& source, double threshold, size_t threads) {
@@ -139,7 +140,7 @@ SceneView::SceneView(const py::object& scene) {
 
 void register_matching(py::module_& module) {
     module.def("match", &match_scene, "scene"_a, "threads"_a, "with_partners"_a = false);
-    module.def("neighbours", &neighbours, "scene"_a, "least"_a, "threads"_a);
+    module.def("match_table", &match_table, "scene"_a, "threads"_a);
     module.def("suppressed", &suppressed, "scene"_a, "threshold"_a, "threads"_a);
     module.def("box_overlaps", &box_overlaps, "a"_a, "b"_a, "crowds"_a, "box_format"_a,
                "pixel_inclusive"_a = false, "by_corners"_a = false);
@@ -148,6 +149,7 @@ void register_matching(py::module_& module) {
     module.attr("FALSE_POSITIVE") = int{false_positive};
     module.attr("TRUE_POSITIVE") = int{true_positive};
     module.attr("IGNORED") = int{ignored};
+    module.attr("MISSED") = int{missed};
 }
 
 }  // namespace boxscore

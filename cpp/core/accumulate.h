@@ -20,6 +20,10 @@ struct Matches {
     size_t categories = 0, ranges = 0, thresholds = 0;
     bool ties_by_image = true;  // before the order of the rows
 
+    // In the first size range, at the first threshold.
+    uint8_t outcome(const Rows& side, size_t row) const {
+        return outcomes[side.verdicts[row] * ranges * thresholds];
+    }
     Verdicts verdicts_in(size_t range) const { return {outcomes, ranges, thresholds, range}; }
     Groups truth_by_category(const Workers& workers) const;
     Groups detections_by_category(const Workers& workers) const;

@@ -77,7 +77,8 @@ class alignas(64) ImageMatcher {
 
 }  // namespace
 
-Matching match(const Scene& scene, const Workers& available, bool with_partners) {
+Matching match(const Scene& scene, const Workers& available, bool with_partners,
+               const std::function<void(Image&, Matching&)>& then) {
     const size_t rows = scene.detections.size();
     Matching out;
     const Workers workers = workers_for(scene, available);
@@ -102,6 +103,7 @@ Matching match(const Scene& scene, const Workers& available, bool with_partners)
         auto& matcher = matchers[worker];
         if (!matcher) matcher = std::make_unique<ImageMatcher>(scene.rules, verdicts, out);
         matcher->match(image);
+        if (then) then(image, out);
     });
 
     const size_t lanes = scene.rules.size_ranges.size() * scene.rules.thresholds.size();
@@ -110,29 +112,6 @@ Matching match(const Scene& scene, const Workers& available, bool with_partners)
         uint8_t* const outcomes = out.outcomes.extend(lanes);
         for (size_t lane = 0; lane < lanes; ++lane) outcomes[lane] = Matcher::outcome(bits, lane);
     }
-    return out;
-}
-
-Neighbours find_neighbours(const Scene& scene, const Workers& available, double least) {
-    const size_t size = 2 * scene.detections.size();
-    Neighbours out{{size, -1}, {size, 0.0}};
-    walk(scene, workers_for(scene, available), [&](Image& image, size_t) {
-        Geometry& geometry = *image.geometry;
-        geometry.focus({0, geometry.truth.size()});
-        for (const Cell& cell : image.cells) {
-            for (size_t at = cell.detections.begin; at < cell.detections.end; ++at) {
-                for (const auto [value, truth] : geometry.overlaps(at, least)) {
-                    const bool other = truth < cell.truth.begin || truth >= cell.truth.end;
-                    const size_t slot = size_t{2} * geometry.detections.rows[at] + other;
-                    const auto row = static_cast<int32_t>(geometry.truth.rows[truth]);
-                    const double best = out.overlaps[slot];
-                    if (value < best || (value == best && row > out.rows[slot])) continue;
-                    out.rows[slot] = row;
-                    out.overlaps[slot] = value;
-                }
-            }
-        }
-    });
     return out;
 }
 

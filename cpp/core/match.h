@@ -22,15 +22,8 @@ struct Matching {
     Column<double> partner_overlaps;
 };
 
-Matching match(const Scene& scene, const Workers& workers, bool with_partners);
-
-// The ground truth that each detection overlaps most: of its own category in column 0
-// and of any other in column 1. The row is -1 where no overlap reaches `least`.
-struct Neighbours {
-    Column<int32_t> rows;     // detections x 2
-    Column<double> overlaps;  // detections x 2
-};
-
-Neighbours find_neighbours(const Scene& scene, const Workers& workers, double least);
+// `then` is called for each image once it is matched, on the thread that matched it.
+Matching match(const Scene& scene, const Workers& workers, bool with_partners,
+               const std::function<void(Image&, Matching&)>& then = {});
 
 }  // namespace boxscore

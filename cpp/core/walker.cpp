@@ -130,6 +130,15 @@ Workers workers_for(const Scene& scene, const Workers& available) {
     return available.for_work(scene.truth.size() + scene.detections.size(), least);
 }
 
+void for_each_image(const Scene& scene, const Workers& workers,
+                    const std::function<void(size_t, size_t)>& visit) {
+    const size_t batch = std::clamp<size_t>(scene.images / (16 * workers.threads), 1, 64);
+    parallel_for(workers, (scene.images + batch - 1) / batch, [&](size_t task, size_t worker) {
+        const size_t end = std::min(scene.images, (task + 1) * batch);
+        for (size_t position = task * batch; position < end; ++position) visit(position, worker);
+    });
+}
+
 SceneFindings walk(const Scene& scene, const Workers& workers,
                    const std::function<void(Image&, size_t)>& visit) {
     const auto by_image = [&](const Side& side) {
@@ -137,17 +146,12 @@ SceneFindings walk(const Scene& scene, const Workers& workers,
                       [image = side.image](size_t row) { return image[row]; });
     };
     const Groups truth = by_image(scene.truth), detections = by_image(scene.detections);
-    const size_t batch = std::clamp<size_t>(scene.images / (16 * workers.threads), 1, 64);
     std::vector<std::unique_ptr<Image>> images(workers.threads);
-
-    parallel_for(workers, (scene.images + batch - 1) / batch, [&](size_t task, size_t worker) {
+    for_each_image(scene, workers, [&](size_t position, size_t worker) {
+        if (truth[position].empty() && detections[position].empty()) return;
         if (!images[worker]) images[worker] = std::make_unique<Image>(scene);
-        const size_t end = std::min(scene.images, (task + 1) * batch);
-        for (size_t position = task * batch; position < end; ++position) {
-            if (truth[position].empty() && detections[position].empty()) continue;
-            images[worker]->load(position, truth[position], detections[position]);
-            visit(*images[worker], worker);
-        }
+        images[worker]->load(position, truth[position], detections[position]);
+        visit(*images[worker], worker);
     });
 
     SceneFindings findings;

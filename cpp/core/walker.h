@@ -51,6 +51,9 @@ struct SceneFindings {
 // The workers that walk() will use, for callers that keep scratch space for each.
 Workers workers_for(const Scene& scene, const Workers& available);
 
+void for_each_image(const Scene& scene, const Workers& workers,
+                    const std::function<void(size_t position, size_t worker)>& visit);
+
 // Calls visit(image, worker) for each image with any object; in order, if there is one worker.
 SceneFindings walk(const Scene& scene, const Workers& workers,
                    const std::function<void(Image&, size_t worker)>& visit);

@@ -25,6 +25,9 @@ class Positions(NamedTuple):
     def resolve(self) -> Array:
         return self.lookup.take(self.codes)
 
+    def at(self, rows: Array) -> Array:
+        return self.lookup.take(self.codes.take(rows))
+
     def moved(self, places: Array) -> "Positions":
         """With position p now at places[p]."""
         return Positions(self.codes, np.append(places, np.int32(-1))[self.lookup])

@@ -26,14 +26,6 @@ class Side(NamedTuple):
     def take(self, rows: Array) -> "Side":
         return Side.of(self.table.take(rows), self.image.lookup, self.category.lookup)
 
-    def only(self, wanted: Array) -> "Side":
-        """With the other rows in no image, so that all keep their numbers."""
-        codes, lookup = self.image
-        nowhere = Positions(
-            np.where(wanted, codes, np.int32(len(lookup))), np.append(lookup, np.int32(-1))
-        )
-        return self._replace(image=nowhere)
-
     def as_one_class(self) -> "Side":
         codes, lookup = self.category
         return self._replace(category=Positions(codes, np.minimum(lookup, 0)))
@@ -149,17 +141,22 @@ def match(scene: Scene, threads: int, tolerated: Callable[[str], bool] | None = 
 
 
 class Partners(NamedTuple):
-    """Matches at one threshold, with the truth row that each detection met (or -1) and the IoU."""
+    """Matches at one threshold, with the truth row that each detection met, or -1."""
 
     matches: Matches
     rows: Array
-    overlaps: Array
+
+    def missed(self) -> Array:
+        """The truth rows that are positives, and that no detection met."""
+        missed = self.matches.outcome_of(self.matches.truth) != _core.IGNORED
+        missed[self.rows.compress(self.rows >= 0)] = False
+        return np.flatnonzero(missed)
 
 
 def match_partners(scene: Scene, iou: float, threads: int) -> Partners:
     scene = replace(scene, protocol=scene.protocol.at(iou))
     found = _core.match(scene, threads, with_partners=True)
-    return Partners(_to_matches(scene, found, ()), found["partners"], found["partner_overlaps"])
+    return Partners(_to_matches(scene, found, ()), found["partners"])
 
 
 def _known_size(scene: Scene, side: Side, row: int) -> list[float]:

@@ -105,7 +105,9 @@ class MeanAveragePrecision(Metric):
             if self.iou_type == ("segm",) and protocol.name == "coco":
                 # With masks alone, torchmetrics leaves out an image that has no ground truth.
                 listed = np.bincount(scene.truth.image.resolve(), minlength=len(listed)) > 0
-                detections = scene.detections.only(listed[scene.detections.image.resolve()])
+                detections = scene.detections.take(
+                    np.flatnonzero(listed[scene.detections.image.resolve()])
+                )
                 scene = replace(scene, detections=detections)
             for average in self._averages():
                 pooled = _pooled(scene) if average == "micro" else scene

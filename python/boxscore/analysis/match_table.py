@@ -8,23 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore import _core
-from boxscore.analysis.operating import positives
 from boxscore.errors import InputError, import_extra
 from boxscore.runtime import PathLike, replacing
-from boxscore.scene import Partners, Scene, match_partners, with_outlines
+from boxscore.scene import Scene, match_partners, with_outlines
 from boxscore.tables import Array, to_corners
 
-# A false positive that overlaps an object of its class this much was aimed at it.
-NEAR_MISS = 0.1
-
-_MISSED = 3
 _OUTCOMES = {
     _core.FALSE_POSITIVE: "false positive",
     _core.TRUE_POSITIVE: "true positive",
     _core.IGNORED: "ignored",
-    _MISSED: "missed",
+    _core.MISSED: "missed",
 }
-_REASONS = ("", "duplicate", "wrong class", "poorly placed", "background")
+_REASONS = ("", "duplicate", "wrong class", "poorly placed", "background")  # as in C++
 
 
 class MatchTable(Mapping[str, Array]):
@@ -83,99 +78,21 @@ def _cells(column: Array) -> list[Any]:
 
 
 def _labelled(labels: Sequence[Any], positions: Array) -> Array:
-    plain = all(type(label) is int and abs(label) < 2**63 for label in labels)
-    return np.array(labels, np.int64 if plain else object).take(positions)
-
-
-def missed_rows(partners: Partners) -> Array:
-    """Which truth rows are positives that no detection met."""
-    missed: Array = partners.matches.outcome_of(partners.matches.truth) != _core.IGNORED
-    missed[partners.rows[partners.rows >= 0]] = False
-    return missed
-
-
-def _explain(
-    scene: Scene, partners: Partners, outcomes: Array, iou: float, threads: int
-) -> tuple[Array, Array, Array]:
-    """For each detection: the truth row to show, the overlap with it, and the reason's index."""
-    wrong = outcomes == _core.FALSE_POSITIVE
-    near, overlaps = (
-        each.reshape(-1, 2) for each in _core.neighbours(scene, min(iou, NEAR_MISS), threads)
-    )
-    rows = np.flatnonzero(wrong & (np.maximum(near[:, 0], near[:, 1]) >= 0))
-    near, overlaps = near.take(rows, axis=0), overlaps.take(rows, axis=0)
-    own, other = overlaps[:, 0], overlaps[:, 1]
-    found = np.select([own >= iou, other >= iou, own >= NEAR_MISS], [1, 2, 3], 4)
-
-    reasons = wrong * np.uint8(4)
-    reasons[rows] = found
-    truth, shown = partners.rows, partners.overlaps
-    truth[rows] = np.select([found == 2, found < 4], [near[:, 1], near[:, 0]], -1)
-    shown[rows] = np.select([found == 2, found < 4], [other, own], 0)
-    return truth, shown, reasons
+    if set(map(type, labels)) <= {int} and max(map(abs, labels), default=0) < 2**63:
+        return np.array(labels, np.int64).take(positions)
+    return _core.take_objects(tuple(labels), positions)
 
 
 def build(scene: Scene, iou: float, classes: Sequence[Any], threads: int) -> MatchTable:
-    partners = match_partners(scene, iou, threads)
-    matches = partners.matches
-    missed = np.flatnonzero(missed_rows(partners))
-    outcomes = matches.outcome_of(matches.detections)
-    truth, overlaps, reasons = _explain(scene, partners, outcomes, iou, threads)
-    ranked = _core.ranked_rows(matches, threads).astype(np.intp)
-    missed_classes = matches.truth.category.resolve()[missed]
-    missed = missed[np.argsort(missed_classes, kind="stable")]
-
-    def column(of_detections: Array, of_missed: Any) -> Array:
-        out = np.empty(len(ranked) + len(missed), of_detections.dtype)
-        of_detections.take(ranked, out=out[: len(ranked)], mode="clip")
-        out[len(ranked) :] = of_missed
-        return out
-
-    outcome = column(outcomes, _MISSED)
-    category = column(matches.detections.category.resolve(), np.sort(missed_classes))
-    image = column(matches.detections.image.resolve(), matches.truth.image.resolve()[missed])
-    truth = column(truth, missed)
-    if scene.truth.table.source_rows is not None:
-        truth = np.append(scene.truth.table.source_rows, -1)[truth]
-    tp, fp, recall = _running_counts(outcome, category, len(ranked), positives(matches))
-    with np.errstate(invalid="ignore"):
-        precision = tp / (tp + fp)
-    return MatchTable(
-        {
-            "image": _labelled(scene.image_ids, image),
-            "class": _labelled(classes, category),
-            "score": column(matches.scores, np.nan),
-            "detection": np.append(
-                scene.detections.table.source_row(ranked), np.full(len(missed), -1)
-            ),
-            "truth": truth,
-            "iou": column(overlaps, np.nan),
-            "outcome": _labelled([_OUTCOMES[code] for code in sorted(_OUTCOMES)], outcome),
-            "reason": _labelled(_REASONS, column(reasons, 0)),
-            "tp": tp,
-            "fp": fp,
-            "precision": precision,
-            "recall": recall,
-        }
-    )
-
-
-def _running_counts(
-    outcome: Array, category: Array, ranked: int, objects: Array
-) -> tuple[Array, Array, Array]:
-    """TP, FP and recall. A missed object's row repeats the totals of its class."""
-    bounds = np.searchsorted(category[:ranked], np.arange(len(objects) + 1))
-    sizes = np.diff(bounds)
-    counts = []
-    for wanted in (_core.TRUE_POSITIVE, _core.FALSE_POSITIVE):
-        running = np.zeros(len(outcome) + 1, np.int32)
-        np.cumsum(outcome == wanted, out=running[1:])
-        before = running[bounds]
-        running[1 : ranked + 1] -= before[:-1].repeat(sizes)
-        running[ranked + 1 :] = np.diff(before)[category[ranked:]]
-        counts.append(running[1:])
-    recall = counts[0] / np.where(objects > 0, objects, np.nan).take(category)
-    return counts[0], counts[1], recall
+    columns = _core.match_table(replace(scene, protocol=scene.protocol.at(iou)), threads)
+    outcomes = [_OUTCOMES[code] for code in sorted(_OUTCOMES)]
+    labels = {"image": scene.image_ids, "class": classes, "outcome": outcomes, "reason": _REASONS}
+    for name, each in labels.items():
+        columns[name] = _labelled(each, columns[name])
+    for name, side in (("detection", scene.detections), ("truth", scene.truth)):
+        if side.table.source_rows is not None:
+            columns[name] = np.append(side.table.source_rows, -1)[columns[name]]
+    return MatchTable(columns)
 
 
 class DrawnBox(NamedTuple):
@@ -204,11 +121,15 @@ def boxes_of_image(
     matches = partners.matches
     boxes = []
     for side, shown, outcomes in (
-        (scene.detections, matches.ranks != _core.UNRANKED, matches.outcome_of(matches.detections)),
-        (scene.truth, missed_rows(partners), np.full(len(scene.truth.table), _MISSED)),
+        (
+            scene.detections,
+            np.flatnonzero(matches.ranks != _core.UNRANKED),
+            matches.outcome_of(matches.detections),
+        ),
+        (scene.truth, partners.missed(), np.full(len(scene.truth.table), _core.MISSED)),
     ):
         table = with_outlines(side.table, partial(scene.sizes_of, side), 1)
-        rows = np.flatnonzero(shown & (table.flags & _core.HAS_BOX > 0))
+        rows = shown[table.flags[shown] & _core.HAS_BOX > 0]
         for row, corners in zip(
             rows, to_corners(table.boxes.reshape(-1, 4)[rows], table.box_format), strict=True
         ):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore import _core
-from boxscore.matches import Matches, Positions, accumulate
+from boxscore.matches import Matches, Positions, Rows, accumulate
 from boxscore.protocol import Protocol
 from boxscore.summary import average_precisions
 from boxscore.tables import Array
@@ -99,32 +99,43 @@ class ImageErrors(NamedTuple):
     tp: int
 
 
-def _count(positions: Positions, wanted: Array, others: Positions, size: int) -> Array:
-    """The wanted rows at each position, less those that `others` leaves out."""
-    rows = np.flatnonzero(wanted)
-    found = positions.lookup[positions.codes[rows]]
-    taking_part = (found >= 0) & (others.lookup[others.codes[rows]] >= 0)
-    return np.bincount(found[taking_part], minlength=size)
+def _count_rows(positions: Positions, rows: Array, size: int) -> Array:
+    """How many of these rows are at each position."""
+    return np.bincount(positions.at(rows), minlength=size)
+
+
+def _taking_part(side: Rows, rows: Array) -> Array:
+    """Less those whose image or class has been left out since they were matched."""
+    for positions in (side.image, side.category):
+        if positions.lookup.min(initial=0) < 0:
+            rows = rows[positions.at(rows) >= 0]
+    return rows
+
+
+def _positive_rows(matches: Matches) -> Array:
+    rows = np.flatnonzero(matches.outcome_of(matches.truth) != _core.IGNORED)
+    return _taking_part(matches.truth, rows)
 
 
 def positives(matches: Matches) -> Array:
     """By class."""
-    truth = matches.truth
-    wanted = matches.outcome_of(truth) != _core.IGNORED
-    return _count(truth.category, wanted, truth.image, len(matches.class_ids))
+    return _count_rows(matches.truth.category, _positive_rows(matches), len(matches.class_ids))
 
 
-def hits_and_false_positives(matches: Matches, threshold: float) -> tuple[Array, Array]:
-    """Which detections are true and which false positives at a score threshold."""
-    outcomes, kept = matches.outcome_of(matches.detections), matches.scores >= threshold
-    return kept & (outcomes == _core.TRUE_POSITIVE), kept & (outcomes == _core.FALSE_POSITIVE)
+def _hits_and_false_positives(matches: Matches, threshold: float) -> tuple[Array, Array]:
+    """The rows of the true and of the false positives at a score threshold."""
+    rows = _taking_part(matches.detections, np.flatnonzero(matches.scores >= threshold))
+    outcomes = matches.outcomes[:, 0, 0].take(matches.detections.verdicts.take(rows))
+    return rows.compress(outcomes == _core.TRUE_POSITIVE), rows.compress(
+        outcomes == _core.FALSE_POSITIVE
+    )
 
 
 def at_score(matches: Matches, threshold: float, classes: Sequence[Any]) -> OperatingPoints:
-    rows, objects = matches.detections, positives(matches)
+    objects = positives(matches)
     tp, fp = (
-        _count(rows.category, wanted, rows.image, len(classes))
-        for wanted in hits_and_false_positives(matches, threshold)
+        _count_rows(matches.detections.category, rows, len(classes))
+        for rows in _hits_and_false_positives(matches, threshold)
     )
     per_class = {
         name: OperatingPoint.of(threshold, *counts)
@@ -137,12 +148,12 @@ def at_score(matches: Matches, threshold: float, classes: Sequence[Any]) -> Oper
 
 
 def worst_images(matches: Matches, threshold: float, count: int) -> list[ImageErrors]:
-    truth, rows, size = matches.truth, matches.detections, len(matches.image_ids)
+    size = len(matches.image_ids)
     tp, fp = (
-        _count(rows.image, wanted, rows.category, size)
-        for wanted in hits_and_false_positives(matches, threshold)
+        _count_rows(matches.detections.image, rows, size)
+        for rows in _hits_and_false_positives(matches, threshold)
     )
-    fn = _count(truth.image, matches.outcome_of(truth) != _core.IGNORED, truth.category, size) - tp
+    fn = _count_rows(matches.truth.image, _positive_rows(matches), size) - tp
     order = np.argsort(-(fp + fn), kind="stable")[:count].tolist()
     worst = [
         ImageErrors(matches.image_ids[at], int(fp[at]), int(fn[at]), int(tp[at])) for at in order
