@@ -1,7 +1,5 @@
 #include "core/accumulate.h"
 
-#include <numeric>
-
 namespace boxscore {
 namespace {
 
@@ -50,17 +48,16 @@ class Accumulator {
     }
 
     Curves run(const Workers& workers) {
-        std::vector<size_t> order(matches_.categories);
-        std::iota(order.begin(), order.end(), 0);
+        const std::vector<size_t> order = detections_.largest_first();
         const auto size = [&](size_t category) { return detections_[category].size(); };
-        std::ranges::stable_sort(order, std::greater(), size);
 
         // Any category touches pages all over the output, and the workers would queue for them.
-        Column<double>* const outputs[] = {&out_.precision, &out_.scores};
-        parallel_for(workers, 2, [&](size_t at, size_t) {
-            const size_t bytes = outputs[at]->size() * sizeof(double);
-            if (bytes < 16 << 20) prefault(outputs[at]->data(), bytes);
-        });
+        for (Column<double>* output : {&out_.precision, &out_.scores}) {
+            constexpr size_t step = 1 << 16;
+            parallel_for(workers, (output->size() + step - 1) / step, [&](size_t at, size_t) {
+                prefault(output->data() + at * step, std::min(step, output->size() - at * step) * sizeof(double));
+            });
+        }
 
         // A category too large for one worker's share is split among them all.
         const size_t share = std::max<size_t>(detections_.total_rows() / workers.threads, 20'000);
@@ -83,6 +80,10 @@ class Accumulator {
         if (rows.size() > large) ranking.scratch = {};
         ranking.entries.resize(rows.size());
         for (size_t at = 0; at < rows.size(); ++at) {
+            if (at + 24 < rows.size()) {
+                prefetch(&matches_.detections.verdicts[ranking.ranked[at + 24].row]);
+                prefetch(&matches_.ranks[ranking.ranked[at + 24].row]);
+            }
             const Row row = ranking.ranked[at].row;
             ranking.entries[at] = {uint32_t(matches_.detections.verdicts[row]),
                                    matches_.ranks[row]};
@@ -192,7 +193,12 @@ void Matches::rank(std::span<const Row> rows, Column<Ranked>& ranked, Column<Ran
                    const Workers& workers) const {
     ranked.clear();
     Ranked* next = ranked.extend(rows.size());
-    for (const Row row : rows) {
+    for (size_t at = 0; at < rows.size(); ++at) {
+        if (at + 32 < rows.size()) {
+            prefetch(&scores[rows[at + 32]]);
+            prefetch(&detections.image.codes[rows[at + 32]]);
+        }
+        const Row row = rows[at];
         *next++ = {rank_key(scores[row]), ties_by_image ? uint32_t(detections.image[row]) : 0, row};
     }
     sort_ranked(ranked, scratch, workers);

@@ -1,6 +1,7 @@
 // A stable, parallel counting sort of row numbers.
 #pragma once
 
+#include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
@@ -46,6 +47,14 @@ class Groups {
     size_t total_rows() const { return rows_.size(); }
     std::span<const Row> operator[](size_t group) const {
         return {rows_.data() + starts_[group], rows_.data() + starts_[group + 1]};
+    }
+
+    // The order in which to hand groups to workers, so that they finish together.
+    std::vector<size_t> largest_first() const {
+        std::vector<size_t> order(size());
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::stable_sort(order, std::greater(), [&](size_t group) { return (*this)[group].size(); });
+        return order;
     }
 
     // For a group that will not be read again.

@@ -71,7 +71,9 @@ class Tabulator {
             missed_starts.push_back(missed_starts.back() + count);
         }
         out_.each_column([&](const char*, auto& column) { column.resize(missed_starts.back()); });
-        parallel_for(workers, matches_.categories, [&](size_t category, size_t) {
+        const std::vector<size_t> order = detections_.largest_first();
+        parallel_for(workers, order.size(), [&](size_t task, size_t) {
+            const size_t category = order[task];
             out_.each_column([&](const char*, auto& column) {
                 prefault(column.data() + ranked_starts[category],
                          detections_[category].size() * sizeof column[0]);
@@ -84,6 +86,14 @@ class Tabulator {
   private:
     bool is_positive(Row row) const { return matches_.outcome(matches_.truth, row) != ignored; }
     bool is_missed(Row row) const { return is_positive(row) && !met_[row]; }
+
+    void prefetch_row(Row row) const {
+        prefetch(&matches_.detections.image.codes[row]);
+        prefetch(&matches_.detections.verdicts[row]);
+        prefetch(&matches_.scores[row]);
+        prefetch(&matching_.partners[row]);
+        prefetch(&matching_.partner_overlaps[row]);
+    }
 
     void add_category(size_t category, size_t next_ranked, size_t next_missed) {
         const auto positives = static_cast<double>(
@@ -103,6 +113,7 @@ class Tabulator {
         Column<Ranked> ranked, scratch;
         matches_.rank(detections_[category], ranked, scratch, {});
         for (const Ranked& item : ranked) {
+            if (ranked.end() - &item > 12) prefetch_row((&item)[12].row);
             const size_t at = next_ranked++, row = item.row;
             add(at, matches_.detections.image[row], matches_.outcome(matches_.detections, row));
             // An ignored detection that met nothing needs no explaining.
