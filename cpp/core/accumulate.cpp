@@ -1,5 +1,9 @@
 #include "core/accumulate.h"
 
+#include <optional>
+
+#include "core/standings.h"
+
 namespace boxscore {
 namespace {
 
@@ -7,13 +11,10 @@ const Workers alone;
 // The scratch space of a category with more detections than this is not kept for the next.
 constexpr size_t large = 100'000;
 
-// One category's detections in rank order.
-struct Ranking {
-    struct Entry {
-        uint32_t verdict, rank;
-    };
-    Column<Ranked> ranked, scratch;
-    Column<Entry> entries;
+// One worker's category.
+struct Category {
+    std::optional<Standings> standings;
+    double best_score = 0;
     Column<double> precision, scores;  // panels x thresholds x samples
 };
 
@@ -21,6 +22,7 @@ struct Tracer {
     explicit Tracer(Interpolation interpolation) : curve(interpolation) {}
     Curve curve;
     Column<Event> events;
+    Column<uint32_t> scratch;
 };
 
 class Accumulator {
@@ -34,10 +36,8 @@ class Accumulator {
           panels_(panels.size()),
           truth_(matches.truth_by_category(workers)),
           detections_(matches.detections_by_category(workers)),
-          rankings_(workers.threads) {
-        for (size_t range = 0; range < matches.ranges; ++range) {
-            verdicts_.push_back(matches.verdicts_in(range));
-        }
+          groups_(matches, panels),
+          categories_(workers.threads) {
         for (size_t worker = 0; worker < workers.threads; ++worker) {
             tracers_.emplace_back(interpolation);
         }
@@ -51,11 +51,14 @@ class Accumulator {
         const std::vector<size_t> order = detections_.largest_first();
         const auto size = [&](size_t category) { return detections_[category].size(); };
 
-        // Any category touches pages all over the output, and the workers would queue for them.
+        // Unless the output is large, any category touches all of its pages, and the workers would
+        // queue for them.
         for (Column<double>* output : {&out_.precision, &out_.scores}) {
             constexpr size_t step = 1 << 16;
+            if (output->size() > 32 * step) continue;
             parallel_for(workers, (output->size() + step - 1) / step, [&](size_t at, size_t) {
-                prefault(output->data() + at * step, std::min(step, output->size() - at * step) * sizeof(double));
+                prefault(output->data() + at * step,
+                         std::min(step, output->size() - at * step) * sizeof(double));
             });
         }
 
@@ -73,35 +76,32 @@ class Accumulator {
 
   private:
     void add_category(size_t category, size_t worker, const Workers& team) {
-        Ranking& ranking = rankings_[worker];
+        Category& state = categories_[worker];
         const auto rows = truth_[category].empty() ? std::span<const Row>() : detections_[category];
-        matches_.rank(rows, ranking.ranked, ranking.scratch, team);
+        if (!state.standings) state.standings.emplace(matches_, groups_);
+        state.standings->load(rows, team);
+        state.best_score = with_scores_ ? best_score(rows) : 0;
         detections_.discard(category);
-        if (rows.size() > large) ranking.scratch = {};
-        ranking.entries.resize(rows.size());
-        for (size_t at = 0; at < rows.size(); ++at) {
-            if (at + 24 < rows.size()) {
-                prefetch(&matches_.detections.verdicts[ranking.ranked[at + 24].row]);
-                prefetch(&matches_.ranks[ranking.ranked[at + 24].row]);
-            }
-            const Row row = ranking.ranked[at].row;
-            ranking.entries[at] = {uint32_t(matches_.detections.verdicts[row]),
-                                   matches_.ranks[row]};
-        }
 
         const size_t lines = matches_.thresholds * samples_;
-        ranking.precision.resize(lines * panels_);
-        ranking.scores.resize(with_scores_ ? lines * panels_ : 0);
+        state.precision.resize(lines * panels_);
+        state.scores.resize(with_scores_ ? lines * panels_ : 0);
         parallel_for(team, panels_, [&](size_t task, size_t member) {
-            add_panel(category, panels_ - 1 - task, ranking, tracers_[worker + member]);
+            add_panel(category, panels_ - 1 - task, state, tracers_[worker + member]);
         });
 
-        write_category(category, ranking);
-        if (rows.size() > large) ranking = {};
+        write_category(category, state);
+        if (rows.size() > large) state.standings.reset();
+    }
+
+    double best_score(std::span<const Row> rows) const {
+        const auto best = std::ranges::min_element(
+            rows, std::less(), [&](Row row) { return matches_.rank_item(row); });
+        return rows.empty() ? 0 : matches_.scores[*best];
     }
 
     // The output's order scatters a category over memory, so it is written in one go.
-    void write_category(size_t category, const Ranking& ranking) {
+    void write_category(size_t category, const Category& state) {
         const size_t lines = matches_.thresholds * samples_, stride = matches_.categories * panels_;
         const auto write = [&](const Column<double>& from, Column<double>& to) {
             double* line_start = to.data() + category * panels_;
@@ -112,25 +112,25 @@ class Accumulator {
                 }
             }
         };
-        write(ranking.precision, out_.precision);
-        if (with_scores_) write(ranking.scores, out_.scores);
+        write(state.precision, out_.precision);
+        if (with_scores_) write(state.scores, out_.scores);
     }
 
-    void add_panel(size_t category, size_t panel, Ranking& ranking, Tracer& tracer) {
-        const Verdicts& verdicts = verdicts_[wanted_[panel].range];
+    void add_panel(size_t category, size_t panel, Category& state, Tracer& tracer) {
+        const Verdicts& verdicts = groups_.verdicts(wanted_[panel].range);
         const size_t cap = wanted_[panel].cap;
         const size_t positives = std::ranges::count_if(truth_[category], [&](Row row) {
             return verdicts.is_positive(matches_.truth.verdicts[row]);
         });
         Curve& curve = tracer.curve;
         if (positives) {
-            find_events(ranking.entries, verdicts, cap, tracer.events);
+            state.standings->find_events(wanted_[panel], tracer.scratch, tracer.events);
             curve.set_positives(positives);
         }
         for (size_t threshold = 0; threshold < matches_.thresholds; ++threshold) {
             const size_t first = (panel * matches_.thresholds + threshold) * samples_;
-            double* precision = ranking.precision.data() + first;
-            double* scores = with_scores_ ? ranking.scores.data() + first : nullptr;
+            double* precision = state.precision.data() + first;
+            double* scores = with_scores_ ? state.scores.data() + first : nullptr;
             double& recall =
                 out_.recall[(threshold * matches_.categories + category) * panels_ + panel];
             if (!positives) {
@@ -144,25 +144,12 @@ class Accumulator {
             for (size_t sample = 0; sample < samples_; ++sample) {
                 precision[sample] = curve.precision(sample);
                 if (!scores) continue;
-                const int64_t at = cap && ranking.ranked.size() ? curve.position(sample) : -1;
-                scores[sample] = at < 0 ? 0 : matches_.scores[ranking.ranked[at].row];
+                const int64_t at = cap ? curve.position(sample) : Curve::never;
+                scores[sample] = at == Curve::never     ? 0
+                                 : at == Curve::at_once ? state.best_score
+                                                        : state.standings->score(uint32_t(at));
             }
         }
-    }
-
-    static void find_events(std::span<const Ranking::Entry> entries, const Verdicts& verdicts,
-                            size_t cap, Column<Event>& events) {
-        events.clear();
-        Event* next = events.extend(entries.size());
-        uint32_t plain = 0;
-        for (uint32_t at = 0; at < entries.size(); ++at) {
-            const auto [verdict, rank] = entries[at];
-            const unsigned kind = verdicts.kind(verdict) * unsigned{rank < cap};
-            *next = {at, verdict, plain};  // and kept only if eventful, with no branch
-            next += kind / Verdicts::eventful;
-            plain += kind & Verdicts::plain_false;
-        }
-        events.resize(next - events.data());
     }
 
     const Matches& matches_;
@@ -170,8 +157,8 @@ class Accumulator {
     bool with_scores_;
     size_t samples_, panels_;
     Groups truth_, detections_;
-    std::vector<Verdicts> verdicts_;  // by size range
-    std::vector<PerWorker<Ranking>> rankings_;
+    QuietGroups groups_;
+    std::vector<PerWorker<Category>> categories_;
     std::vector<PerWorker<Tracer>> tracers_;
     Curves out_;
 };
@@ -192,14 +179,10 @@ Groups Matches::detections_by_category(const Workers& workers) const {
 void Matches::rank(std::span<const Row> rows, Column<Ranked>& ranked, Column<Ranked>& scratch,
                    const Workers& workers) const {
     ranked.clear();
-    Ranked* next = ranked.extend(rows.size());
+    Ranked* const items = ranked.extend(rows.size());
     for (size_t at = 0; at < rows.size(); ++at) {
-        if (at + 32 < rows.size()) {
-            prefetch(&scores[rows[at + 32]]);
-            prefetch(&detections.image.codes[rows[at + 32]]);
-        }
-        const Row row = rows[at];
-        *next++ = {rank_key(scores[row]), ties_by_image ? uint32_t(detections.image[row]) : 0, row};
+        if (at + 24 < rows.size()) prefetch_row(rows[at + 24]);
+        items[at] = rank_item(rows[at]);
     }
     sort_ranked(ranked, scratch, workers);
 }
@@ -219,11 +202,10 @@ Column<Row> rank_all(const Matches& matches, const Workers& available) {
         starts.push_back(starts.back() + groups[category].size());
     }
     Column<Row> rows(groups.total_rows());
-    std::vector<PerWorker<Ranking>> rankings(workers.threads);
-    parallel_for(workers, groups.size(), [&](size_t category, size_t worker) {
-        Ranking& ranking = rankings[worker];
-        matches.rank(groups[category], ranking.ranked, ranking.scratch, alone);
-        std::ranges::transform(ranking.ranked, rows.begin() + starts[category], &Ranked::row);
+    parallel_for(workers, groups.size(), [&](size_t category, size_t) {
+        Column<Ranked> ranked, scratch;
+        matches.rank(groups[category], ranked, scratch, alone);
+        std::ranges::transform(ranked, rows.begin() + starts[category], &Ranked::row);
     });
     return rows;
 }

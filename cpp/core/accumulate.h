@@ -27,6 +27,14 @@ struct Matches {
     Verdicts verdicts_in(size_t range) const { return {outcomes, ranges, thresholds, range}; }
     Groups truth_by_category(const Workers& workers) const;
     Groups detections_by_category(const Workers& workers) const;
+    Ranked rank_item(Row row) const {
+        return {rank_key(scores[row]), ties_by_image ? uint32_t(detections.image[row]) : 0, row};
+    }
+    // A category's rows are scattered, and waiting for each would take most of the time.
+    void prefetch_row(Row row) const {
+        prefetch(&scores[row]), prefetch(&ranks[row]);
+        prefetch(&detections.image.codes[row]), prefetch(&detections.verdicts[row]);
+    }
     // Puts one category's detections in rank order.
     void rank(std::span<const Row> rows, Column<Ranked>& ranked, Column<Ranked>& scratch,
               const Workers& workers) const;

@@ -32,7 +32,7 @@ class Verdicts {
 
 // An eventful detection.
 struct Event {
-    uint32_t position;  // in the ranking
+    uint32_t position;  // among the eventful
     uint32_t verdict;
     uint32_t plain_before;  // plain false positives ranked above it
 };
@@ -55,7 +55,8 @@ class Curve {
     double recall() const { return double(hits_) / double(positives_); }
     // The envelope at a recall point, or its area if there are no recall points.
     double precision(size_t sample) const;
-    // Where in the ranking a recall point is reached; -1 if it is not.
+    // That of the Event at which a recall point is reached, or else one of these.
+    enum : int64_t { never = -1, at_once = -2 };
     int64_t position(size_t sample) const;
 
   private:
@@ -81,8 +82,8 @@ inline double Curve::precision(size_t sample) const {
 }
 
 inline int64_t Curve::position(size_t sample) const {
-    if (needed_.empty() || needed_[sample] > hits_) return -1;
-    return needed_[sample] ? positions_[needed_[sample] - 1] : 0;
+    if (needed_.empty() || needed_[sample] > hits_) return never;
+    return needed_[sample] ? int64_t{positions_[needed_[sample] - 1]} : int64_t{at_once};
 }
 
 }  // namespace boxscore

@@ -53,7 +53,8 @@ class Groups {
     std::vector<size_t> largest_first() const {
         std::vector<size_t> order(size());
         std::iota(order.begin(), order.end(), 0);
-        std::ranges::stable_sort(order, std::greater(), [&](size_t group) { return (*this)[group].size(); });
+        std::ranges::stable_sort(order, std::greater(),
+                                 [&](size_t group) { return (*this)[group].size(); });
         return order;
     }
 

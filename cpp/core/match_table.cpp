@@ -88,9 +88,7 @@ class Tabulator {
     bool is_missed(Row row) const { return is_positive(row) && !met_[row]; }
 
     void prefetch_row(Row row) const {
-        prefetch(&matches_.detections.image.codes[row]);
-        prefetch(&matches_.detections.verdicts[row]);
-        prefetch(&matches_.scores[row]);
+        matches_.prefetch_row(row);
         prefetch(&matching_.partners[row]);
         prefetch(&matching_.partner_overlaps[row]);
     }

@@ -83,4 +83,16 @@ void sort_ranked(std::span<Ranked> items, Column<Ranked>& scratch) {
     sort_with(items, scratch, nullptr);
 }
 
+// Binary searches that take each step together, so that none waits for its own last load.
+void count_before(std::span<const Ranked> sorted, std::span<const Ranked> items, uint32_t* counts) {
+    std::fill_n(counts, items.size(), 0);
+    for (size_t open = sorted.size() + 1; open > 1; open -= open / 2) {
+        const auto half = static_cast<uint32_t>(open / 2);
+        const Ranked* const middles = &sorted[half - 1];
+        for (size_t at = 0; at < items.size(); ++at) {
+            counts[at] += half & -uint32_t{middles[counts[at]] < items[at]};
+        }
+    }
+}
+
 }  // namespace boxscore

@@ -13,19 +13,33 @@ namespace boxscore {
 
 // An integer that rises as the score falls.
 inline uint64_t rank_key(double score) {
-    if (std::isnan(score)) return ~uint64_t{0};
+    if (std::isnan(score)) return ~uint64_t{1};              // which leaves room to add 1
     const auto bits = std::bit_cast<uint64_t>(score + 0.0);  // -0 + 0 is +0, so the zeros tie
     return bits >> 63 ? bits : bits ^ (~uint64_t{0} >> 1);
 }
 
 struct Ranked {
     uint64_t key;
-    uint32_t tiebreak;
     Row row;
+    uint32_t tiebreak;
+
+    Ranked() = default;
+    Ranked(uint64_t key, uint32_t tiebreak, Row row) : key(key), row(row), tiebreak(tiebreak) {}
+
+    // By key, then tiebreak, then row, with no branch.
+    bool operator<(const Ranked& other) const {
+        const auto rest = [](const Ranked& item) {
+            return uint64_t{item.tiebreak} << 32 | item.row;
+        };
+        return key < other.key + (rest(*this) < rest(other));
+    }
 };
 
 // A stable sort by key, then tiebreak.
 void sort_ranked(std::span<Ranked> items, Column<Ranked>& scratch, const Workers& workers);
 void sort_ranked(std::span<Ranked> items, Column<Ranked>& scratch);
+
+// For each item, how many of `sorted` are less. `sorted` is not empty.
+void count_before(std::span<const Ranked> sorted, std::span<const Ranked> items, uint32_t* counts);
 
 }  // namespace boxscore

@@ -68,10 +68,10 @@ inline uint32_t bytes_outside(const char* text, char low, char high) {
     uint32_t bits = 0;
 #ifdef BOXSCORE_SSE2
     for (int at = 0; at < 32; at += 16) {
-        const __m128i bytes = load_vector(text + at);
-        const __m128i shifted = _mm_add_epi8(bytes, _mm_set1_epi8(static_cast<char>(0x80 - low)));
-        const __m128i top = _mm_set1_epi8(static_cast<char>(0x80 + high - low));
-        bits |= static_cast<uint32_t>(_mm_movemask_epi8(_mm_cmpgt_epi8(shifted, top))) << at;
+        const __m128i above = _mm_sub_epi8(load_vector(text + at), _mm_set1_epi8(low));
+        const __m128i marks =
+            _mm_adds_epu8(above, _mm_set1_epi8(static_cast<char>(0x7F - (high - low))));
+        bits |= static_cast<uint32_t>(_mm_movemask_epi8(marks)) << at;
     }
 #else
     for (int at = 0; at < 32; at += 8) {

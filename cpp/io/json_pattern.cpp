@@ -89,7 +89,8 @@ void RecordPattern::learn(std::string_view record, std::span<const Member> membe
     for (const auto [field, value, as_text] : members) {
         if (as_text) {
             add_blank(Kind::value, uint32_t(kept + kept_.size()), value, end_of_value(value, stop));
-            kept_.push_back(field);
+            if (learnt_up_to_)
+                kept_.push_back({field, size_t(value - learning_), size_t(learnt_up_to_ - value)});
         } else if (field == Field::image_id || field == Field::category_id) {
             add_blank(Kind::value, field == Field::image_id ? image : category, value,
                       end_of_value(value, stop));
@@ -171,9 +172,8 @@ const char* RecordPattern::fill_blanks(const char* text, const char* stop) {
         const size_t size = blank->lead_size;
         if (stop - text < static_cast<ptrdiff_t>(size)) return nullptr;
         uint64_t differs = (load_word(text) ^ load_word(lead)) & blank->lead_mask;
-        for (size_t at = 8; at < size; at += 8) {
-            const size_t offset = std::min(at, size - 8);
-            differs |= load_word(text + offset) ^ load_word(lead + offset);
+        for (ptrdiff_t at = static_cast<ptrdiff_t>(size) - 8; at > 0; at -= 8) {
+            differs |= load_word(text + at) ^ load_word(lead + at);
         }
         if (differs) return nullptr;
         text += size;
@@ -223,14 +223,17 @@ void RecordPattern::add_row(Records& records) {
 }
 
 void RecordPattern::add_kept_values(Records& records) {
-    records.tape.push_back(kept_.empty() ? step::same : step::alike);
+    bool same = true;
     for (size_t at = 0; at < kept_.size(); ++at) {
+        const Kept& member = kept_[at];
         const std::string_view text = texts_[kept + at];
-        records.add_to_tape(text);
-        if (kept_[at] != Field::other && text != "null") {
-            records.columns.set_number(kept_[at], meant_number(text));
+        same = same && text == std::string_view(&form_[member.start], member.size);
+        if (member.field != Field::other && text != "null") {
+            records.columns.set_number(member.field, meant_number(text));
         }
     }
+    records.tape.push_back(same ? step::same : step::alike);
+    for (size_t at = 0; !same && at < kept_.size(); ++at) records.add_to_tape(texts_[kept + at]);
 }
 
 }  // namespace boxscore

@@ -33,6 +33,11 @@ class RecordPattern {
         uint32_t lead_start, lead_size;  // of the fixed text in front of it
         uint64_t lead_mask;              // of that text's first 8 bytes
     };
+    // A member that is kept as text, and where the form has its value.
+    struct Kept {
+        Field field;
+        size_t start, size;
+    };
     enum Slot : uint32_t { id, score, area, height, width, box, pose = box + 4 };
     enum TextSlot : uint32_t { image, category, shape, kept };
 
@@ -51,7 +56,7 @@ class RecordPattern {
     bool rle_ = false;
     std::vector<double> numbers_;
     std::vector<std::string_view> texts_;
-    std::vector<Field> kept_;  // of the members that are kept as text
+    std::vector<Kept> kept_;
 };
 
 }  // namespace boxscore

@@ -18,6 +18,7 @@ std::string_view skip(json::value& value) {
 }
 
 std::optional<double> meant_number(std::string_view text) {
+    if (text.size() == 1 && text[0] >= '0' && text[0] <= '9') return text[0] - '0';  // most flags
     if (text.size() > 1 && text.front() == '"' && text.back() == '"')
         text = text.substr(1, text.size() - 2);
     if (text == "true" || text == "True") return 1;
