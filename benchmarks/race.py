@@ -132,6 +132,8 @@ def child(label, library):
 
 def race(row, libraries, cores, runs):
     """{library: medians}, for the libraries that can do the job."""
+    for path in prepare(row.workload).rglob("*.*"):
+        path.read_bytes()  # or whichever library goes first would wait for the disk
     samples = {library: [] for library in libraries}
     for _ in range(runs):
         for library, found in list(samples.items()):
@@ -154,7 +156,6 @@ def race(row, libraries, cores, runs):
 
 
 def table_line(row, runs):
-    prepare(row.workload)
     libraries = ["boxscore", *filter(importlib.util.find_spec, row.peers)]
     both = race(row, libraries, 2, runs)
     ours = both.pop("boxscore")

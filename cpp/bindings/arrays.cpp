@@ -1,4 +1,4 @@
-// Arrays and nested lists to columns.
+// Arrays and nested lists to columns, and what numpy is slow at.
 #include <atomic>
 
 #include "bindings/objects.h"
@@ -154,6 +154,19 @@ py::tuple code_integers(const Array<int64_t>& ids) {
     return py::make_tuple(to_numpy(std::move(codes)), values);
 }
 
+// values[values > -1], in one pass over a flat array of any stride.
+py::array defined_values(const py::array_t<double, converting>& source) {
+    const auto values = source.unchecked<1>();
+    Column<double> defined(values.size());
+    size_t count = 0;
+    for (py::ssize_t at = 0; at < values.size(); ++at) {
+        defined[count] = values(at);
+        count += values(at) > -1;
+    }
+    defined.resize(count);
+    return to_numpy(std::move(defined));
+}
+
 // np.array(values, object).take(positions), which numpy is several times slower at.
 py::array take_objects(const py::tuple& values, const Array<int32_t>& positions) {
     py::array_t<py::object> taken(positions.size());  // of null pointers
@@ -173,6 +186,7 @@ void register_arrays(py::module_& module) {
     module.def("split_rows", &split_rows, "matrix"_a, "box_at"_a, "score_at"_a, "ids_at"_a,
                "threads"_a);
     module.def("take_objects", &take_objects, "values"_a, "positions"_a);
+    module.def("defined_values", &defined_values, "values"_a);
     module.def("code_integers", &code_integers, "ids"_a);
 }
 

@@ -1,5 +1,3 @@
-import sys
+from boxscore.cli import run_process
 
-from boxscore.cli import main
-
-sys.exit(main())
+run_process()

@@ -1,6 +1,7 @@
 """The command line."""
 
 import argparse
+import gc
 import json
 import os
 import sys
@@ -217,3 +218,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 1
+
+
+def run_process() -> NoReturn:
+    # Or Python would spend as long collecting, at exit above all, as a small evaluation takes.
+    gc.freeze()
+    gc.enable()
+    status = main()
+    sys.exit(status)

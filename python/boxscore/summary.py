@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boxscore import _core
 from boxscore.matches import Matches, Panel, accumulate_panels
 from boxscore.protocol import NO_CAP, Protocol, find_threshold
 from boxscore.tables import Array
@@ -108,8 +109,7 @@ class Summary:
         if protocol.devkit_matching and not statistic.is_recall:
             values = np.nan_to_num(average_precisions(values, protocol), nan=-1)
         # One flat mean of the defined values sums them in pycocotools' order.
-        flat = values.ravel()
-        defined = flat if flat.min(initial=0) > -1 else flat[flat > -1]
+        defined = _core.defined_values(values.reshape(-1))
         return float(defined.mean()) if len(defined) else None
 
 
