@@ -115,9 +115,15 @@ void RecordPattern::add_blank(Kind kind, uint32_t slot, const char* begin, const
     if (!learnt_up_to_) return;
     const auto start = static_cast<uint32_t>(learnt_up_to_ - learning_);
     const auto size = static_cast<uint32_t>(begin - learnt_up_to_);
-    blanks_.push_back(
-        {kind, slot, start, size, size < 8 ? (uint64_t{1} << 8 * size) - 1 : ~uint64_t{0}});
     learnt_up_to_ = end;
+    if (kind <= Kind::real && size <= 8 && !blanks_.empty()) {
+        Blank& last = blanks_.back();
+        if (last.kind == kind && last.slot + last.count == slot &&
+            !form_.compare(start, size, form_, last.lead_start, last.lead_size)) {
+            return void(++last.count);
+        }
+    }
+    blanks_.push_back({kind, slot, 1, start, size, load_word(leading_bytes(std::min(size, 8u)))});
 }
 
 // For the next `count` numbers of valid JSON.
@@ -164,6 +170,21 @@ const char* RecordPattern::read(const char* text, const char* stop, Records& rec
     return end;
 }
 
+// From the first number, whose lead has been checked. A list's separators cannot pass its end.
+template <bool integer>
+simdjson_really_inline const char* RecordPattern::fill_numbers(const char* text, const Blank& blank,
+                                                               const char* lead, double* out) {
+    const uint64_t separator = load_word(lead);
+    for (const double* const last = out + blank.count - 1;; ++out) {
+        const Number number = scan_number(text);
+        if (number.integer != integer || !is_exact(number)) return nullptr;
+        *out = number.value;
+        if (out == last) return number.end;
+        if ((load_word(number.end) ^ separator) & blank.lead_mask) return nullptr;
+        text = number.end + blank.lead_size;
+    }
+}
+
 const char* RecordPattern::fill_blanks(const char* text, const char* stop) {
     const char* const form = form_.data();
     double* const numbers = numbers_.data();
@@ -179,11 +200,10 @@ const char* RecordPattern::fill_blanks(const char* text, const char* stop) {
         text += size;
 
         if (blank->kind <= Kind::real) {
-            const Number number = scan_number(text);
-            if (!is_exact(number) || number.integer != (blank->kind == Kind::integer))
-                return nullptr;
-            numbers[blank->slot] = number.value;
-            text = number.end;
+            double* const out = numbers + blank->slot;
+            text = blank->kind == Kind::real ? fill_numbers<false>(text, *blank, lead, out)
+                                             : fill_numbers<true>(text, *blank, lead, out);
+            if (!text) return nullptr;
             continue;
         }
         if (blank->kind == Kind::end) return text;

@@ -8,6 +8,8 @@ import importlib
 import os
 import sys
 
+_BLAS_THREADS = "OPENBLAS_NUM_THREADS"
+
 
 def _is_command_line() -> bool:
     program = sys.argv[0] if sys.argv else ""
@@ -16,10 +18,15 @@ def _is_command_line() -> bool:
     return os.path.basename(program) in ("boxscore", "boxscore.exe")
 
 
-if _is_command_line():
-    gc.disable()  # until cli.run_process(), since imports leave nothing to collect
+def _load_numpy() -> None:
+    gc.disable()  # an import leaves nothing to collect
     # BLAS is never called, and its threads would spin on every core for a tenth of a second.
-    if "OPENBLAS_NUM_THREADS" not in os.environ:
-        os.environ["OPENBLAS_NUM_THREADS"] = "1"
-        importlib.import_module("numpy")
-        del os.environ["OPENBLAS_NUM_THREADS"]  # `boxscore run` must not pass it on
+    os.environ[_BLAS_THREADS] = "1"
+    importlib.import_module("numpy")
+    del os.environ[_BLAS_THREADS]  # `boxscore run` must not pass it on
+    gc.freeze()
+    gc.enable()
+
+
+if _is_command_line() and _BLAS_THREADS not in os.environ:
+    _load_numpy()

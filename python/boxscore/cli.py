@@ -221,8 +221,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run_process() -> NoReturn:
-    # Or Python would spend as long collecting, at exit above all, as a small evaluation takes.
-    gc.freeze()
-    gc.enable()
     status = main()
+    gc.freeze()  # or Python would spend as long collecting at exit as a small evaluation takes
     sys.exit(status)
