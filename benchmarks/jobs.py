@@ -19,12 +19,11 @@ BATCH = 16
 
 
 def _classes(library):
-    if library != "pycocotools":
-        module = importlib.import_module(library)
-        return module.COCO, module.COCOeval
-    return importlib.import_module("pycocotools.coco").COCO, importlib.import_module(
-        "pycocotools.cocoeval"
-    ).COCOeval
+    if library == "pycocotools":
+        coco, cocoeval = (importlib.import_module(f"{library}.{n}") for n in ("coco", "cocoeval"))
+        return coco.COCO, cocoeval.COCOeval
+    module = importlib.import_module(library)
+    return module.COCO, module.COCOeval_faster if library == "faster_coco_eval" else module.COCOeval
 
 
 def _finish(evaluator):
@@ -48,7 +47,7 @@ def _results(folder, form):
     return results
 
 
-def _vernier(folder, workload, form):
+def _vernier(folder, workload, form, load_first):
     """Through its own interface, which is its fast one."""
     from vernier import instance
 
@@ -61,25 +60,25 @@ def _vernier(folder, workload, form):
     def load():
         return instance.CocoDataset.from_json((folder / "gt.json").read_bytes())
 
-    truth, results = (None, None) if form == "files" else (load(), _results(folder, form))
+    truth, results = load() if load_first else None, _results(folder, form)
     threads = len(os.sched_getaffinity(0))
 
     def run():
-        inputs = (load(), (folder / "dt.json").read_bytes()) if truth is None else (truth, results)
-        return evaluator.evaluate(*inputs, num_threads=threads).stats[0]
+        found = (folder / "dt.json").read_bytes() if form == "files" else results
+        return evaluator.evaluate(
+            truth if load_first else load(), found, num_threads=threads
+        ).stats[0]
 
     return run
 
 
-def cocoeval(library, folder, workload, form="files"):
+def cocoeval(library, folder, workload, form="files", load_first=True):
     """Loading, evaluate, accumulate and summarize. With results in memory, the truth is loaded."""
+    load_first = load_first and form != "files"
     if library == "vernier":
-        return _vernier(folder, workload, form)
+        return _vernier(folder, workload, form, load_first)
     coco, evaluator_type = _classes(library)
-    results, loaded = (
-        _results(folder, form),
-        None if form == "files" else coco(str(folder / "gt.json")),
-    )
+    results, loaded = _results(folder, form), coco(str(folder / "gt.json")) if load_first else None
     options = {}
     if workload.federated and library == "hotcoco":
         hotcoco = importlib.import_module(library)
@@ -109,10 +108,10 @@ def cocoeval(library, folder, workload, form="files"):
     return run
 
 
-def evaluate(library, folder, workload):
-    """boxscore's one call, against each peer's usual way from files."""
+def evaluate(library, folder, workload, form="files"):
+    """boxscore's one call, against each peer's usual way. The truth always comes from its file."""
     if library != "boxscore":
-        return cocoeval(library, folder, workload)
+        return cocoeval(library, folder, workload, form, load_first=False)
     import boxscore
 
     options = {
@@ -120,10 +119,8 @@ def evaluate(library, folder, workload):
         "max_detections": workload.cap,
         "sigmas": sigmas_of(workload),
     }
-    protocol = "lvis" if workload.federated else "coco"
-    return lambda: (
-        boxscore.evaluate(folder / "gt.json", folder / "dt.json", protocol, **options).map
-    )
+    results = _results(folder, form)
+    return lambda: boxscore.evaluate(folder / "gt.json", results, workload.protocol, **options).map
 
 
 def label_folder(library, folder, workload, kind):
@@ -147,8 +144,13 @@ def label_folder(library, folder, workload, kind):
 
 PEER_SCRIPT = """
 import sys, {0} as library
-truth = library.COCO(sys.argv[1])
-evaluator = library.COCOeval(truth, truth.loadRes(sys.argv[2]), sys.argv[3])
+paths, iou_type, lvis = sys.argv[1:3], sys.argv[3], sys.argv[4] == "lvis"
+if lvis and library.__name__ == "hotcoco":
+    truth = library.LVIS(paths[0])
+    evaluator = library.LVISEval(truth, library.LVISResults(truth, paths[1]), iou_type)
+else:
+    truth, options = library.COCO(paths[0]), dict(lvis_style=True) if lvis else dict()
+    evaluator = library.COCOeval(truth, truth.loadRes(paths[1]), iou_type, **options)
 evaluator.evaluate(), evaluator.accumulate(), evaluator.summarize()
 print('{{"map": %r}}' % float(evaluator.stats[0]))
 """
@@ -158,9 +160,16 @@ def process(library, folder, workload):
     """A whole process, the interpreter's start-up included."""
     paths = [folder / "gt.json", folder / "dt.json"]
     if library == "boxscore":
-        arguments = ["-m", "boxscore", "eval", *paths, "--json", "--iou-type", workload.iou_type]
+        options = ["--iou-type", workload.iou_type, "--protocol", workload.protocol]
+        arguments = ["-m", "boxscore", "eval", *paths, "--json", *options]
     else:
-        arguments = ["-c", PEER_SCRIPT.format(library), *paths, workload.iou_type]
+        arguments = [
+            "-c",
+            PEER_SCRIPT.format(library),
+            *paths,
+            workload.iou_type,
+            workload.protocol,
+        ]
 
     def run():
         output = subprocess.check_output([sys.executable, *arguments], text=True)
@@ -217,12 +226,17 @@ def stream(library, folder, workload):
         import boxscore
 
         pairs = [
-            (_arrays(found, workload), _arrays(objects, workload) | {"image_id": image["id"]})
+            (
+                _arrays(found, workload),
+                _arrays(objects, workload) | image | {"image_id": image["id"]},
+            )
             for image, objects, found in images
         ]
         batches = [tuple(zip(*batch, strict=True)) for batch in _batches(pairs)]
 
-        evaluator = boxscore.Evaluator(iou_type=workload.iou_type, box_format="xywh")
+        evaluator = boxscore.Evaluator(
+            workload.protocol, iou_type=workload.iou_type, box_format="xywh"
+        )
 
         def run():
             for batch in batches:
@@ -250,7 +264,7 @@ def stream(library, folder, workload):
             )
         )
 
-    evaluator = hotcoco.StreamingEval(categories, iou_type=workload.iou_type)
+    evaluator = hotcoco.StreamingEval(categories, workload.iou_type, workload.federated)
 
     def run():
         for batch in batches:

@@ -35,9 +35,15 @@ class Row(NamedTuple):
         return f"{self.interface} | {self.workload} | {self.detail}"
 
 
-FROM_FILES = [name for name in WORKLOADS if name != "folders"]
+FROM_FILES = [name for name in WORKLOADS if name not in ("folders", "string ids")]
+GEOMETRIES = ("small", "boxes", "masks", "poses")
 ROWS = [
     *(Row("evaluate", name, jobs.evaluate) for name in FROM_FILES),
+    Row("evaluate", "string ids", jobs.evaluate, (*jobs.RUST, "faster_coco_eval", "pycocotools")),
+    *(
+        Row("evaluate", "boxes", partial(jobs.evaluate, form=form), detail=form)
+        for form in ("dicts", "array")
+    ),
     *(
         Row("evaluate", "folders", partial(jobs.label_folder, kind=kind), ("hotcoco",), detail)
         for kind, detail in (("voc", "VOC XML"), ("yolo", "YOLO labels"))
@@ -57,7 +63,7 @@ ROWS = [
             ("Evaluator", "boxes", "voc12"),
         )
     ),
-    *(Row("COCOeval", name, jobs.cocoeval) for name in ("small", "boxes", "masks", "poses")),
+    *(Row("COCOeval", name, jobs.cocoeval) for name in (*GEOMETRIES, "large")),
     *(
         Row("COCOeval", name, partial(jobs.cocoeval, form=form), detail=form)
         for name, form in (
@@ -73,16 +79,13 @@ ROWS = [
     ),
     *(
         Row("Evaluator", name, jobs.stream, ("hotcoco",), "batches")
-        for name in ("small", "boxes", "masks", "poses")
+        for name in (*GEOMETRIES, "1,200 classes", "lvis masks")
     ),
     *(
         Row("metric", name, jobs.metric, ("torchmetrics",), "tensors")
         for name in ("small", "boxes", "masks")
     ),
-    *(
-        Row("process", name, jobs.process, jobs.RUST[:2])
-        for name in ("small", "boxes", "masks", "poses")
-    ),
+    *(Row("process", name, jobs.process, jobs.RUST[:2]) for name in (*GEOMETRIES, "lvis", "large")),
 ]
 
 

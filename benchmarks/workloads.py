@@ -32,6 +32,10 @@ class Workload:
     federated: bool = False
     twist: str = ""  # see `twisted`
 
+    @property
+    def protocol(self):
+        return "lvis" if self.federated else "coco"
+
 
 BOXES = Workload()
 WORKLOADS = {

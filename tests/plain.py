@@ -1,7 +1,7 @@
 """Slow and obvious references, written from the protocols' rules."""
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 
 def iou(a, b, extra=0):
@@ -56,3 +56,23 @@ def nms(boxes, scores, labels, threshold):
         if all(labels[k] != labels[at] or iou(boxes[k], boxes[at]) <= threshold for k in kept):
             kept.append(at)
     return kept
+
+
+def confusions(objects, detections, threshold):
+    """{(true class, detected class): count} of one image's (corners, class) and (..., score)."""
+    counts, free = Counter(), list(objects)
+    ranked = sorted(detections, key=lambda each: -each[2])
+    for same_class in (True, False):
+        unmet = []
+        for box, label, score in ranked:
+            allowed = [each for each in free if each[1] == label or not same_class]
+            best = max(allowed, key=lambda each: iou(box, each[0]), default=None)
+            if best and iou(box, best[0]) >= threshold:
+                free.remove(best)
+                counts[best[1], label] += 1
+            else:
+                unmet.append((box, label, score))
+        ranked = unmet
+    counts.update((label, "background") for _, label in free)
+    counts.update(("background", label) for _, label, _ in ranked)
+    return counts

@@ -1,5 +1,6 @@
 import csv
 import math
+from collections import Counter
 
 import numpy as np
 import plain
@@ -67,6 +68,25 @@ def test_operating_points_by_hand(result):
     curve = result.pr_curve("cat", iou=0.25)
     assert curve.smoothed.tolist() == [1, 0.5, 0.5, 0.5]
     assert curve.ap == result.per_class_at(0.25)["cat"] == pytest.approx((51 + 50 * 0.5) / 101)
+
+
+@given(seeds, strategies.sampled_from([0, 0.4]), strategies.sampled_from([0.2, 0.5]))
+def test_confusion_matrix(seed, least_score, iou):
+    random, expected = np.random.default_rng(seed), Counter()
+
+    def rows(count):
+        low = random.uniform(0, 12, (count, 2))
+        boxes = np.hstack([low, low + random.uniform(8, 16, (count, 2))])
+        return np.column_stack(
+            [boxes, random.random(count), random.integers(3, size=count)]
+        ).tolist()
+
+    truth, detections = ({image: rows(count) for image in range(5)} for count in (5, 9))
+    for image in truth:
+        found = [(row[:4], row[5], row[4]) for row in detections[image] if row[4] >= least_score]
+        expected += plain.confusions([(row[:4], row[5]) for row in truth[image]], found, iou)
+    matrix, labels = boxscore.evaluate(truth, detections).confusion_matrix(least_score, iou)
+    assert matrix.tolist() == [[expected[real, seen] for seen in labels] for real in labels]
 
 
 def map_from_tables(result):

@@ -308,3 +308,15 @@ def test_bad_options_are_named(options):
 def test_swapped_arguments():
     with pytest.raises(boxscore.InputError, match=r"ground truth comes first|'score'"):
         boxscore.evaluate(*scene("bbox")[::-1])
+
+
+def test_arrays_of_any_alignment_and_byte_order():
+    def unaligned(values):
+        array = np.array(values, float)
+        return np.ndarray(array.shape, float, b"\0" + array.tobytes(), 1)
+
+    truth = [{"boxes": unaligned([[0, 0, 8, 8]]), "labels": np.array([1], ">i8")}]
+    found = {"boxes": np.array([[0, 0, 8, 5]], ">f8"), "scores": unaligned([1]), "labels": [1]}
+    # An IoU of 0.625 reaches three thresholds in ten.
+    assert boxscore.evaluate(truth, [found]).map == pytest.approx(0.3)
+    assert boxscore.box_iou(truth[0]["boxes"], found["boxes"]).tolist() == [[0.625]]

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings, strategies
 from scenes import (
     PYCOCOTOOLS,
+    assert_both_agree,
     assert_same,
     coco_scene,
     iou_types,
@@ -118,3 +119,28 @@ def test_box_iou():
     assert boxscore.box_iou([], b).shape == (0, 3)
     with pytest.raises(boxscore.InputError, match="N x 4"):
         boxscore.box_iou([[1, 2, 3]], b)
+
+
+@pytest.mark.parametrize("decimals", [2, 9])
+def test_a_class_large_enough_to_be_split_among_threads(decimals):
+    random = np.random.default_rng(decimals)
+    boxes = random.uniform(10, 120, (300, 100, 4))
+    annotations = [
+        {"id": 4 * image + at + 1, "image_id": image, "category_id": 1, "iscrowd": 0}
+        | {"bbox": box, "area": box[2] * box[3]}
+        for image in range(300)
+        for at, box in enumerate((boxes[image, :4] + random.normal(0, 1, (4, 4))).tolist())
+    ]
+    images = [{"id": image} for image in range(300)]
+    truth = {"images": images, "annotations": annotations, "categories": [{"id": 1}]}
+    results = [
+        {
+            "image_id": image,
+            "category_id": 1,
+            "bbox": box,
+            "score": round(random.random(), decimals),
+        }
+        for image in random.permutation(300).tolist()
+        for box in boxes[image].tolist()
+    ]
+    assert_both_agree(lambda api: numbers_of(score(api, truth, results, maxDets=[1, 7, 30, 100])))

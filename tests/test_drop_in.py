@@ -355,3 +355,21 @@ def test_download_stays_in_its_folder(write, tmp_path):
         gt.download(tmp_path / "out")
     assert (tmp_path / "out/a.jpg").read_bytes() == b"pixels"
     assert not (tmp_path / "b.jpg").exists()
+
+
+def test_scores_are_those_of_the_accumulation_whenever_they_are_read():
+    def client(api):
+        evaluator = score(api, *coco_scene(3, images=8))
+        accumulated = evaluator.eval
+        accumulated["precision"][:] = 0
+        evaluator.params.maxDets, evaluator.params.catIds = [1], evaluator.params.catIds[:1]
+        evaluator.evaluate()
+        rebuilt = type(accumulated)(pickle.loads(pickle.dumps(accumulated)))
+        return [
+            list(rebuilt),
+            rebuilt.get("nothing"),
+            {**accumulated}["scores"],
+            rebuilt["precision"],
+        ]
+
+    assert_both_agree(client)

@@ -2,7 +2,10 @@
 
 import gzip
 import json
+import math
+from decimal import Decimal
 
+import numpy as np
 import pytest
 from hypothesis import given, settings, strategies
 from scenes import PYCOCOTOOLS, coco_scene, score, seeds, stats_of
@@ -44,6 +47,8 @@ FIELDS = {
     "score": numbers | scalars,
     "area": numbers,
     "iscrowd": scalars,
+    "num_keypoints": strategies.integers(0, 2) | scalars,
+    "height": numbers | scalars,
     "keypoints": strategies.lists(numbers, max_size=20),
     "segmentation": rles | strategies.lists(strategies.lists(numbers)) | anything,
     "extra": strategies.just([{"image_id": 1}, {"image_id": 2}]) | anything,
@@ -53,7 +58,7 @@ FIELDS = {
 @strategies.composite
 def record_lists(draw):
     """Each record is the one before with a field or two changed, as patterns must cope with."""
-    keys = draw(strategies.permutations(list(FIELDS)))[: draw(strategies.integers(0, 10))]
+    keys = draw(strategies.permutations(list(FIELDS)))[: draw(strategies.integers(0, len(FIELDS)))]
     records = [{key: draw(FIELDS[key]) for key in keys}]
     for changed in draw(strategies.lists(strategies.sampled_from([*FIELDS, None]), max_size=20)):
         records.append(records[-1] | ({changed: draw(FIELDS[changed])} if changed else {}))
@@ -98,6 +103,26 @@ def test_numbers_round_as_python_rounds_them(tokens):
     assert _core.read_json(text.encode(), 1)["scores"].tolist() == [float(each) for each in tokens]
 
 
+@given(seeds)
+def test_numbers_that_all_but_tie(seed):
+    """The first digits of points halfway between two doubles, where any error shows."""
+    random, tokens = np.random.default_rng(seed), []
+    for value in (10 ** random.uniform(-4, 8, 200)).tolist():
+        halfway = f"{(Decimal(value) + Decimal(math.nextafter(value, math.inf))) / 2:f}"
+        tokens += [halfway[:length] for length in range(halfway.index(".") + 2, 24)]
+    text = "[" + ",".join(f'{{"score": {token}}}' for token in tokens) + "]"
+    assert _core.read_json(text.encode(), 1)["scores"].tolist() == [float(each) for each in tokens]
+
+
+def test_each_record_has_its_own_flags_and_sizes():
+    markers = [0, 1, 1, False, True, None, "1", 0.0, 0]
+    records = [{"iscrowd": each, "id": at, "height": 7 * at} for at, each in enumerate(markers)]
+    text = json.dumps({"images": records, "annotations": records}).encode()
+    (_, images), (_, annotations) = _core.read_json(text, 1)
+    assert images["sizes"][::2].tolist() == [7 * at for at in range(len(markers))]
+    assert (annotations["flags"] == _core.CROWD).tolist() == [0, 1, 1, 0, 1, 0, 1, 0, 0]
+
+
 @pytest.mark.parametrize(
     "record",
     [
@@ -131,10 +156,16 @@ def test_a_file_cut_at_any_byte_is_an_error(side, block_size):
         '"x": tru',
         "",
         '"x": "\xff',
+        '"x": "\xff"',
+        '"x": "a\nb"',
+        '"x": 01',
+        '"x": 1e',
+        '"x": nullx',
     ],
 )
 def test_broken_json_names_the_record(write, damage):
-    records = ['{"image_id": 1, "score": 0.5}'] * 40_000
+    usual = '"x": 5' if damage.startswith('"x"') else '"score": 0.5'
+    records = [f'{{"image_id": 1, {usual}}}'] * 40_000
     records[31_234] = f'{{"image_id": 1, {damage}}}'
     path = write("dt.json", f"[{', '.join(records)}]".encode("latin-1"))
     with pytest.raises(boxscore.InputError, match=r"dt\.json, record 31234: broken JSON"):

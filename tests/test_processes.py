@@ -216,3 +216,9 @@ def test_ctrl_c_stops_the_core():
             assert b"KeyboardInterrupt" in child.communicate(timeout=60)[1]
         finally:
             child.kill()
+
+
+def test_run_passes_on_no_setting_of_its_own(monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    check = "import os; print(os.environ.get('OPENBLAS_NUM_THREADS'))"
+    assert python("-m", "boxscore", "run", sys.executable, "-c", check).stdout == "None\n"

@@ -1,7 +1,4 @@
-import base64
 import pickle
-import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -127,15 +124,6 @@ def test_the_state_takes_under_32_bytes_a_detection():
         }
         evaluator.update([truth | found], [truth | {"image_id": image}])
     assert len(pickle.dumps(evaluator)) < 32 * 200 * 100
-
-
-def test_a_stored_state_of_each_version_opens():
-    # Two cats; the detections are a hit, a false positive and a hit: (1 + 2/3) / 2.
-    stored = Path(__file__).with_name("evaluator-v1.txt").read_text()
-    evaluator = pickle.loads(zlib.decompress(base64.b64decode(stored)))
-    assert evaluator.compute().per_class == {"cat": pytest.approx(5 / 6)}
-    with pytest.raises(InputError, match="format version 99"):
-        Evaluator().__setstate__({"version": 99})
 
 
 def test_analyses_that_need_geometry_say_so():

@@ -64,6 +64,8 @@ void Standings::count_quiet(const Workers& workers) {
     counts_.clear();
     counts_.pad((groups_.size() + 1) * gaps);
     for (const size_t place : places_) ++counts_[place];
+    const size_t stride = groups_.stride() * gaps, end = groups_.size() * gaps;
+    for (size_t at = stride; at < end; ++at) counts_[at] += counts_[at - stride];
 }
 
 void Standings::find_events(const Panel& panel, Column<uint32_t>& scratch,
@@ -72,11 +74,10 @@ void Standings::find_events(const Panel& panel, Column<uint32_t>& scratch,
     scratch.clear();
     scratch.pad(size);
     uint32_t* const quiet = scratch.data();
-    for (size_t group = 0; group < groups_.size(); ++group) {
-        if (!groups_.counts_in(group, panel)) continue;
+    groups_.each_in(panel, [&](size_t group) {
         const uint32_t* const counts = &counts_[group * (size + 1)];
         for (size_t at = 0; at < size; ++at) quiet[at] += counts[at];
-    }
+    });
 
     const Verdicts& verdicts = groups_.verdicts(panel.range);
     events.clear();

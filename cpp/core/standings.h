@@ -27,9 +27,15 @@ class QuietGroups {
         for (const size_t cap : caps_) exceeded += rank >= cap;
         return std::min(exceeded * patterns_.size() + pattern_of_[verdict], size());
     }
-    bool counts_in(size_t group, const Panel& panel) const {
-        return patterns_[group % patterns_.size()][panel.range] &&
-               caps_[group / patterns_.size()] <= panel.cap;
+    // Groups this far apart differ only in having the next cap.
+    size_t stride() const { return patterns_.size(); }
+    // Calls visit(group) for those with the panel's cap that are false positives in its range.
+    void each_in(const Panel& panel, auto visit) const {
+        const size_t first =
+            (std::ranges::lower_bound(caps_, panel.cap) - caps_.begin()) * stride();
+        for (size_t pattern = 0; pattern < stride(); ++pattern) {
+            if (patterns_[pattern][panel.range]) visit(first + pattern);
+        }
     }
 
   private:
@@ -62,7 +68,8 @@ class Standings {
     Column<Ranked> ranked_, scratch_;  // the eventful detections
     Column<Entry> entries_;            // the same
     Column<size_t> places_;            // of each quiet detection in `counts_`
-    Column<uint32_t> counts_;          // groups x gaps, where gap i is just above ranked_[i]
+    // groups x gaps, where gap i is just above ranked_[i]. A group includes those of smaller caps.
+    Column<uint32_t> counts_;
 };
 
 }  // namespace boxscore

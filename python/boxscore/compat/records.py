@@ -94,7 +94,7 @@ def unread_matches(records: Sequence[Any], shape: tuple[int, int, int]) -> Match
     found = list(itertools.compress(records, is_present))
     if set(map(type, found)) != {CellRecord}:
         return None
-    each_owner = [record.owner for record in found]
+    each_owner = [getattr(record, "owner", None) for record in found]
     numbers = positions_of(dict.fromkeys(each_owner))
     if None in numbers:
         return None

@@ -52,8 +52,11 @@ class LazyDict(dict[str, Any]):
     def _rest(self, owner: Any) -> dict[str, Any]:
         raise NotImplementedError
 
+    def _pending(self) -> Any:
+        return getattr(self, "owner", None)  # unset in one that a client made with type(self)()
+
     def fill(self) -> "LazyDict":
-        if (owner := self.owner) is not None:
+        if (owner := self._pending()) is not None:
             dict.update(self, self._rest(owner))
             self.owner = None
         return self
@@ -62,12 +65,12 @@ class LazyDict(dict[str, Any]):
         return self[key] if dict.__contains__(self, key) else dict.get(self.fill(), key, default)
 
     def __missing__(self, key: str) -> Any:
-        if self.owner is None:
+        if self._pending() is None:
             raise KeyError(key)
         return self.fill()[key]
 
     def __bool__(self) -> bool:
-        return self.owner is not None or len(self) > 0
+        return self._pending() is not None or len(self) > 0
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         return dict, (), None, None, iter(self.items())
