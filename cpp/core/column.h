@@ -23,6 +23,7 @@ void discard(void* start, size_t bytes);
 inline void prefetch([[maybe_unused]] const void* address) {
 #ifdef __GNUC__
     __builtin_prefetch(address);
+    __asm__ volatile("");  // or GCC drops calls to a function that does nothing but prefetch
 #endif
 }
 
