@@ -178,6 +178,15 @@ def test_broken_structure(write, text):
         boxscore.evaluate(coco_scene(0)[0], write("dt.json", text))
 
 
+@pytest.mark.parametrize(
+    "text", [b"[[:67} ,{", b'[{"a": [:1}} ,{"a": 1}]', b'[{"a": 1}, [[1},, {"a"']
+)
+def test_a_value_that_takes_the_closing_bracket_of_its_block(text):
+    for block_size in range(1, len(text) + 1):
+        with pytest.raises(_core.ReadError):
+            _core.read_json(text, 1, block_size)
+
+
 def test_deep_nesting_is_refused(write):
     with pytest.raises(boxscore.InputError, match="nests"):
         boxscore.COCO(write("gt.json", '{"info": ' + "[" * 200_000 + "]" * 200_000 + "}"))

@@ -68,12 +68,13 @@ class alignas(64) ConfusionCounter {
         for (const Ranked& item : wrong_) {
             const size_t at = item.row;
             const std::span<Overlap> all = geometry.overlaps(at, matcher_.least_overlap());
-            const auto taken = std::ranges::remove_if(
-                all, [&](const Overlap& each) { return !missed_[each.truth]; });
-            match(at, all.first(all.size() - taken.size()), [&](size_t truth) {
-                confusions.emplace_back(matches_.truth.category[geometry.truth.rows[truth]],
-                                        matches_.detections.category[geometry.detections.rows[at]]);
-            });
+            const auto is_taken = [&](const Overlap& each) { return !missed_[each.truth]; };
+            match(at, {all.begin(), std::remove_if(all.begin(), all.end(), is_taken)},
+                  [&](size_t truth) {
+                      confusions.emplace_back(
+                          matches_.truth.category[geometry.truth.rows[truth]],
+                          matches_.detections.category[geometry.detections.rows[at]]);
+                  });
         }
     }
 

@@ -21,7 +21,7 @@ void RecordParser::parse(std::span<char> list, Schema schema) {
         if (!end) {
             ++misses;
             if (*record != '{' || !(end = ValueScanner().find_end(record, close))) break;
-            read_alone({record, end});
+            read_alone({at + (record - at), size_t(end - record)});
         }
         while (is_space(*end)) ++end;
         if (end == close) return;
@@ -29,18 +29,27 @@ void RecordParser::parse(std::span<char> list, Schema schema) {
         at += end - at;
     }
     *at = '[';
-    const size_t before = rows(), size = close + 1 - at;
-    document_ = parser_.iterate(at, size, size + padding);
+    const size_t before = rows();
+    start_document({at, close + 1});
     for (json::value record : document_.get_array()) add_record(record);
     if (!document_.at_end() || rows() == before) reject_json();
 }
 
-void RecordParser::read_alone(std::string_view text) {
+// If broken JSON uses up the last bracket too soon, simdjson looks at the byte after it, and would
+// follow a comma there out of its index.
+void RecordParser::start_document(std::span<char> text) {
+    text.data()[text.size()] = '\0';
     document_ = parser_.iterate(text.data(), text.size(), text.size() + padding);
+}
+
+void RecordParser::read_alone(std::span<char> text) {
+    const char next = text.data()[text.size()];
+    start_document(text);
     json::value record = document_.get_value();
     add_record(record);
     if (!document_.at_end()) reject_json();
-    pattern_.learn(text, members_, block_.columns);
+    pattern_.learn({text.data(), text.size()}, members_, block_.columns);
+    text.data()[text.size()] = next;
 }
 
 void RecordParser::add_record(json::value& record) {

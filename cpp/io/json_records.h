@@ -10,6 +10,7 @@ class RecordParser {
   public:
     // Replaces the rows in hand with those of a JSON list, which zeroed padding must follow sooner
     // or later. Throws simdjson_error unless the text is exactly one list, with something in it.
+    // The text, and the byte after it, may be overwritten.
     void parse(std::span<char> list, Schema schema);
     size_t rows() const { return block_.columns.size(); }
     // Ships the rows in hand; always to the same `records`.
@@ -17,7 +18,8 @@ class RecordParser {
 
   private:
     Field identify(std::string_view key, size_t position);
-    void read_alone(std::string_view record);
+    void start_document(std::span<char> text);
+    void read_alone(std::span<char> record);
     void add_record(json::value& record);
     void read_record(json::value& record);
     // False if the value must be kept as text.
