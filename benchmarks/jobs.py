@@ -206,7 +206,7 @@ def _arrays(records, workload, corners=False):
     item = {
         key: np.array([each[name] for each in records])
         for key, name in fields.items()
-        if (name in records[0] if records else key in ("boxes", "labels"))
+        if (name in records[0] if records else key != "keypoints")
     }
     item["boxes"] = item["boxes"].reshape(-1, 4)
     item["boxes"][:, 2:] += item["boxes"][:, :2] * corners

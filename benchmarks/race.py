@@ -9,6 +9,7 @@ import contextlib
 import importlib.util
 import io
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -137,7 +138,7 @@ def race(row, libraries, cores, runs):
     """{library: medians}, for the libraries that can do the job."""
     for path in prepare(row.workload).rglob("*.*"):
         path.read_bytes()  # or whichever library goes first would wait for the disk
-    samples = {library: [] for library in libraries}
+    samples, patience = {library: [] for library in libraries}, None
     for _ in range(runs):
         for library, found in list(samples.items()):
             # A peer that is slow or far behind is not timed again.
@@ -147,9 +148,11 @@ def race(row, libraries, cores, runs):
             if found and library != "boxscore" and found[0]["seconds"] > min(3, 1.5 * min(peers)):
                 continue
             # Once one peer has finished, another that takes far longer cannot be the fastest.
-            timeout = 5 + 1.2 * min(peers) if peers and library != "boxscore" else None
+            timeout, start = None if found or library == "boxscore" else patience, time.monotonic()
             if outcome := in_fresh_process(__file__, [row.label, library], cores, timeout):
                 found.append(outcome)
+                if library != "boxscore":
+                    patience = min(patience or math.inf, 5 + 1.5 * (time.monotonic() - start))
             else:
                 del samples[library]
     return {

@@ -231,3 +231,23 @@ def test_torchmetrics_itself_under_the_alias(reference_metric, write):
     )
     for options, found in zip(each_type, pickle.loads(path.read_bytes()), strict=True):
         assert_outputs_close(reference_metric(**options)(*scene), found)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda boxes: boxes.T.contiguous().T,
+        lambda boxes: torch.cat([boxes, boxes], 1)[:, 4:],
+        lambda boxes: torch.cat([boxes[:1], boxes])[1:],
+        lambda boxes: boxes.int(),
+        lambda boxes: boxes.double().requires_grad_(),
+    ],
+)
+def test_tensors_in_any_layout(form):
+    boxes = torch.tensor([[0.0, 0, 8, 8], [20, 20, 28, 28]])
+    lower = form(boxes - torch.tensor([0, 0, 0, 3]))  # an IoU of 0.625: three thresholds in ten
+    nothing = dict.fromkeys(("boxes", "labels", "scores"), torch.tensor([]))
+    labels = torch.tensor([1]).expand(2)
+    found = {"boxes": lower, "labels": labels, "scores": torch.ones(2)}
+    result = boxscore.evaluate([nothing, {"boxes": boxes, "labels": labels}], [nothing, found])
+    assert result.per_class == {1: pytest.approx(0.3)}

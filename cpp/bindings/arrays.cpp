@@ -7,70 +7,6 @@
 namespace boxscore {
 namespace {
 
-// Null unless each array is contiguous, aligned and of one of the types `In`.
-template <class Out, class... In>
-py::object stack_as(std::span<const py::array> arrays, const std::vector<py::ssize_t>& shape) {
-    const auto holds = []<class T>(const py::array& array, T) {
-        return array.dtype().num() == py::dtype::num_of<T>() && array.dtype().byteorder() == '=' &&
-               array.flags() & py::array::c_style && array.flags() & aligned;
-    };
-    if (!(holds(arrays[0], In{}) || ...)) return {};
-    py::array_t<Out> stacked(shape);
-    Out* out = stacked.mutable_data();
-    for (const py::array& array : arrays) prefetch(array.data());
-    for (const py::array& array : arrays) {
-        const auto copy = [&]<class T>(T) {
-            if (!holds(array, T{})) return false;
-            out = std::copy_n(static_cast<const T*>(array.data()), array.size(), out);
-            return true;
-        };
-        if (!(copy(In{}) || ...)) return {};
-    }
-    return stacked;
-}
-
-// The rows of the arrays as one array, and each one's count of them. None unless all have rows of
-// one shape.
-py::object stack(std::span<const py::array> arrays) {
-    std::vector<py::ssize_t> shape(arrays[0].shape(), arrays[0].shape() + arrays[0].ndim());
-    if (shape.empty()) return py::none();
-    py::list counts(arrays.size());
-    shape[0] = 0;
-    for (size_t at = 0; at < arrays.size(); ++at) {
-        const std::span own(arrays[at].shape(), arrays[at].ndim());
-        if (own.empty() || !std::ranges::equal(std::span(shape).subspan(1), own.subspan(1))) {
-            return py::none();
-        }
-        shape[0] += own[0];
-        PyList_SET_ITEM(counts.ptr(), at, py::int_(own[0]).release().ptr());
-    }
-    py::object stacked = stack_as<double, double, float>(arrays, shape);
-    if (!stacked) stacked = stack_as<int64_t, int64_t, int32_t>(arrays, shape);
-    return stacked ? py::object(py::make_tuple(stacked, counts)) : py::none();
-}
-
-// For each of `keys` that any of the mappings has: stack() of its values if each has a numpy array
-// there, and otherwise None.
-py::dict stack_arrays(const py::object& mappings, const py::tuple& keys) {
-    py::dict out;
-    std::vector<py::array> arrays;
-    for (const py::handle key : keys) {
-        arrays.clear();
-        size_t present = 0, all = 0;
-        for_each_item(mappings, [&](const py::object& mapping) {
-            ++all;
-            const bool plain = PyDict_CheckExact(mapping.ptr());
-            PyObject* value = plain ? PyDict_GetItem(mapping.ptr(), key.ptr()) : nullptr;
-            present += plain ? value != nullptr : mapping.contains(key);
-            if (value && py::isinstance<py::array>(value)) {
-                arrays.push_back(py::reinterpret_borrow<py::array>(value));
-            }
-        });
-        if (present) out[key] = arrays.size() == all ? stack(arrays) : py::none();
-    }
-    return out;
-}
-
 // None unless every item of every list is `width` numbers.
 py::object stack_rows(const py::object& lists, size_t width) {
     Column<double> numbers;
@@ -181,7 +117,6 @@ py::array take_objects(const py::tuple& values, const Array<int32_t>& positions)
 }  // namespace
 
 void register_arrays(py::module_& module) {
-    module.def("stack_arrays", &stack_arrays, "mappings"_a, "keys"_a);
     module.def("stack_rows", &stack_rows, "lists"_a, "width"_a);
     module.def("split_rows", &split_rows, "matrix"_a, "box_at"_a, "score_at"_a, "ids_at"_a,
                "threads"_a);

@@ -22,6 +22,7 @@ void register_files(py::module_&);
 void register_restoring(py::module_&);
 void register_objects(py::module_&);
 void register_arrays(py::module_&);
+void register_stacking(py::module_&);
 void register_matching(py::module_&);
 void register_accumulation(py::module_&);
 void register_cells(py::module_&);

@@ -6,6 +6,7 @@ PYBIND11_MODULE(_core, module) {
     boxscore::register_restoring(module);
     boxscore::register_objects(module);
     boxscore::register_arrays(module);
+    boxscore::register_stacking(module);
     boxscore::register_matching(module);
     boxscore::register_accumulation(module);
     boxscore::register_cells(module);

@@ -3,12 +3,6 @@
 namespace boxscore {
 namespace {
 
-// Swallows the error of a failed conversion, but not an interrupt.
-void forgive() {
-    if (!PyErr_ExceptionMatches(PyExc_Exception)) throw py::error_already_set();
-    PyErr_Clear();
-}
-
 bool is_list(PyObject* value) { return PyList_Check(value) || PyTuple_Check(value); }
 
 bool is_nested(PyObject* value) {

@@ -8,6 +8,12 @@
 
 namespace boxscore {
 
+// Swallows the error of a failed conversion, but not an interrupt.
+inline void forgive() {
+    if (!PyErr_ExceptionMatches(PyExc_Exception)) throw py::error_already_set();
+    PyErr_Clear();
+}
+
 std::optional<double> to_unusual_number(PyObject* value);
 
 // A value that plainly means a number, such as 1, True, "1" or a numpy scalar.

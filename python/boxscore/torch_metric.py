@@ -226,20 +226,19 @@ def _edit_as_torchmetrics(table: Table, images: Sequence[Image]) -> None:
         table.flags[~(table.areas > 0)] &= ~np.uint16(_core.HAS_AREA)
     filled = (each["boxes"] for each in images if len(table.boxes) and np.shape(each["boxes"])[0])
     dtype = getattr(next(filled, None), "dtype", None)
-    if table.box_format != "xywh" and dtype in (torch.float32, torch.float16, torch.bfloat16):
-        # numpy is the quicker on small arrays, but has no bfloat16.
-        boxes: Any = (
-            table.boxes.astype(np.float32)
-            if dtype == torch.float32
-            else torch.tensor(table.boxes, dtype=dtype)
-        )
-        with np.errstate(all="ignore"):
-            for axis in (0, 1):
-                low, high = boxes[:, axis], boxes[:, axis + 2]
-                if table.box_format == "cxcywh":
-                    low[:], high[:] = low - high / 2, low + high / 2
-                high -= low
-        table.boxes, table.box_format = to_numpy(boxes).astype(float), "xywh"
+    if table.box_format == "xywh" or dtype not in (torch.float32, torch.float16, torch.bfloat16):
+        return
+    if (table.box_format, dtype) == ("xyxy", torch.float32):  # the usual case, many times as fast
+        table.boxes = np.ascontiguousarray(table.boxes)
+        _core.to_float32_sizes(table.boxes)
+    else:
+        boxes = torch.tensor(table.boxes, dtype=dtype)
+        low, high = boxes[:, :2], boxes[:, 2:]
+        if table.box_format == "cxcywh":
+            low[:], high[:] = low - high / 2, low + high / 2
+        high -= low
+        table.boxes = to_numpy(boxes).astype(float)
+    table.box_format = "xywh"
 
 
 def _with_mask_areas(boxes: Table, masks: Table) -> Table:

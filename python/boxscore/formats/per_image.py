@@ -1,6 +1,7 @@
 """Data in memory, image by image: a dict of arrays each, or rows of box, score and class."""
 
 import contextlib
+import itertools
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -54,9 +55,11 @@ def plain_id(value: Any) -> Any:
 def _join_alike(values: Sequence[Any]) -> tuple[Array, list[int]] | None:
     """Arrays or tensors of one type in one go, which also makes one copy from a GPU."""
     try:
+        counts = [value.shape[0] for value in values]
+        if 0 in counts and any(counts):  # an empty one is often of another type or shape
+            values = list(itertools.compress(values, counts))
         if len({value.dtype for value in values}) != 1:
             return None
-        counts = [value.shape[0] for value in values]
         if is_tensor(values[0]):
             return to_numpy(sys.modules["torch"].cat(values)), counts
         return np.concatenate(values), counts
@@ -151,7 +154,9 @@ def image_ids_of(items: Sequence[Any], name: str) -> list[Any] | None:
 class _DictReader:
     def __init__(self, items: Sequence[Mapping[str, Any]], name: str, ids: list[Any]) -> None:
         self.items = items
-        self.stacked = _core.stack_arrays(items, _ARRAY_KEYS)
+        torch = sys.modules.get("torch")
+        tensors = (torch.Tensor, torch.utils.dlpack.to_dlpack) if torch else (None, None)
+        self.stacked = _core.stack_arrays(items, _ARRAY_KEYS, *tensors)
         """Has each key that any dict has."""
         self.batch = Batch(name, ids, [])
         self.labels, counts = self.joined("labels", numeric=False)

@@ -1,0 +1,156 @@
+// One array or tensor an image, to one array a batch.
+#include "bindings/objects.h"
+
+namespace boxscore {
+namespace {
+
+// The layout in which the DLPack standard describes a tensor.
+struct PackedTensor {
+    enum : uint8_t { cpu = 1, integer = 0, real = 2 };
+
+    const char* data;
+    int32_t device_type, device_id, ndim;
+    uint8_t kind, bits;
+    uint16_t lanes;
+    const int64_t *shape, *strides;
+    uint64_t byte_offset;
+};
+
+// The contiguous numbers of an array or a tensor.
+struct Block {
+    py::object owner;
+    const void* data = nullptr;  // null unless they can be read in place
+    bool real = false, wide = false;
+    std::span<const int64_t> shape = {};
+
+    size_t size() const {
+        size_t product = 1;
+        for (const int64_t side : shape) product *= side;
+        return product;
+    }
+
+    template <class Wide, class Narrow>
+    Wide* copy_to(Wide* out) const {
+        return wide ? std::copy_n(static_cast<const Wide*>(data), size(), out)
+                    : std::copy_n(static_cast<const Narrow*>(data), size(), out);
+    }
+};
+
+Block of_array(const py::array& array) {
+    static_assert(sizeof(py::ssize_t) == sizeof(int64_t));
+    const py::dtype type = array.dtype();
+    const bool plain = (type.kind() == 'f' || type.kind() == 'i') && type.byteorder() == '=' &&
+                       (type.itemsize() == 4 || type.itemsize() == 8) &&
+                       array.flags() & py::array::c_style && array.flags() & aligned;
+    return {array,
+            plain ? array.data() : nullptr,
+            type.kind() == 'f',
+            type.itemsize() == 8,
+            {reinterpret_cast<const int64_t*>(array.shape()), size_t(array.ndim())}};
+}
+
+Block of_capsule(const py::object& capsule) {
+    if (!PyCapsule_IsValid(capsule.ptr(), "dltensor")) return {};
+    const auto& tensor =
+        *static_cast<PackedTensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
+    bool plain =
+        tensor.data && tensor.device_type == tensor.cpu &&
+        (tensor.kind == tensor.real || tensor.kind == tensor.integer) &&
+        (tensor.bits == 32 || tensor.bits == 64) &&
+        (reinterpret_cast<uintptr_t>(tensor.data) + tensor.byte_offset) % (tensor.bits / 8) == 0;
+    for (int64_t axis = tensor.ndim - 1, step = 1; tensor.strides && axis >= 0; --axis) {
+        plain &= tensor.shape[axis] < 2 || tensor.strides[axis] == step;
+        step *= tensor.shape[axis];
+    }
+    return {capsule,
+            plain ? tensor.data + tensor.byte_offset : nullptr,
+            tensor.kind == tensor.real,
+            tensor.bits == 64,
+            {tensor.shape, size_t(tensor.ndim)}};
+}
+
+template <class Wide, class Narrow>
+py::array copy_all(std::span<const Block> blocks, const std::vector<int64_t>& shape) {
+    py::array_t<Wide> stacked(shape);
+    Wide* out = stacked.mutable_data();
+    for (const Block& block : blocks) {
+        if (block.shape[0]) out = block.copy_to<Wide, Narrow>(out);
+    }
+    return stacked;
+}
+
+// The rows as one array, and each block's count of them. None unless all rows are of one kind and
+// shape; an empty block may be of any.
+py::object stack(std::span<const Block> blocks) {
+    const Block* model = nullptr;
+    py::list counts;
+    int64_t rows = 0;
+    for (const Block& block : blocks) {
+        if (block.shape.empty()) return py::none();
+        counts.append(block.shape[0]);
+        if (!block.shape[0]) continue;
+        if (!model) model = &block;
+        if (!block.data || block.real != model->real ||
+            !std::ranges::equal(block.shape.subspan(1), model->shape.subspan(1))) {
+            return py::none();
+        }
+        prefetch(block.data);
+        rows += block.shape[0];
+    }
+    if (!model) return py::none();
+    std::vector<int64_t> shape(model->shape.begin(), model->shape.end());
+    shape[0] = rows;
+    return py::make_tuple(model->real ? copy_all<double, float>(blocks, shape)
+                                      : copy_all<int64_t, int32_t>(blocks, shape),
+                          counts);
+}
+
+// For each of `keys` that any of the mappings has: stack() of its values, or None.
+py::dict stack_arrays(const py::object& mappings, const py::tuple& keys, py::handle tensor_type,
+                      py::handle to_dlpack) {
+    const auto block_of = [&](PyObject* value) -> Block {
+        if (!value) return {};
+        if (py::isinstance<py::array>(value))
+            return of_array(py::reinterpret_borrow<py::array>(value));
+        if (py::type::handle_of(value).ptr() != tensor_type.ptr()) return {};
+        PyObject* capsule = PyObject_CallOneArg(to_dlpack.ptr(), value);
+        if (capsule) return of_capsule(steal(capsule));
+        forgive();
+        return {};
+    };
+    py::dict out;
+    std::vector<Block> blocks;
+    for (const py::handle key : keys) {
+        blocks.clear();
+        bool present = false, hopeless = key.equal("masks"_name);  // which would be large to copy
+        for_each_item(mappings, [&](const py::object& mapping) {
+            const bool plain = PyDict_CheckExact(mapping.ptr());
+            PyObject* value = plain ? PyDict_GetItem(mapping.ptr(), key.ptr()) : nullptr;
+            present |= plain ? value != nullptr : mapping.contains(key);
+            if (hopeless) return;
+            const Block& block = blocks.emplace_back(block_of(value));
+            hopeless = block.shape.empty() || (block.shape[0] && !block.data);
+        });
+        if (present) out[key] = hopeless ? py::none() : stack(blocks);
+    }
+    return out;
+}
+
+// Corners in float32 to a corner and a size, in place, rounded as float32 arithmetic rounds them.
+void to_float32_sizes(py::array_t<double, py::array::c_style> boxes) {
+    double* const end = boxes.mutable_data() + boxes.size();
+    for (double* box = boxes.mutable_data(); box < end; box += 4) {
+        box[2] = float(box[2]) - float(box[0]);
+        box[3] = float(box[3]) - float(box[1]);
+    }
+}
+
+}  // namespace
+
+void register_stacking(py::module_& module) {
+    module.def("stack_arrays", &stack_arrays, "mappings"_a, "keys"_a, "tensor_type"_a,
+               "to_dlpack"_a);
+    module.def("to_float32_sizes", &to_float32_sizes, "boxes"_a.noconvert());
+}
+
+}  // namespace boxscore
