@@ -12,10 +12,10 @@ _BLAS_THREADS = "OPENBLAS_NUM_THREADS"
 
 
 def _is_command_line() -> bool:
-    program = sys.argv[0] if sys.argv else ""
-    if program == "-m":  # as it is while Python looks for the module
-        program = sys.orig_argv[-len(sys.argv)]
-    return os.path.basename(program) in ("boxscore", "boxscore.exe")
+    words = sys.argv
+    if words[:1] == ["-m"]:  # as it is while Python looks for the module
+        words = sys.orig_argv[-len(words) :]
+    return bool(words) and os.path.basename(words[0]) in ("boxscore", "boxscore.exe")
 
 
 def _load_numpy() -> None:

@@ -126,9 +126,8 @@ def _hits_and_false_positives(matches: Matches, threshold: float) -> tuple[Array
     """The rows of the true and of the false positives at a score threshold."""
     rows = _taking_part(matches.detections, np.flatnonzero(matches.scores >= threshold))
     outcomes = matches.outcomes[:, 0, 0].take(matches.detections.verdicts.take(rows))
-    return rows.compress(outcomes == _core.TRUE_POSITIVE), rows.compress(
-        outcomes == _core.FALSE_POSITIVE
-    )
+    hits, wrong = outcomes == _core.TRUE_POSITIVE, outcomes == _core.FALSE_POSITIVE
+    return rows.compress(hits), rows.compress(wrong)
 
 
 def at_score(matches: Matches, threshold: float, classes: Sequence[Any]) -> OperatingPoints:

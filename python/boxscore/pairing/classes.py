@@ -23,10 +23,9 @@ class ClassPairing(NamedTuple):
 def pair_classes(truth: Dataset, detections: Dataset, given: Names) -> ClassPairing:
     """`given` names the numbered classes of whichever side has no names of its own."""
     mine, theirs = truth.table.category.values, detections.table.category.values
-    used, listed = {*mine, *theirs}, given or truth.classes or detections.classes
-    if not (listed or truth.from_folder or detections.from_folder) and set(map(type, used)) <= {
-        int
-    }:
+    used, sides = {*mine, *theirs}, (truth, detections)
+    listed = given or any(side.classes or side.from_folder for side in sides)
+    if not listed and set(map(type, used)) <= {int}:
         # As in a training loop: bare numbers, with no list that one could be missing from.
         ids = sorted(used)
         positions = positions_of(ids)
