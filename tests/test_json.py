@@ -89,6 +89,19 @@ def test_hostile_layout(records, layout, block_size, info):
         assert json.dumps(restored(text.encode(), block_size), **layout) == text
 
 
+def assert_read_as_python_reads(tokens):
+    """Alone, and in lists, which have a reader of their own once a record repeats the last."""
+    expected = [float(each).hex() for each in tokens]
+    text = "[" + ",".join(f'{{"score": {token}}}' for token in tokens) + "]"
+    assert list(map(float.hex, _core.read_json(text.encode(), 1)["scores"])) == expected
+    for length, comma in ((4, ","), (7, ", "), (70, ",\n      ")):
+        numbers = ["1.5"] * length + tokens + ["1.5"] * (-len(tokens) % length)
+        lists = (comma.join(numbers[at : at + length]) for at in range(0, len(numbers), length))
+        text = "[" + ",".join(f'{{"keypoints":[{each}]}}' for each in lists) + "]"
+        found = _core.read_json(text.encode(), 1)["poses"][0][length : length + len(tokens)]
+        assert list(map(float.hex, found)) == expected
+
+
 @settings(max_examples=300)
 @given(
     strategies.lists(
@@ -99,8 +112,7 @@ def test_hostile_layout(records, layout, block_size, info):
     )
 )
 def test_numbers_round_as_python_rounds_them(tokens):
-    text = "[" + ",".join(f'{{"score": {token}}}' for token in tokens) + "]"
-    assert _core.read_json(text.encode(), 1)["scores"].tolist() == [float(each) for each in tokens]
+    assert_read_as_python_reads(tokens)
 
 
 @given(seeds)
@@ -109,9 +121,25 @@ def test_numbers_that_all_but_tie(seed):
     random, tokens = np.random.default_rng(seed), []
     for value in (10 ** random.uniform(-4, 8, 200)).tolist():
         halfway = f"{(Decimal(value) + Decimal(math.nextafter(value, math.inf))) / 2:f}"
-        tokens += [halfway[:length] for length in range(halfway.index(".") + 2, 24)]
-    text = "[" + ",".join(f'{{"score": {token}}}' for token in tokens) + "]"
-    assert _core.read_json(text.encode(), 1)["scores"].tolist() == [float(each) for each in tokens]
+        tokens += [halfway[:length] for length in range(halfway.index(".") + 2, 35)]
+    assert_read_as_python_reads(tokens)
+
+
+def test_numbers_at_the_edges_of_the_quick_paths():
+    wholes = ["0", "1", "9999999", "10000000", "99999999", "100000000"]
+    fractions = [each * places for places in range(1, 26) for each in "09"]
+    fractions += ["0" * places + "1" for places in range(25)]
+    tokens = [f"{whole}.{fraction}" for whole in wholes for fraction in fractions]
+    assert_read_as_python_reads(tokens + [f"-{each}" for each in tokens])
+
+
+@pytest.mark.parametrize("place", range(4))
+@pytest.mark.parametrize("token", ["01.5", "1.", ".5", "+1.5", "1.5.2", "1.5e", "1 .5", "1.5x", ""])
+def test_a_misspelt_number_in_a_list_is_never_read(token, place):
+    numbers = ["1.5"] * place + [token] + ["1.5"] * (3 - place)
+    text = f'[{{"bbox": [1.5, 1.5, 1.5, 1.5]}}, {{"bbox": [{", ".join(numbers)}]}}]'
+    with pytest.raises(_core.ReadError, match="record 1"):
+        _core.read_json(text.encode(), 1)
 
 
 def test_each_record_has_its_own_flags_and_sizes():

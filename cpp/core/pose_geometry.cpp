@@ -7,7 +7,12 @@ namespace {
 
 class PoseGeometry final : public Geometry {
   public:
-    explicit PoseGeometry(const Scene& scene) : Geometry(scene) {}
+    explicit PoseGeometry(const Scene& scene) : Geometry(scene) {
+        for (const double sigma : scene.rules.sigmas) {
+            variances_.push_back(2 * sigma * (2 * sigma));
+            widest_ = std::max(widest_, variances_.back());
+        }
+    }
 
     std::span<Overlap> overlaps(size_t detection, double least) override {
         return collect(detection, least,
@@ -15,56 +20,65 @@ class PoseGeometry final : public Geometry {
     }
 
   private:
-    // Where one of the detection's points should lie: a truth's point, or a region.
+    // Where one of the detection's points should lie.
     struct Target {
-        double left, top, right, bottom, variance;
+        double x, y, variance;
         size_t offset;
+    };
+
+    struct Aim {
+        Range targets;
+        Box region = nowhere;   // around the targets
+        Box reach = nowhere;    // outside it, every point is far from its target
+        bool anywhere = false;  // any place in the region is right for each point
     };
 
     // A point at this exponent or more adds under 0.05, which settles most pairs with no exp().
     static constexpr double far = 3, most_when_far = 0.05;
 
     double similarity(size_t detection, size_t other, double least) {
-        const std::span targets(targets_.data() + starts_[other],
-                                targets_.data() + starts_[other + 1]);
-        const bool apart = !(intersection(extents_[detection], reaches_[other], 1) > 0);
+        const Aim& aim = aims_[other];
+        const std::span targets(targets_.data() + aim.targets.begin, aim.targets.size());
+        const bool apart = !(intersection(extents_[detection], aim.reach, 1) > 0);
         const double area = truth.areas[other] + std::numeric_limits<double>::epsilon();
         if (targets.empty() || (apart && area > 0 && least > most_when_far)) return 0;
         const double* pose = scene_.detections.poses[detections.rows[detection]].data();
         const auto count = static_cast<double>(targets.size());
-        const auto squared_distance = [&](const Target& target) {
-            const double x = pose[target.offset], y = pose[target.offset + 1];
-            const double dx = positive_part(std::max(target.left - x, x - target.right));
-            const double dy = positive_part(std::max(target.top - y, y - target.bottom));
-            return dx * dx + dy * dy;
-        };
-        size_t near = 0;
-        for (const Target& target : targets) {
-            near += squared_distance(target) < 2 * far * area * target.variance;
-        }
-        if (area > 0 && double(near) + most_when_far * (count - double(near)) < least * count)
-            return 0;
 
-        double total = 0;
-        for (const Target& target : targets) {
-            total += std::exp(-(squared_distance(target) / target.variance / area / 2));
-        }
-        return total / count;
+        const auto mean_gaussian = [&](auto gap_to) {
+            const auto squared_distance = [&](const Target& target) {
+                const auto [dx, dy] = gap_to(target, pose[target.offset], pose[target.offset + 1]);
+                return dx * dx + dy * dy;
+            };
+            size_t near = 0;
+            for (const Target& target : targets) {
+                near += squared_distance(target) < 2 * far * area * target.variance;
+            }
+            if (area > 0 && double(near) + most_when_far * (count - double(near)) < least * count)
+                return 0.0;
+            double total = 0;
+            for (const Target& target : targets) {
+                total += std::exp(-(squared_distance(target) / target.variance / area / 2));
+            }
+            return total / count;
+        };
+        const auto to_point = [](const Target& target, double x, double y) {
+            return std::pair(x - target.x, y - target.y);
+        };
+        const auto to_region = [&box = aim.region](const Target&, double x, double y) {
+            return std::pair(positive_part(std::max(box.left - x, x - box.right)),
+                             positive_part(std::max(box.top - y, y - box.bottom)));
+        };
+        return aim.anywhere ? mean_gaussian(to_region) : mean_gaussian(to_point);
     }
 
     void measure(Size) override {
-        targets_.clear();
-        starts_.clear();
         for (size_t index = 0; index < truth.size(); ++index) {
             prefetch_start(scene_.truth.poses[truth.rows[index]]);
         }
-        for (size_t index = 0; index < truth.size(); ++index) {
-            starts_.push_back(targets_.size());
-            measure_truth(index);
-        }
-        starts_.push_back(targets_.size());
-        reaches_.resize(truth.size());
-        for (size_t index = 0; index < truth.size(); ++index) reaches_[index] = reach(index);
+        targets_.clear();
+        aims_.resize(truth.size());
+        for (size_t index = 0; index < truth.size(); ++index) aims_[index] = measure_truth(index);
         extents_.resize(detections.size());
         for (size_t index = 0; index < detections.size(); ++index) {
             if (index + 2 < detections.size()) {
@@ -74,72 +88,61 @@ class PoseGeometry final : public Geometry {
         }
     }
 
-    // The box outside which every point is far from this truth's targets.
-    Box reach(size_t index) const {
-        Box box = nowhere;
-        double variance = 0;
-        for (size_t at = starts_[index]; at < starts_[index + 1]; ++at) {
-            const Target& target = targets_[at];
-            box = {std::min({box.left, target.left, target.right}),
-                   std::min({box.top, target.top, target.bottom}),
-                   std::max({box.right, target.left, target.right}),
-                   std::max({box.bottom, target.top, target.bottom}), 0};
-            variance = std::max(variance, target.variance);
-        }
-        const double margin = std::sqrt(2 * far * std::abs(truth.areas[index]) * variance);
-        return {box.left - margin, box.top - margin, box.right + margin, box.bottom + margin, 0};
-    }
-
-    void measure_truth(size_t index) {
+    Aim measure_truth(size_t index) {
         const Side& side = scene_.truth;
-        const std::vector<double>& sigmas = scene_.rules.sigmas;
         const Row row = truth.rows[index];
         const std::span<const double> pose = side.poses[row];
         const bool excused = pose.empty() && side.has(row, flag::crowd | flag::no_keypoints);
-        if (pose.size() != 3 * sigmas.size() && !excused) {
+        if (pose.size() != 3 * variances_.size() && !excused) {
             truth.note(Fault::pose_length, index);
-            return mark_broken(truth, index);
+            mark_broken(truth, index);
+            return {};
         }
-        const auto aim = [&](size_t point, double left, double top, double right, double bottom) {
-            const double spread = 2 * sigmas[point];
-            targets_.push_back({left, top, right, bottom, spread * spread, 3 * point});
-        };
-        Box labelled = nowhere;
+        const size_t first = targets_.size();
+        Box region = nowhere;
         for (size_t point = 0; point < pose.size() / 3; ++point) {
             const double x = pose[3 * point], y = pose[3 * point + 1];
             if (!(pose[3 * point + 2] > 0)) continue;
             if (!std::isfinite(x + y)) truth.note(Fault::non_finite_pose, index);
-            aim(point, x, y, x, y);
-            labelled = {std::min(labelled.left, x), std::min(labelled.top, y),
-                        std::max(labelled.right, x), std::max(labelled.bottom, y), 0};
+            targets_.push_back({x, y, variances_[point], 3 * point});
+            region = {std::min(region.left, x), std::min(region.top, y), std::max(region.right, x),
+                      std::max(region.bottom, y), 0};
         }
-        const bool unlabelled = targets_.size() == starts_[index];
+        const bool unlabelled = targets_.size() == first;
         if (side.has(row, flag::has_keypoint_count) ? side.has(row, flag::no_keypoints)
                                                     : unlabelled) {
             truth.traits[index] |= Objects::ignored;
         }
 
         double& area = truth.areas[index];
-        area = unlabelled ? 0 : (labelled.right - labelled.left) * (labelled.bottom - labelled.top);
+        area = unlabelled ? 0 : (region.right - region.left) * (region.bottom - region.top);
         Box box;
         if (side.has(row, flag::has_box) && read_box(side, truth, index, box)) {
             area = box.area;
-            // With no point to aim at, any point within the box's own size of the box is right.
-            const double width = box.right - box.left, height = box.bottom - box.top;
-            for (size_t point = 0; unlabelled && point < sigmas.size(); ++point) {
-                aim(point, box.left - width, box.top - height, box.right + width,
-                    box.bottom + height);
+            if (unlabelled) {
+                // With no point to aim at, any point within the box's own size of the box is right.
+                region = widened(box, box.right - box.left, box.bottom - box.top);
+                for (size_t point = 0; point < variances_.size(); ++point) {
+                    targets_.push_back({0, 0, variances_[point], 3 * point});
+                }
             }
         }
         if (side.has(row, flag::has_area)) area = side.areas[row];
         if (!unlabelled && !(area > 0)) truth.note(Fault::pose_without_area, index);
         truth.bounds[index] = everywhere;
+        const double margin = std::sqrt(2 * far * std::abs(area) * widest_);
+        const Box reach = unlabelled ? everywhere : widened(region, margin, margin);
+        return {{first, targets_.size()}, region, reach, unlabelled};
+    }
+
+    static Box widened(const Box& box, double x, double y) {
+        return {box.left - x, box.top - y, box.right + x, box.bottom + y, 0};
     }
 
     void measure_detection(size_t index) {
         const std::span<const double> pose = scene_.detections.poses[detections.rows[index]];
         const auto [left, top, width, height] = pose_bounds(pose);
-        const bool fits = pose.size() == 3 * scene_.rules.sigmas.size();
+        const bool fits = pose.size() == 3 * variances_.size();
         if (!fits || !std::isfinite(width * height)) {
             detections.note(fits ? Fault::non_finite_pose : Fault::pose_length, index);
             return mark_broken(detections, index);
@@ -149,9 +152,11 @@ class PoseGeometry final : public Geometry {
         detections.bounds[index] = everywhere;
     }
 
+    Column<double> variances_;
+    double widest_ = 0;  // of those
     Column<Target> targets_;
-    Column<size_t> starts_;          // of each truth's targets
-    Column<Box> reaches_, extents_;  // of each truth, and of each detection's points
+    Column<Aim> aims_;     // of each truth
+    Column<Box> extents_;  // of each detection's points
 };
 
 }  // namespace

@@ -116,14 +116,7 @@ void RecordPattern::add_blank(Kind kind, uint32_t slot, const char* begin, const
     const auto start = static_cast<uint32_t>(learnt_up_to_ - learning_);
     const auto size = static_cast<uint32_t>(begin - learnt_up_to_);
     learnt_up_to_ = end;
-    if (kind <= Kind::real && size <= 8 && !blanks_.empty()) {
-        Blank& last = blanks_.back();
-        if (last.kind == kind && last.slot + last.count == slot &&
-            !form_.compare(start, size, form_, last.lead_start, last.lead_size)) {
-            return void(++last.count);
-        }
-    }
-    blanks_.push_back({kind, slot, 1, start, size, load_word(leading_bytes(std::min(size, 8u)))});
+    blanks_.push_back({kind, slot, start, size, load_word(leading_bytes(std::min(size, 8u))), {}});
 }
 
 // For the next `count` numbers of valid JSON.
@@ -131,8 +124,13 @@ const char* RecordPattern::add_numbers(const char* text, uint32_t slot, size_t c
     for (size_t at = 0; at < count; ++at) {
         while (is_space(*text) || *text == '[' || *text == ',') ++text;
         const Number number = scan_number(text);
-        add_blank(number.integer ? Kind::integer : Kind::real, uint32_t(slot + at), text,
-                  number.end);
+        const Kind kind = number.integer ? Kind::integer : Kind::real;
+        if (at > 0 && blanks_.back().kind == kind &&
+            blanks_.back().run.extend({learnt_up_to_, text})) {
+            learnt_up_to_ = number.end;
+        } else {
+            add_blank(kind, uint32_t(slot + at), text, number.end);
+        }
         text = number.end;
     }
     return text;
@@ -170,21 +168,6 @@ const char* RecordPattern::read(const char* text, const char* stop, Records& rec
     return end;
 }
 
-// From the first number, whose lead has been checked. A list's separators cannot pass its end.
-template <bool integer>
-simdjson_really_inline const char* RecordPattern::fill_numbers(const char* text, const Blank& blank,
-                                                               const char* lead, double* out) {
-    const uint64_t separator = load_word(lead);
-    for (const double* const last = out + blank.count - 1;; ++out) {
-        const Number number = scan_number(text);
-        if (number.integer != integer || !is_exact(number)) return nullptr;
-        *out = number.value;
-        if (out == last) return number.end;
-        if ((load_word(number.end) ^ separator) & blank.lead_mask) return nullptr;
-        text = number.end + blank.lead_size;
-    }
-}
-
 const char* RecordPattern::fill_blanks(const char* text, const char* stop) {
     const char* const form = form_.data();
     double* const numbers = numbers_.data();
@@ -201,8 +184,8 @@ const char* RecordPattern::fill_blanks(const char* text, const char* stop) {
 
         if (blank->kind <= Kind::real) {
             double* const out = numbers + blank->slot;
-            text = blank->kind == Kind::real ? fill_numbers<false>(text, *blank, lead, out)
-                                             : fill_numbers<true>(text, *blank, lead, out);
+            text = blank->kind == Kind::real ? blank->run.read<false>(text, out)
+                                             : blank->run.read<true>(text, out);
             if (!text) return nullptr;
             continue;
         }

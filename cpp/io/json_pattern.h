@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "io/number_run.h"
 #include "io/records.h"
 
 namespace boxscore {
@@ -30,9 +31,9 @@ class RecordPattern {
     struct Blank {
         Kind kind;
         uint32_t slot;                   // in numbers_ or texts_
-        uint32_t count;                  // of numbers in a row, each with the same lead
         uint32_t lead_start, lead_size;  // of the fixed text in front of it
         uint64_t lead_mask;              // of that text's first 8 bytes
+        NumberRun run;
     };
     // A member that is kept as text, and where the form has its value.
     struct Kept {
@@ -45,9 +46,6 @@ class RecordPattern {
     void add_blank(Kind kind, uint32_t slot, const char* begin, const char* end);
     const char* add_numbers(const char* text, uint32_t slot, size_t count);
     void add_shape(const char* text, const char* stop, ShapeKind kind);
-    template <bool integer>
-    static const char* fill_numbers(const char* text, const Blank& blank, const char* lead,
-                                    double* out);
     const char* fill_blanks(const char* text, const char* stop);
     void add_row(Records& records);
     void add_kept_values(Records& records);

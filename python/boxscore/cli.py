@@ -7,6 +7,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 import boxscore
@@ -90,6 +91,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # Left to find the width, argparse imports shutil and asks the terminal once an argument.
+        super().__init__(formatter_class=partial(argparse.HelpFormatter, width=80), **options)
+
     def error(self, message: str) -> NoReturn:
         self.exit(1, f"boxscore: error: {message} (see {self.prog} --help)\n")
 
