@@ -90,8 +90,7 @@ py::dict read_labels(const py::tuple& inputs, bool xml, size_t count, bool may_b
 
 void register_files(py::module_& module) {
     py::register_exception<InputError>(module, "ReadError", PyExc_ValueError);
-    module.def("read_json", &read_json, "source"_a, "threads"_a,
-               "block_size"_a = default_block_size);
+    module.def("read_json", &read_json, "source"_a, "threads"_a, "block_size"_a = 0);
     module.def("parse_json_shapes", &parse_json_shapes, "shapes"_a, "threads"_a);
     module.def("read_labels", &read_labels, "sources"_a, "xml"_a, "count"_a, "may_be_difficult"_a,
                "threads"_a);

@@ -11,6 +11,13 @@ namespace {
 
 constexpr size_t none = std::string_view::npos;
 
+// A small file is over before large blocks have repaid setting up their buffers. Neither limit is a
+// whole number of pages: AMD processors copy four times as slowly to a place that lies just past
+// its source within the page, and every block would then fall alike.
+size_t block_size_for(size_t file_size) {
+    return std::clamp<size_t>(file_size / 64, 33'000, 260'000);
+}
+
 // Between two records: the first one ends at `end` and the second starts at `next`.
 struct Cut {
     size_t end = none, next = none;
@@ -197,6 +204,7 @@ class ListReader {
 
 JsonFile read_json_file(const Source& source, const Workers& workers, size_t block_size) {
     JsonCursor cursor(source);
+    if (!block_size) block_size = block_size_for(cursor.source_size());
     const auto read_list = [&](Schema schema, const char* name) {
         if (cursor.accept(']')) return Records{};
         return ListReader(source, cursor, schema, name, block_size).read(workers);

@@ -10,7 +10,6 @@
 
 namespace boxscore {
 
-inline constexpr size_t default_block_size = 256 << 10;
 inline constexpr size_t max_record_size = size_t{1} << 30;
 
 // A member of the top-level object. The lists "images" and "annotations" become Records, and any
@@ -23,8 +22,8 @@ struct Section {
 // A top-level list, as in a result file, or the members of a top-level object.
 using JsonFile = std::variant<Records, std::vector<Section>>;
 
-// Throws InputError, with a message that does not name the file.
-JsonFile read_json_file(const Source& source, const Workers& workers,
-                        size_t block_size = default_block_size);
+// Throws InputError, with a message that does not name the file. The result does not depend on
+// `block_size`, which only tests need to give.
+JsonFile read_json_file(const Source& source, const Workers& workers, size_t block_size = 0);
 
 }  // namespace boxscore

@@ -125,10 +125,7 @@ def read_file(path: Path, threads: int) -> FileRecords | dict[str, Any]:
     """A result list, or a data set whose "images" and "annotations" are FileRecords."""
     name = str(path)
     try:
-        source = _plain_json(path)
-        size = len(source) if isinstance(source, bytes) else path.stat().st_size
-        # A small file is over before large blocks have repaid setting up their buffers.
-        content = _core.read_json(source, threads, min(max(size // 64, 32 << 10), 256 << 10))
+        content = _core.read_json(_plain_json(path), threads)
     except _core.ReadError as error:
         joint = ", " if str(error).startswith(("record", "annotation", "image")) else ": "
         raise InputError(f"{name}{joint}{error}") from None
