@@ -23,6 +23,8 @@ struct Block {
     bool real = false, wide = false;
     std::span<const int64_t> shape = {};
 
+    bool is_hopeless() const { return shape.empty() || (shape[0] && !data); }
+
     size_t size() const {
         size_t product = 1;
         for (const int64_t side : shape) product *= side;
@@ -86,11 +88,11 @@ py::object stack(std::span<const Block> blocks) {
     py::list counts;
     int64_t rows = 0;
     for (const Block& block : blocks) {
-        if (block.shape.empty()) return py::none();
+        if (block.is_hopeless()) return py::none();
         counts.append(block.shape[0]);
         if (!block.shape[0]) continue;
         if (!model) model = &block;
-        if (!block.data || block.real != model->real ||
+        if (block.real != model->real ||
             !std::ranges::equal(block.shape.subspan(1), model->shape.subspan(1))) {
             return py::none();
         }
@@ -105,9 +107,9 @@ py::object stack(std::span<const Block> blocks) {
                           counts);
 }
 
-// For each of `keys` that any of the mappings has: stack() of its values, or None.
-py::dict stack_arrays(const py::object& mappings, const py::tuple& keys, py::handle tensor_type,
-                      py::handle to_dlpack) {
+// stack() of what the dicts hold under `key`; None if any lacks it or is no dict.
+py::object stack_arrays(const py::object& dicts, const py::str& key, py::handle tensor_type,
+                        py::handle to_dlpack) {
     const auto block_of = [&](PyObject* value) -> Block {
         if (!value) return {};
         if (py::isinstance<py::array>(value))
@@ -118,22 +120,13 @@ py::dict stack_arrays(const py::object& mappings, const py::tuple& keys, py::han
         forgive();
         return {};
     };
-    py::dict out;
     std::vector<Block> blocks;
-    for (const py::handle key : keys) {
-        blocks.clear();
-        bool present = false, hopeless = key.equal("masks"_name);  // which would be large to copy
-        for_each_item(mappings, [&](const py::object& mapping) {
-            const bool plain = PyDict_CheckExact(mapping.ptr());
-            PyObject* value = plain ? PyDict_GetItem(mapping.ptr(), key.ptr()) : nullptr;
-            present |= plain ? value != nullptr : mapping.contains(key);
-            if (hopeless) return;
-            const Block& block = blocks.emplace_back(block_of(value));
-            hopeless = block.shape.empty() || (block.shape[0] && !block.data);
-        });
-        if (present) out[key] = hopeless ? py::none() : stack(blocks);
-    }
-    return out;
+    for_each_item(dicts, [&](const py::object& dict) {
+        if (!blocks.empty() && blocks.back().is_hopeless()) return;
+        const bool plain = PyDict_CheckExact(dict.ptr());
+        blocks.push_back(block_of(plain ? PyDict_GetItem(dict.ptr(), key.ptr()) : nullptr));
+    });
+    return stack(blocks);
 }
 
 // Corners in float32 to a corner and a size, in place, rounded as float32 arithmetic rounds them.
@@ -148,8 +141,7 @@ void to_float32_sizes(py::array_t<double, py::array::c_style> boxes) {
 }  // namespace
 
 void register_stacking(py::module_& module) {
-    module.def("stack_arrays", &stack_arrays, "mappings"_a, "keys"_a, "tensor_type"_a,
-               "to_dlpack"_a);
+    module.def("stack_arrays", &stack_arrays, "dicts"_a, "key"_a, "tensor_type"_a, "to_dlpack"_a);
     module.def("to_float32_sizes", &to_float32_sizes, "boxes"_a.noconvert());
 }
 

@@ -197,15 +197,11 @@ Curves accumulate(const Matches& matches, Interpolation interpolation,
 Column<Row> rank_all(const Matches& matches, const Workers& available) {
     const Workers workers = available.for_work(matches.ranks.size(), 10'000);
     const Groups groups = matches.detections_by_category(workers);
-    std::vector<size_t> starts = {0};
-    for (size_t category = 0; category < groups.size(); ++category) {
-        starts.push_back(starts.back() + groups[category].size());
-    }
     Column<Row> rows(groups.total_rows());
     parallel_for(workers, groups.size(), [&](size_t category, size_t) {
         Column<Ranked> ranked, scratch;
         matches.rank(groups[category], ranked, scratch, alone);
-        std::ranges::transform(ranked, rows.begin() + starts[category], &Ranked::row);
+        std::ranges::transform(ranked, rows.begin() + groups.start(category), &Ranked::row);
     });
     return rows;
 }

@@ -24,6 +24,8 @@ struct Matches {
     uint8_t outcome(const Rows& side, size_t row) const {
         return outcomes[side.verdicts[row] * ranges * thresholds];
     }
+    bool is_positive(size_t truth_row) const { return outcome(truth, truth_row) != ignored; }
+    bool is_hit(size_t row) const { return outcome(detections, row) == true_positive; }
     Verdicts verdicts_in(size_t range) const { return {outcomes, ranges, thresholds, range}; }
     Groups truth_by_category(const Workers& workers) const;
     Groups detections_by_category(const Workers& workers) const;

@@ -16,11 +16,11 @@ class alignas(64) ConfusionCounter {
     void add(size_t position, std::span<const Row> truth, std::span<const Row> detections) {
         size_t unmet = 0, wrong = 0;
         for (const Row row : truth) {
-            if (!is_positive(row)) continue;
+            if (!matches_.is_positive(row)) continue;
             ++objects[matches_.truth.category[row]], ++unmet;
         }
         for (const Row row : detections) {
-            const bool hit = is_hit(row);
+            const bool hit = matches_.is_hit(row);
             ++(hit ? hits : false_alarms)[matches_.detections.category[row]];
             unmet -= hit, wrong += !hit;
         }
@@ -34,23 +34,18 @@ class alignas(64) ConfusionCounter {
     std::vector<std::pair<int32_t, int32_t>> confusions;  // true category, detected category
 
   private:
-    bool is_positive(Row row) const { return matches_.outcome(matches_.truth, row) != ignored; }
-    bool is_hit(Row row) const {
-        return matches_.outcome(matches_.detections, row) == true_positive;
-    }
-
     // Only true positives take an object, so they alone tell which objects are missed.
     void find_missed() {
         Geometry& geometry = *image_.geometry;
         const Objects& detections = geometry.detections;
         missed_.clear();
-        for (const Row row : geometry.truth.rows) missed_.push_back(is_positive(row));
+        for (const Row row : geometry.truth.rows) missed_.push_back(matches_.is_positive(row));
         wrong_.clear();
         for (const Cell& cell : image_.cells) {
             bool started = false;
             for (size_t at = cell.detections.begin; at < cell.detections.end; ++at) {
                 const Row row = detections.rows[at];
-                if (!is_hit(row)) {
+                if (!matches_.is_hit(row)) {
                     wrong_.push_back({rank_key(matches_.scores[row]), row, Row(at)});
                     continue;
                 }

@@ -45,6 +45,8 @@ class Groups {
 
     size_t size() const { return starts_.size() - 1; }
     size_t total_rows() const { return rows_.size(); }
+    // How many rows the groups before this one have.
+    size_t start(size_t group) const { return starts_[group]; }
     std::span<const Row> operator[](size_t group) const {
         return {rows_.data() + starts_[group], rows_.data() + starts_[group + 1]};
     }

@@ -57,13 +57,9 @@ class Tabulator {
           met_(matching.truth_verdicts.size(), false) {}
 
     MatchTable run(const Workers& workers) {
-        std::vector<size_t> ranked_starts = {0}, missed_starts = {detections_.total_rows()};
-        for (size_t category = 0; category < matches_.categories; ++category) {
-            ranked_starts.push_back(ranked_starts.back() + detections_[category].size());
-        }
+        std::vector<size_t> missed_starts = {detections_.total_rows()};
         for (size_t row = 0; row < matches_.ranks.size(); ++row) {
-            if (matches_.outcome(matches_.detections, row) == true_positive)
-                met_[matching_.partners[row]] = true;
+            if (matches_.is_hit(row)) met_[matching_.partners[row]] = true;
         }
         for (size_t category = 0; category < matches_.categories; ++category) {
             const auto count =
@@ -75,17 +71,16 @@ class Tabulator {
         parallel_for(workers, order.size(), [&](size_t task, size_t) {
             const size_t category = order[task];
             out_.each_column([&](const char*, auto& column) {
-                prefault(column.data() + ranked_starts[category],
+                prefault(column.data() + detections_.start(category),
                          detections_[category].size() * sizeof column[0]);
             });
-            add_category(category, ranked_starts[category], missed_starts[category]);
+            add_category(category, detections_.start(category), missed_starts[category]);
         });
         return std::move(out_);
     }
 
   private:
-    bool is_positive(Row row) const { return matches_.outcome(matches_.truth, row) != ignored; }
-    bool is_missed(Row row) const { return is_positive(row) && !met_[row]; }
+    bool is_missed(Row row) const { return matches_.is_positive(row) && !met_[row]; }
 
     void prefetch_row(Row row) const {
         matches_.prefetch_row(row);
@@ -94,8 +89,8 @@ class Tabulator {
     }
 
     void add_category(size_t category, size_t next_ranked, size_t next_missed) {
-        const auto positives = static_cast<double>(
-            std::ranges::count_if(truth_[category], [&](Row row) { return is_positive(row); }));
+        const auto positives = static_cast<double>(std::ranges::count_if(
+            truth_[category], [&](Row row) { return matches_.is_positive(row); }));
         const double nan = std::nan("");
         int32_t hits = 0, false_alarms = 0;
         const auto add = [&](size_t at, int32_t image, uint8_t outcome) {

@@ -9,15 +9,11 @@ namespace {
 constexpr size_t few = 24;
 constexpr int max_bucket_bits = 11;
 
-bool before(const Ranked& a, const Ranked& b) {
-    return a.key < b.key || (a.key == b.key && a.tiebreak < b.tiebreak);
-}
-
 void insertion_sort(std::span<Ranked> items) {
     for (size_t next = 1; next < items.size(); ++next) {
         const Ranked item = items[next];
         size_t at = next;
-        for (; at > 0 && before(item, items[at - 1]); --at) items[at] = items[at - 1];
+        for (; at > 0 && item < items[at - 1]; --at) items[at] = items[at - 1];
         items[at] = item;
     }
 }
@@ -68,7 +64,7 @@ void bucket_sort(std::span<Ranked> items, Ranked* scratch, const Workers* worker
 
 void sort_with(std::span<Ranked> items, Column<Ranked>& scratch, const Workers* workers) {
     if (items.size() <= few) return insertion_sort(items);
-    if (std::is_sorted(items.begin(), items.end(), before)) return;
+    if (std::is_sorted(items.begin(), items.end())) return;
     scratch.clear();
     bucket_sort<&Ranked::key>(items, scratch.extend(items.size()), workers);
 }

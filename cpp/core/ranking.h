@@ -35,7 +35,7 @@ struct Ranked {
     }
 };
 
-// A stable sort by key, then tiebreak.
+// Items that tie in both key and tiebreak must come in order of row.
 void sort_ranked(std::span<Ranked> items, Column<Ranked>& scratch, const Workers& workers);
 void sort_ranked(std::span<Ranked> items, Column<Ranked>& scratch);
 

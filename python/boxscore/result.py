@@ -17,7 +17,7 @@ from boxscore.errors import InputError
 from boxscore.matches import Curves, Matches, accumulate
 from boxscore.protocol import COCO_RECALL_POINTS, NO_CAP, Protocol, score_threshold
 from boxscore.runtime import PathLike
-from boxscore.scene import Scene, match_partners
+from boxscore.scene import Scene, match
 from boxscore.tables import Array
 from boxscore.text_table import format_table
 
@@ -253,7 +253,7 @@ class Result:
         if index is not None:
             return self._matches.at_threshold(index)
         scene = self.scene(f"IoU {iou}, which is not one of the evaluated thresholds,")
-        return match_partners(scene, iou, self._threads).matches
+        return match(replace(scene, protocol=scene.protocol.at(iou)), self._threads)
 
 
 def compare(

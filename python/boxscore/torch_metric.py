@@ -17,7 +17,7 @@ from boxscore.compat.cells import overlaps_by_cell
 from boxscore.errors import InputError
 from boxscore.formats import Reading, read_batch
 from boxscore.formats.per_image import to_numpy
-from boxscore.matches import Matches, accumulate
+from boxscore.matches import Curves, Matches, accumulate
 from boxscore.pairing import pair
 from boxscore.protocol import Protocol, choice, fractions, make_protocol
 from boxscore.runtime import thread_count
@@ -163,21 +163,28 @@ class MeanAveragePrecision(Metric):
                 matches[average] = found.with_classes(labels if average == "macro" else [0])
             headline = matches[self.average]
             checks.announce(headline.notices)
-            values = self._summarize(protocol, matches)
+            curves = None
             if self.extended_summary:
                 curves = accumulate(headline, protocol, thread_count(), with_scores=True)
+            values = self._summarize(protocol, matches, curves)
+            if curves:
                 values["ious"] = _overlaps(packets[f"{protocol.iou_type} ious"], headline)
                 values |= {name: torch.tensor(array) for name, array in curves._asdict().items()}
             prefix = f"{protocol.iou_type}_" if len(self.iou_type) > 1 else ""
             output |= {prefix + key: value for key, value in values.items()}
         return output | {"classes": torch.tensor(labels, dtype=torch.int32)}
 
-    def _summarize(self, protocol: Protocol, matches: dict[str, Matches]) -> dict[str, Any]:
+    def _summarize(
+        self, protocol: Protocol, matches: dict[str, Matches], curves: Curves | None
+    ) -> dict[str, Any]:
+        """`curves` are those of the headline average, if they have been found already."""
         shown = self.max_detection_thresholds
         named = summary.pycocotools_statistics(Protocol("coco"), shown)
         statistics = [_within(protocol, each) for each in named]
         summaries = {
-            average: summary.Summary.of_matches(protocol, each, statistics, thread_count())
+            average: summary.Summary.of_arrays(protocol, curves.precision, curves.recall)
+            if curves and average == self.average
+            else summary.Summary.of_matches(protocol, each, statistics, thread_count())
             for average, each in matches.items()
         }
         values = {}

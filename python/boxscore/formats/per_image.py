@@ -16,7 +16,6 @@ from boxscore.tables import NO_NUMBERS, Array, Dataset, Ids, Images, Origin, Rag
 
 _MARKERS = {"iscrowd": _core.CROWD, "difficult": _core.DIFFICULT, "ignore": _core.IGNORE}
 _PLAIN_IDS = {int, str, type(None)}
-_ARRAY_KEYS = ("labels", "boxes", "scores", "area", "keypoints", "masks", "height", *_MARKERS)
 _GEOMETRY_KEYS = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints"}
 
 
@@ -155,17 +154,20 @@ class _DictReader:
     def __init__(self, items: Sequence[Mapping[str, Any]], name: str, ids: list[Any]) -> None:
         self.items = items
         torch = sys.modules.get("torch")
-        tensors = (torch.Tensor, torch.utils.dlpack.to_dlpack) if torch else (None, None)
-        self.stacked = _core.stack_arrays(items, _ARRAY_KEYS, *tensors)
-        """Has each key that any dict has."""
+        self.tensor_reader = (torch.Tensor, torch.utils.dlpack.to_dlpack) if torch else (None, None)
+        self.keys: set[str] = set().union(*items)
         self.batch = Batch(name, ids, [])
         self.labels, counts = self.joined("labels", numeric=False)
         self.batch = Batch(name, ids, counts)
 
+    def stacked(self, key: str) -> tuple[Array, list[int]] | None:
+        """The quick way, for plain numbers that are all in the processor's own memory."""
+        return _core.stack_arrays(self.items, key, *self.tensor_reader)
+
     def joined(
         self, key: str, width: int = 0, default: float | None = None, *, numeric: bool = True
     ) -> tuple[Array, list[int]]:
-        stacked = self.stacked.get(key)
+        stacked = self.stacked(key)
         if stacked and stacked[0].shape[1:] == ((width,) if width else ()):
             return stacked
         return _join(self.values(key, default), key, self.batch, width, numeric=numeric)
@@ -218,7 +220,7 @@ class _DictReader:
         return Ragged.from_offsets(*shapes)
 
     def poses(self) -> Ragged:
-        if joined := self.stacked.get("keypoints") or _join_alike(self.values("keypoints")):
+        if joined := self.stacked("keypoints") or _join_alike(self.values("keypoints")):
             self.check_counts("keypoints", joined[1])
             poses = self.pose_rows(0, joined[0])
             return Ragged.from_offsets(poses.ravel(), np.arange(len(poses) + 1) * poses.shape[1])
@@ -238,7 +240,7 @@ class _DictReader:
             raise InputError(f"{where}: 'keypoints' must be N x points x 3: {error}") from None
 
     def image_sizes(self) -> Array:
-        if "height" not in self.stacked:
+        if "height" not in self.keys:
             return NO_NUMBERS
         sides = [[plain_id(item.get(key)) for key in ("height", "width")] for item in self.items]
         return np.array(sides, float)
@@ -277,7 +279,7 @@ def read_dicts(
     """One dict an image. Without `ids`, their positions stand in."""
     image_ids = list(range(len(items))) if ids is None else ids
     reader = _DictReader(items, name, image_ids)
-    batch, keys = reader.batch, reader.stacked.keys()
+    batch, keys = reader.batch, reader.keys
     wanted = _GEOMETRY_KEYS[iou_type]
     if wanted not in keys and not (iou_type == "segm" and is_truth) and iou_type != "keypoints":
         wanted = next((key for key in _GEOMETRY_KEYS.values() if key in keys), wanted)
