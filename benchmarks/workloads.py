@@ -4,6 +4,7 @@ Detections imitate a model run at a low score threshold: a good hit for most obj
 class confusions and a long tail of background, as float32 values the way frameworks dump them.
 """
 
+import io
 import json
 import shutil
 from dataclasses import dataclass, replace
@@ -210,6 +211,7 @@ def _write_folders(folder, truth, results):
     """The ground truth again as VOC XML and as YOLO labels, and the results to go with those."""
     for name in ("voc", "yolo"):
         (folder / name).mkdir()
+    picture = _blank_jpeg()
     by_image = {image["id"]: [] for image in truth["images"]}
     for annotation in truth["annotations"]:
         by_image[annotation["image_id"]].append(annotation)
@@ -236,7 +238,7 @@ def _write_folders(folder, truth, results):
             f"<annotation>{head}\n{''.join(xml)}</annotation>\n"
         )
         (folder / f"yolo/{stem}.txt").write_text("\n".join(lines))
-        _write_blank_png(folder / f"yolo/{stem}.png")
+        (folder / f"yolo/{stem}.jpg").write_bytes(picture)
     names = ", ".join(f"class{each['id']:02}" for each in truth["categories"])
     (folder / "yolo/data.yaml").write_text(f"nc: {len(truth['categories'])}\nnames: [{names}]\n")
     (folder / "numbered.json").write_text(
@@ -244,10 +246,11 @@ def _write_folders(folder, truth, results):
     )
 
 
-def _write_blank_png(path):
+def _blank_jpeg():
     from PIL import Image
 
-    Image.new("1", (WIDTH, HEIGHT)).save(path, compress_level=1)
+    Image.new("RGB", (WIDTH, HEIGHT)).save(file := io.BytesIO(), "JPEG")
+    return file.getvalue()
 
 
 def prepare(name, workload=None, seed=0):

@@ -5,6 +5,7 @@
 #include "io/json_file.h"
 #include "io/json_shapes.h"
 #include "io/label_files.h"
+#include "io/picture_sizes.h"
 
 namespace boxscore {
 namespace {
@@ -13,6 +14,12 @@ namespace {
 Source to_source(py::handle source) {
     if (py::isinstance<py::bytes>(source)) return source.cast<std::string_view>();
     return source.cast<std::filesystem::path>();
+}
+
+std::vector<Source> to_sources(const py::tuple& inputs) {
+    std::vector<Source> sources;
+    for (const py::handle input : inputs) sources.push_back(to_source(input));
+    return sources;
 }
 
 py::bytes to_json_list(const Interner& texts) {
@@ -60,8 +67,7 @@ py::object parse_json_shapes(const py::object& source, size_t threads) {
 
 py::dict read_labels(const py::tuple& inputs, bool xml, size_t count, bool may_be_difficult,
                      size_t threads) {
-    std::vector<Source> sources;
-    for (const py::handle input : inputs) sources.push_back(to_source(input));
+    const std::vector<Source> sources = to_sources(inputs);
     LabelFiles read = without_gil(threads, [&](const Workers& workers) {
         return read_label_files(sources, {xml, count, may_be_difficult}, workers);
     });
@@ -86,6 +92,12 @@ py::dict read_labels(const py::tuple& inputs, bool xml, size_t count, bool may_b
     return out;
 }
 
+py::array picture_sizes(const py::tuple& inputs, size_t threads) {
+    const std::vector<Source> sources = to_sources(inputs);
+    return to_numpy(without_gil(
+        threads, [&](const Workers& workers) { return read_picture_sizes(sources, workers); }));
+}
+
 }  // namespace
 
 void register_files(py::module_& module) {
@@ -94,6 +106,7 @@ void register_files(py::module_& module) {
     module.def("parse_json_shapes", &parse_json_shapes, "shapes"_a, "threads"_a);
     module.def("read_labels", &read_labels, "sources"_a, "xml"_a, "count"_a, "may_be_difficult"_a,
                "threads"_a);
+    module.def("picture_sizes", &picture_sizes, "sources"_a, "threads"_a);
 }
 
 }  // namespace boxscore

@@ -1,9 +1,11 @@
-// The same bytes as a text file of each kind and as VOC XML; and as a number, against strtod.
+// The same bytes as a text file of each kind, as VOC XML and as a picture; and as a number, against
+// strtod.
 #include <cmath>
 
 #include "fuzz/harness.h"
 #include "io/label_files.h"
 #include "io/number.h"
+#include "io/picture_sizes.h"
 
 using namespace boxscore;
 
@@ -16,6 +18,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         const LabelledBoxes& boxes = read.boxes;
         require(boxes.numbers.size() == format.count * boxes.lines.size(), "each row is whole");
     }
+    const Column<double> sides = read_picture_sizes(sources, {});
+    require(std::isnan(sides[0]) ? std::isnan(sides[1]) : sides[0] * sides[1] > 0,
+            "a size is whole");
 
     const std::string padded = std::string(text) + std::string(padding, '\0');
     if (const Number number = scan_number(padded.data()); number.end && !std::isnan(number.value)) {

@@ -29,7 +29,11 @@ void Reader::read(size_t offset, size_t count, Column<char>& bytes) {
     char* const out = bytes.extend(count + padding);
     if (file_.is_open()) {
         if (offset != position_) file_.pubseekpos(static_cast<std::streamoff>(offset));
-        count = static_cast<size_t>(file_.sgetn(out, static_cast<std::streamsize>(count)));
+        try {
+            count = static_cast<size_t>(file_.sgetn(out, static_cast<std::streamsize>(count)));
+        } catch (const std::ios::failure& error) {
+            throw InputError("cannot be read: " + error.code().message());
+        }
         position_ = offset + count;
     } else {
         count = memory_.copy(out, count, std::min(offset, memory_.size()));

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from boxscore import _core
 from boxscore.errors import InputError, import_extra
 from boxscore.formats import files
 from boxscore.formats.files import Folder
@@ -136,16 +137,23 @@ def from_config(path: Path, image_set: str | None) -> Layout:
     raise InputError(f"{path}: found no labels for '{split}: {entry}'. Give their folder itself.")
 
 
-def read_image_sizes(paths: Sequence[str]) -> Array:
+def read_image_sizes(paths: Sequence[str], threads: int) -> Array:
     """Height and width as displayed, which is what labelling tools see."""
-    image_module = import_extra("PIL.Image", "Pillow", "Reading image sizes")
-    orientation_tag, sizes = 0x0112, []
-    for chunk in in_chunks(paths, 64, "Reading image sizes"):
-        for path in chunk:
-            try:
-                with image_module.open(path) as image:
-                    turned = "exif" in image.info and image.getexif().get(orientation_tag, 1) > 4
-                    sizes.append(image.size if turned else image.size[::-1])
-            except (OSError, image_module.DecompressionBombError) as error:
-                raise InputError(f"{path}: cannot read the image's size: {error}") from None
-    return np.array(sizes, float).reshape(-1, 2)
+    chunks = in_chunks(paths, 8192, "Reading image sizes")
+    sizes = np.concatenate([_core.picture_sizes(tuple(each), threads) for each in chunks])
+    sizes = sizes.reshape(-1, 2)
+    for rows in in_chunks(np.flatnonzero(np.isnan(sizes[:, 0])).tolist(), 64, "Opening images"):
+        sizes[rows] = [_displayed_size(paths[row]) for row in rows]
+    return sizes
+
+
+def _displayed_size(path: str) -> Any:
+    """For any format, and for photographs that are stored on their side."""
+    image_module = import_extra("PIL.Image", "Pillow", f"Reading the size of {path}")
+    orientation_tag = 0x0112
+    try:
+        with image_module.open(path) as image:
+            turned = "exif" in image.info and image.getexif().get(orientation_tag, 1) > 4
+            return image.size if turned else image.size[::-1]
+    except (OSError, image_module.DecompressionBombError) as error:
+        raise InputError(f"{path}: cannot read the image's size: {error}") from None

@@ -31,16 +31,16 @@ def in_same_units(
     sizes[sizes <= 0] = np.nan
     positions = positions_of(images.ids)
     if theirs := detections.images:
-        _fill(sizes, theirs, [positions.get(images.translate(id_)) for id_ in theirs.ids])
+        _fill(sizes, theirs, [positions.get(images.translate(id_)) for id_ in theirs.ids], threads)
     if source is not None:
         by_stem = positions | {
             name: positions[id_] for id_, name in (stems_of(truth.images) or {}).items()
         }
         listed = read_image_list(source, threads)
         stems = stems_of(listed) or {}
-        _fill(sizes, listed, [by_stem.get(stems.get(id_)) for id_ in listed.ids])
+        _fill(sizes, listed, [by_stem.get(stems.get(id_)) for id_ in listed.ids], threads)
     if truth.images and truth.images.pictures:
-        _fill(sizes, truth.images, [positions[id_] for id_ in truth.images.ids])
+        _fill(sizes, truth.images, [positions[id_] for id_ in truth.images.ids], threads)
 
     def occupied(side: Side) -> Array:
         return np.bincount(side.image.resolve() + 1, minlength=len(sizes) + 1)[1:] > 0
@@ -65,14 +65,14 @@ def in_same_units(
     )
 
 
-def _fill(sizes: Array, source: Images, positions: list[Any]) -> None:
+def _fill(sizes: Array, source: Images, positions: list[Any], threads: int) -> None:
     """Gives the source's sizes to those of its images that have none yet."""
     unknown = np.isnan(sizes.sum(axis=1)).tolist()
     wanted = [at for at, place in enumerate(positions) if place is not None and unknown[place]]
     if not wanted or not (source.pictures or len(source.sizes)):
         return
     if source.pictures:
-        found = read_image_sizes([source.pictures[source.ids[at]] for at in wanted])
+        found = read_image_sizes([source.pictures[source.ids[at]] for at in wanted], threads)
     else:
         found = source.sizes[wanted]
     sizes[[positions[at] for at in wanted]] = np.where(found > 0, found, np.nan)
