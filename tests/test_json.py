@@ -125,6 +125,27 @@ def test_numbers_that_all_but_tie(seed):
     assert_read_as_python_reads(tokens)
 
 
+@given(seeds, layouts)
+def test_whole_numbers_written_as_integers_here_and_there(seed, layout):
+    """As JavaScript and Go write floats, and with the spacing uneven."""
+    random = np.random.default_rng(seed)
+
+    def some(count):
+        values = random.integers(-2, 40, count).tolist()
+        return [each if random.random() < 0.3 else each / 4 for each in values]
+
+    points, mask = int(random.integers(1, 50)), {"size": [2, 2], "counts": "04"}
+    records = [
+        {"score": some(1)[0], "keypoints": some(3 * points), "segmentation": mask, "bbox": some(4)}
+        | {"id": some(1)[0], "area": some(1)[0], "note": some(1)[0]}
+        for _ in range(12)
+    ]
+    gap = int(random.integers(1, 3 * points + 6))
+    texts = (json.dumps(each, **layout).replace(",", " ,", gap) for each in records)
+    found = restored(f"[{','.join(texts)}]".encode(), 1 << 16)
+    assert json.dumps(found) == json.dumps(records)
+
+
 def test_numbers_at_the_edges_of_the_quick_paths():
     wholes = ["0", "1", "9999999", "10000000", "99999999", "100000000"]
     fractions = [each * places for places in range(1, 26) for each in "09"]

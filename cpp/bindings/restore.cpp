@@ -65,6 +65,8 @@ class JsonLoader {
     std::unordered_map<std::string_view, py::object> keys_;
 };
 
+std::string_view take_text(Unpacker& tape) { return tape.take_text(tape.take<uint32_t>()); }
+
 class Restorer {
   public:
     Restorer(const py::object& table, const py::object& ids, bool of_images)
@@ -78,10 +80,10 @@ class Restorer {
         if (of_images) names_[size_t(Field::image_id)] = names_[size_t(Field::id)];
     }
 
-    // Reads one record's steps, and builds the record only if `wanted`. `own_values`, if given,
-    // take the place of those in the steps.
-    py::object replay(Unpacker& tape, Unpacker* own_values, Row row, bool wanted) {
-        const auto take_text = [](Unpacker& from) { return from.take_text(from.take<uint32_t>()); };
+    // Reads one record's steps, and builds the record only if `wanted`. `own_values` and
+    // `own_marks`, if given, take the place of those in the steps.
+    py::object replay(Unpacker& tape, Unpacker* own_values, Unpacker* own_marks, Row row,
+                      bool wanted) {
         py::object record = wanted ? py::dict() : py::object();
         for (char next; (next = tape.take<char>()) != step::end;) {
             if (next == step::raw_record) {
@@ -102,6 +104,8 @@ class Restorer {
                        field != Field::id) {
                 detail = tape.take_text(1);
             }
+            if (own_marks && field != Field::segmentation)
+                detail = own_marks->take_text(detail.size());
             if (wanted) record[names_[size_t(field)]] = value(field, row, detail);
         }
         return record;
@@ -159,6 +163,11 @@ py::list restore_records(const py::object& table, const py::object& ids,
     Unpacker previous = tape;
     py::list records;
     for (Row row = 0; row < end && !tape.rest().empty(); ++row) {
+        std::optional<Unpacker> marks;
+        if (tape.rest().front() == step::retyped) {
+            tape.take<char>();
+            marks.emplace(take_text(tape));
+        }
         const bool alike = tape.rest().front() == step::alike;
         const bool same = alike || tape.rest().front() == step::same;
         if (same) {
@@ -167,8 +176,8 @@ py::list restore_records(const py::object& table, const py::object& ids,
             previous = tape;
         }
         Unpacker again = previous;
-        const py::object record =
-            restorer.replay(same ? again : tape, alike ? &tape : nullptr, row, row >= begin);
+        const py::object record = restorer.replay(same ? again : tape, alike ? &tape : nullptr,
+                                                  marks ? &*marks : nullptr, row, row >= begin);
         if (row >= begin) records.append(record);
         if (row % 4096 == 0 && PyErr_CheckSignals() != 0) throw py::error_already_set();
     }

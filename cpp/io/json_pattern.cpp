@@ -95,15 +95,17 @@ void RecordPattern::learn(std::string_view record, std::span<const Member> membe
             add_blank(Kind::value, field == Field::image_id ? image : category, value,
                       end_of_value(value, stop));
         } else if (field == Field::bbox) {
-            add_numbers(value, box, 4);
+            add_numbers(Kind::number, value, box, 4);
         } else if (field == Field::keypoints) {
             const size_t count = columns.poses.values.size() - columns.poses.starts[row];
             numbers_.resize(pose + count);
-            add_numbers(value, pose, count);
+            add_numbers(Kind::number, value, pose, count);
         } else if (field == Field::segmentation) {
             add_shape(value, stop, ShapeKind(columns.shapes.values[columns.shapes.starts[row]]));
+        } else if (field == Field::id) {
+            add_numbers(Kind::integer, value, id, 1);
         } else {
-            add_numbers(value, field == Field::id ? id : field == Field::score ? score : area, 1);
+            add_numbers(Kind::number, value, field == Field::score ? score : area, 1);
         }
         if (!learnt_up_to_) return forget();
     }
@@ -116,21 +118,21 @@ void RecordPattern::add_blank(Kind kind, uint32_t slot, const char* begin, const
     const auto start = static_cast<uint32_t>(learnt_up_to_ - learning_);
     const auto size = static_cast<uint32_t>(begin - learnt_up_to_);
     learnt_up_to_ = end;
-    blanks_.push_back({kind, slot, start, size, load_word(leading_bytes(std::min(size, 8u))), {}});
+    blanks_.push_back({kind, slot, start, size, load_word(leading_bytes(std::min(size, 8u)))});
 }
 
 // For the next `count` numbers of valid JSON.
-const char* RecordPattern::add_numbers(const char* text, uint32_t slot, size_t count) {
+const char* RecordPattern::add_numbers(Kind kind, const char* text, uint32_t slot, size_t count) {
     for (size_t at = 0; at < count; ++at) {
         while (is_space(*text) || *text == '[' || *text == ',') ++text;
         const Number number = scan_number(text);
-        const Kind kind = number.integer ? Kind::integer : Kind::real;
-        if (at > 0 && blanks_.back().kind == kind &&
-            blanks_.back().run.extend({learnt_up_to_, text})) {
+        if (at > 0 && blanks_.back().run.extend({learnt_up_to_, text})) {
             learnt_up_to_ = number.end;
         } else {
             add_blank(kind, uint32_t(slot + at), text, number.end);
         }
+        Blank& blank = blanks_.back();
+        blank.integers_in_form |= uint64_t{number.integer} << (blank.run.count - 1);
         text = number.end;
     }
     return text;
@@ -144,7 +146,7 @@ void RecordPattern::add_shape(const char* text, const char* stop, ShapeKind kind
         const char* const key = std::find(text, stop, '"');
         text = std::find(key, stop, ':') + 1;
         if (key[1] == 's') {
-            text = add_numbers(text, height, 2);
+            text = add_numbers(Kind::integer, text, height, 2);
         } else {
             const char* const counts = std::find(text, stop, '"') + 1;
             text = end_of_counts(counts);
@@ -164,6 +166,7 @@ const char* RecordPattern::read(const char* text, const char* stop, Records& rec
         if (rle_ ? !size.known() || size.too_large() : texts_[shape][0] == '{') return nullptr;
     }
     add_row(records);
+    if (retyped_) add_integer_marks(records);
     add_kept_values(records);
     return end;
 }
@@ -171,7 +174,8 @@ const char* RecordPattern::read(const char* text, const char* stop, Records& rec
 const char* RecordPattern::fill_blanks(const char* text, const char* stop) {
     const char* const form = form_.data();
     double* const numbers = numbers_.data();
-    for (const Blank* blank = blanks_.data();; ++blank) {
+    retyped_ = false;
+    for (Blank* blank = blanks_.data();; ++blank) {
         const char* const lead = form + blank->lead_start;
         const size_t size = blank->lead_size;
         if (stop - text < static_cast<ptrdiff_t>(size)) return nullptr;
@@ -182,11 +186,13 @@ const char* RecordPattern::fill_blanks(const char* text, const char* stop) {
         if (differs) return nullptr;
         text += size;
 
-        if (blank->kind <= Kind::real) {
-            double* const out = numbers + blank->slot;
-            text = blank->kind == Kind::real ? blank->run.read<false>(text, out)
-                                             : blank->run.read<true>(text, out);
-            if (!text) return nullptr;
+        if (blank->kind <= Kind::number) {
+            const auto [end, integers] = blank->run.read(text, numbers + blank->slot);
+            const bool retyped = integers != blank->integers_in_form;
+            if (!end || (retyped && blank->kind == Kind::integer)) return nullptr;
+            blank->integers = integers;
+            retyped_ |= retyped;
+            text = end;
             continue;
         }
         if (blank->kind == Kind::end) return text;
@@ -223,6 +229,22 @@ void RecordPattern::add_row(Records& records) {
         pack(bytes, ShapeKind::json);
         bytes.append(texts_[shape].data(), texts_[shape].size());
     }
+}
+
+void RecordPattern::add_integer_marks(Records& records) {
+    marks_.clear();
+    for (const Blank& blank : blanks_) {
+        if (blank.kind != Kind::number) continue;
+        const size_t first = blank.slot < box ? 0 : blank.slot - (blank.slot < pose ? box : pose);
+        for (size_t at = 0; at < blank.run.count;) {
+            const size_t place = (first + at) % 8;
+            if (place == 0) marks_.push_back(0);
+            marks_.back() |= static_cast<char>(blank.integers >> at << place);
+            at += 8 - place;
+        }
+    }
+    records.tape.push_back(step::retyped);
+    records.add_to_tape(marks_);
 }
 
 void RecordPattern::add_kept_values(Records& records) {

@@ -27,13 +27,14 @@ class RecordPattern {
     const char* read(const char* text, const char* stop, Records& records);
 
   private:
-    enum class Kind : uint8_t { integer, real, value, rle_text, end };
+    enum class Kind : uint8_t { integer, number, value, rle_text, end };
     struct Blank {
         Kind kind;
         uint32_t slot;                   // in numbers_ or texts_
         uint32_t lead_start, lead_size;  // of the fixed text in front of it
         uint64_t lead_mask;              // of that text's first 8 bytes
-        NumberRun run;
+        NumberRun run = {};
+        uint64_t integers_in_form = 0, integers = 0;  // a bit for each of the run's numbers
     };
     // A member that is kept as text, and where the form has its value.
     struct Kept {
@@ -44,10 +45,11 @@ class RecordPattern {
     enum TextSlot : uint32_t { image, category, shape, kept };
 
     void add_blank(Kind kind, uint32_t slot, const char* begin, const char* end);
-    const char* add_numbers(const char* text, uint32_t slot, size_t count);
+    const char* add_numbers(Kind kind, const char* text, uint32_t slot, size_t count);
     void add_shape(const char* text, const char* stop, ShapeKind kind);
     const char* fill_blanks(const char* text, const char* stop);
     void add_row(Records& records);
+    void add_integer_marks(Records& records);
     void add_kept_values(Records& records);
 
     std::vector<Blank> blanks_;
@@ -56,9 +58,11 @@ class RecordPattern {
     unsigned fields_ = 0;  // a bit for each Field that has blanks
     uint16_t flags_ = 0;
     bool rle_ = false;
+    bool retyped_ = false;  // the record has an integer where the form has none, or the reverse
     std::vector<double> numbers_;
     std::vector<std::string_view> texts_;
     std::vector<Kept> kept_;
+    std::string marks_;
 };
 
 }  // namespace boxscore

@@ -30,10 +30,10 @@ WITH_AVX2 inline uint64_t non_digits(const char* text) {
 }
 
 // Eight groups of four digits: two before the point, and six that start with the point as a zero.
-WITH_AVX2 inline __m256i digit_groups(const char* text, size_t whole, size_t places) {
+WITH_AVX2 inline __m256i digit_groups(const char* text, size_t whole, size_t length) {
     const __m256i digits = _mm256_subs_epu8(load(text + whole - max_whole), _mm256_set1_epi8('0')) &
                            ~load(leading_bytes(max_whole - whole)) &
-                           load(leading_bytes(max_whole + 1 + places));
+                           load(leading_bytes(max_whole - whole + length));
     const __m256i pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(10 + (1 << 8)));
     return _mm256_madd_epi16(pairs, _mm256_set1_epi32(100 + (1 << 16)));
 }
@@ -69,48 +69,76 @@ WITH_AVX2 inline uint64_t round_four(const __m256i* groups, double* out) {
 
 [[gnu::noinline]] Number scan_one(const char* text) { return scan_number(text); }
 
+// One run on its way from text to doubles.
+struct Batch {
+    __m256i groups[NumberRun::max_count];
+    const char* starts[NumberRun::max_count];
+    size_t size = 0;
+    uint64_t integers = 0, unsettled = 0;  // a bit for each number
+
+    // Adds numbers for as long as they are plain ones with a separator between them. Returns the
+    // end of the last, or null if there is none. It makes no call, so its constants stay in
+    // registers.
+    WITH_AVX2 const char* add_plain(const NumberRun& run, const char* text) {
+        const char* end = nullptr;
+        for (uint64_t marks = non_digits(text);;) {
+            const size_t whole = _tzcnt_u64(marks);
+            if (whole - 1 >= whole_limits[uint8_t(*text)]) return end;
+            size_t length = whole;
+            if (text[whole] == '.') {
+                length = _tzcnt_u64(_blsr_u64(marks));
+                if (length - whole - 2 >= max_places || (text[length] | 0x20) == 'e') return end;
+            } else {
+                if ((text[whole] | 0x20) == 'e') return end;
+                integers |= uint64_t{1} << size;
+            }
+            starts[size] = text;
+            groups[size] = digit_groups(text, whole, length);
+            end = text + length;
+            if (++size == run.count || !run.separator_at(end)) return end;
+            // Loaded from this number's start, so that the next need not wait for its end.
+            marks =
+                (non_digits(text) | non_digits(text + 32) << 32) >> (length + run.separator_size);
+            text = end + run.separator_size;
+        }
+    }
+
+    WITH_AVX2 const char* add_unusual(const char* text) {
+        const Number number = scan_one(text);
+        starts[size] = text;
+        groups[size] = __m256i{};
+        integers |= uint64_t{number.integer} << size;
+        unsettled |= uint64_t{1} << size++;
+        return is_exact(number) ? number.end : nullptr;
+    }
+
+    WITH_AVX2 void write(double* out) {
+        for (size_t next = 0; next < size; next += 4) {
+            const size_t at = std::min(next, size - 4);
+            unsettled |= round_four(groups + at, out + at) << at;
+        }
+        for (; unsettled; unsettled = _blsr_u64(unsettled)) {
+            const size_t at = _tzcnt_u64(unsettled);
+            out[at] = scan_one(starts[at]).value;
+        }
+    }
+};
+
 }  // namespace
 
 const bool has_avx2 = (__builtin_cpu_init(), __builtin_cpu_supports("avx2")) &&
                       __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("fma");
 
-WITH_AVX2 const char* read_reals_avx2(const NumberRun& run, const char* text, double* out) {
-    __m256i groups[NumberRun::max_count];
-    const char* starts[NumberRun::max_count];
-    uint64_t unsettled = 0;
-    uint64_t marks = non_digits(text);
-    for (size_t at = 0;;) {
-        starts[at] = text;
-        const size_t whole = _tzcnt_u64(marks), length = _tzcnt_u64(_blsr_u64(marks));
-        const size_t places = length - whole - 1;
-        if (whole - 1 < whole_limits[uint8_t(*text)] && text[whole] == '.' &&
-            places - 1 < max_places && (text[length] | 0x20) != 'e') [[likely]] {
-            groups[at] = digit_groups(text, whole, places);
-            // Loaded from this number's start, so that the next need not wait for its end.
-            marks =
-                (non_digits(text) | non_digits(text + 32) << 32) >> (length + run.separator_size);
-            text += length;
-        } else {
-            const Number number = scan_one(text);
-            if (number.integer || !is_exact(number)) return nullptr;
-            groups[at] = __m256i{};
-            unsettled |= uint64_t{1} << at;
-            text = number.end;
-            marks = non_digits(text + run.separator_size);
-        }
-        if (++at == run.count) break;
-        if (!run.separator_at(text)) return nullptr;
-        text += run.separator_size;
+WITH_AVX2 NumberRun::Reading read_with_avx2(const NumberRun& run, const char* text, double* out) {
+    Batch batch;
+    for (;; text += run.separator_size) {
+        const char* const end = batch.add_plain(run, text);
+        if (!(text = end ? end : batch.add_unusual(text))) return {};
+        if (batch.size == run.count) break;
+        if (!run.separator_at(text)) return {};
     }
-    for (size_t next = 0; next < run.count; next += 4) {
-        const size_t at = std::min(next, run.count - 4);
-        unsettled |= round_four(groups + at, out + at) << at;
-    }
-    for (; unsettled; unsettled = _blsr_u64(unsettled)) {
-        const size_t at = _tzcnt_u64(unsettled);
-        out[at] = scan_one(starts[at]).value;
-    }
-    return text;
+    batch.write(out);
+    return {text, batch.integers};
 }
 
 }  // namespace boxscore::detail

@@ -1,4 +1,4 @@
-// Several JSON numbers in a row, of one kind and with the same text between them.
+// Several JSON numbers in a row, with the same text between them.
 #pragma once
 
 #include "io/number.h"
@@ -29,35 +29,36 @@ struct NumberRun {
         return !((load_word(text) ^ separator) & separator_mask);
     }
 
-    // The end of the last number, or null if the padded text is not such a run. At least eight
-    // readable bytes must come before a run of four or more, as a list's key does.
-    template <bool integer>
-    const char* read(const char* text, double* out) const;
+    struct Reading {
+        const char* end = nullptr;  // of the last number; null if the text is not such a run
+        uint64_t integers = 0;      // a bit for each number that is written as one
+    };
+    // From padded text. Eight readable bytes must come before a run of four or more, as a list's
+    // key does.
+    Reading read(const char* text, double* out) const;
 };
-
-namespace detail {
 
 #if defined(__x86_64__) && defined(__GNUC__)
 #define BOXSCORE_AVX2
+namespace detail {
 extern const bool has_avx2;
-// For at least four real numbers, at twice the speed.
-const char* read_reals_avx2(const NumberRun& run, const char* text, double* out);
-#endif
-
+// For at least four numbers, at twice the speed.
+NumberRun::Reading read_with_avx2(const NumberRun& run, const char* text, double* out);
 }  // namespace detail
-
-template <bool integer>
-simdjson_really_inline const char* NumberRun::read(const char* text, double* out) const {
-#ifdef BOXSCORE_AVX2
-    if (!integer && count >= 4 && detail::has_avx2)
-        return detail::read_reals_avx2(*this, text, out);
 #endif
-    for (const double* const last = out + count - 1;; ++out) {
+
+simdjson_really_inline NumberRun::Reading NumberRun::read(const char* text, double* out) const {
+#ifdef BOXSCORE_AVX2
+    if (count >= 4 && detail::has_avx2) return detail::read_with_avx2(*this, text, out);
+#endif
+    uint64_t integers = 0;
+    for (size_t at = 0;;) {
         const Number number = scan_number(text);
-        if (number.integer != integer || !is_exact(number)) return nullptr;
-        *out = number.value;
-        if (out == last) return number.end;
-        if (!separator_at(number.end)) return nullptr;
+        if (!is_exact(number)) return {};
+        out[at] = number.value;
+        integers |= uint64_t{number.integer} << at;
+        if (++at == count) return {number.end, integers};
+        if (!separator_at(number.end)) return {};
         text = number.end + separator_size;
     }
 }

@@ -20,6 +20,9 @@ enum Step : char {
     raw_member,  // then the key and the value, each a uint32 length and JSON text
     raw_record,  // then such a value, for a record that is no object
     alike,       // as `same`, but then a value of its own for each raw_member
+    // In front of `same` or `alike`: a uint32 length, and the record's own marks of which numbers
+    // are integers, as they would follow its fields.
+    retyped,
 };
 }  // namespace step
 
