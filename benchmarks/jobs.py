@@ -219,8 +219,8 @@ def _arrays(records, workload, corners=False):
     return item
 
 
-def stream(library, folder, workload):
-    """Batches of 16, each library given the input that it is fastest with; then the summary."""
+def stream(library, folder, workload, size=BATCH):
+    """Batches, each library given the input that it is fastest with; then the summary."""
     images, categories = _by_image(folder)
     if library == "boxscore":
         import boxscore
@@ -232,7 +232,7 @@ def stream(library, folder, workload):
             )
             for image, objects, found in images
         ]
-        batches = [tuple(zip(*batch, strict=True)) for batch in _batches(pairs)]
+        batches = [tuple(zip(*batch, strict=True)) for batch in _batches(pairs, size)]
 
         evaluator = boxscore.Evaluator(
             workload.protocol, iou_type=workload.iou_type, box_format="xywh"
@@ -247,7 +247,7 @@ def stream(library, folder, workload):
     import hotcoco
 
     batches = []
-    for batch in _batches(images):
+    for batch in _batches(images, size):
         found = [each for *_, results in batch for each in results]
         if workload.iou_type == "bbox":
             found = np.array(

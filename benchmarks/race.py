@@ -37,7 +37,7 @@ class Row(NamedTuple):
 
 
 FROM_FILES = [name for name in WORKLOADS if name not in ("folders", "string ids")]
-GEOMETRIES = ("small", "boxes", "masks", "poses")
+GEOMETRIES = ("small", "boxes", "small masks", "masks", "small poses", "poses")
 ROWS = [
     *(Row("evaluate", name, jobs.evaluate) for name in FROM_FILES),
     Row("evaluate", "string ids", jobs.evaluate, (*jobs.RUST, "faster_coco_eval", "pycocotools")),
@@ -80,13 +80,20 @@ ROWS = [
     ),
     *(
         Row("Evaluator", name, jobs.stream, ("hotcoco",), "batches")
-        for name in (*GEOMETRIES, "1,200 classes", "lvis masks")
+        for name in (*GEOMETRIES, "1,200 classes", "small lvis", "lvis masks")
+    ),
+    *(
+        Row("Evaluator", name, partial(jobs.stream, size=1), ("hotcoco",), "one by one")
+        for name in ("boxes", "masks", "poses")
     ),
     *(
         Row("metric", name, jobs.metric, ("torchmetrics",), "tensors")
         for name in ("small", "boxes", "masks")
     ),
-    *(Row("process", name, jobs.process, jobs.RUST[:2]) for name in (*GEOMETRIES, "lvis", "large")),
+    *(
+        Row("process", name, jobs.process, jobs.RUST[:2])
+        for name in (*GEOMETRIES, "small lvis", "lvis", "large")
+    ),
 ]
 
 

@@ -55,6 +55,7 @@ WORKLOADS = {
     "one image": Workload(
         1, classes=10, objects=25_000, detections=50_000, cap=50_000, side=25, largest=45
     ),
+    "whole numbers": replace(BOXES, images=2000, decimals=1, twist="whole numbers"),
     "ragged masks": replace(BOXES, images=300, iou_type="segm", twist="ragged"),
     "133 points": Workload(
         1000, classes=1, objects=3, detections=20, iou_type="keypoints", points=133
@@ -64,6 +65,8 @@ WORKLOADS = {
     "lvis masks": Workload(500, 1203, objects=12, detections=300, iou_type="segm", federated=True),
     "large": Workload(80_000, 365, objects=15, decimals=3),
 }
+SMALL = {"small masks": "masks", "small poses": "poses", "small lvis": "lvis"}
+WORKLOADS |= {name: replace(WORKLOADS[full], images=100) for name, full in SMALL.items()}
 
 
 def sigmas_of(workload):
@@ -166,6 +169,11 @@ def twisted(random, results, twist):
         return [results[at] for at in random.permutation(len(results))]
     if twist == "by class":
         return sorted(results, key=lambda each: each["category_id"])
+    if twist == "whole numbers":  # as JavaScript and Go write them
+        return [
+            each | {"bbox": [value if value % 1 else int(value) for value in each["bbox"]]}
+            for each in results
+        ]
     if twist == "extra fields":
         return [
             each | {"category_name": f"class {each['category_id']}", "meta": {"anchor": at % 8400}}

@@ -89,6 +89,7 @@ py::tuple pack_masks(const py::iterable& parts) {
                 pack_all<int64_t>(shapes.values, codec.runs);
             });
         } else {
+            for_each_item(part, [](const py::object& rle) { prefetch_values(rle.ptr()); });
             for_each_item(part, [&](const py::object& segmentation) {
                 pack_shape(segmentation.ptr(), codec.numbers, shapes.open(rows++));
             });

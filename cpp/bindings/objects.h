@@ -37,6 +37,14 @@ inline void prefetch_keys(PyObject* item) {
     prefetch(keys + 64);
 }
 
+inline void prefetch_values(PyObject* item) {
+    PyObject* value;
+    for (Py_ssize_t at = 0; PyDict_Check(item) && PyDict_Next(item, &at, nullptr, &value);) {
+        prefetch(value);
+        prefetch(reinterpret_cast<const char*>(value) + 64);
+    }
+}
+
 // A list's items, each held while it is in use, since reading one can run code that edits the list.
 template <class Visit>
 void for_each_item(py::handle sequence, Visit visit) {

@@ -71,8 +71,23 @@ Block of_capsule(const py::object& capsule) {
             {tensor.shape, size_t(tensor.ndim)}};
 }
 
+struct BlockReader {
+    py::handle tensor_type, to_dlpack;
+
+    Block read(PyObject* value) const {
+        if (!value) return {};
+        if (py::isinstance<py::array>(value))
+            return of_array(py::reinterpret_borrow<py::array>(value));
+        if (py::type::handle_of(value).ptr() != tensor_type.ptr()) return {};
+        PyObject* capsule = PyObject_CallOneArg(to_dlpack.ptr(), value);
+        if (capsule) return of_capsule(steal(capsule));
+        forgive();
+        return {};
+    }
+};
+
 template <class Wide, class Narrow>
-py::array copy_all(std::span<const Block> blocks, const std::vector<int64_t>& shape) {
+py::array copy_all(std::span<const Block> blocks, std::span<const int64_t> shape) {
     py::array_t<Wide> stacked(shape);
     Wide* out = stacked.mutable_data();
     for (const Block& block : blocks) {
@@ -110,23 +125,63 @@ py::object stack(std::span<const Block> blocks) {
 // stack() of what the dicts hold under `key`; None if any lacks it or is no dict.
 py::object stack_arrays(const py::object& dicts, const py::str& key, py::handle tensor_type,
                         py::handle to_dlpack) {
-    const auto block_of = [&](PyObject* value) -> Block {
-        if (!value) return {};
-        if (py::isinstance<py::array>(value))
-            return of_array(py::reinterpret_borrow<py::array>(value));
-        if (py::type::handle_of(value).ptr() != tensor_type.ptr()) return {};
-        PyObject* capsule = PyObject_CallOneArg(to_dlpack.ptr(), value);
-        if (capsule) return of_capsule(steal(capsule));
-        forgive();
-        return {};
-    };
+    const BlockReader reader{tensor_type, to_dlpack};
     std::vector<Block> blocks;
     for_each_item(dicts, [&](const py::object& dict) {
         if (!blocks.empty() && blocks.back().is_hopeless()) return;
         const bool plain = PyDict_CheckExact(dict.ptr());
-        blocks.push_back(block_of(plain ? PyDict_GetItem(dict.ptr(), key.ptr()) : nullptr));
+        blocks.push_back(reader.read(plain ? PyDict_GetItem(dict.ptr(), key.ptr()) : nullptr));
     });
     return stack(blocks);
+}
+
+// Null unless the numbers are finite, and small enough for their products to be.
+py::object copy_moderate(const Block& block) {
+    if (!block.real) return copy_all<int64_t, int32_t>({&block, 1}, block.shape);
+    const py::array copy = copy_all<double, float>({&block, 1}, block.shape);
+    size_t moderate = 0;
+    for (const double value : std::span(static_cast<const double*>(copy.data()), block.size()))
+        moderate += std::abs(value) < 1e100;
+    return moderate == block.size() ? py::object(copy) : py::object();
+}
+
+// Dicts with copies of what these hold under `keys`; their form, as bytes; and their rows in all.
+// None unless they all have one form, the first two keys, integers under the first, and moderate
+// numbers in arrays of one length.
+py::object copy_arrays(const py::object& dicts, const py::tuple& keys, py::handle tensor_type,
+                       py::handle to_dlpack) {
+    const BlockReader reader{tensor_type, to_dlpack};
+    py::list copies;
+    std::vector<int64_t> first_form, form;
+    int64_t total = 0;
+    for (const py::handle dict : dicts) {
+        if (!PyDict_CheckExact(dict.ptr())) return py::none();
+        py::dict copy;
+        int64_t rows = 0;
+        form.clear();
+        for (size_t at = 0; at < keys.size(); ++at) {
+            PyObject* const key = PyTuple_GET_ITEM(keys.ptr(), at);
+            PyObject* const value = PyDict_GetItem(dict.ptr(), key);
+            if (!value && at >= 2) continue;
+            const Block block = reader.read(value);
+            if (!block.data || block.shape.empty() ||
+                (at == 0 ? block.real : block.shape[0] != rows))
+                return py::none();
+            rows = block.shape[0];
+            form.insert(form.end(), {-1, int64_t(at), block.real, rows > 0});
+            form.insert(form.end(), block.shape.begin() + 1, block.shape.end());
+            const py::object numbers = copy_moderate(block);
+            if (!numbers) return py::none();
+            copy[key] = numbers;
+        }
+        if (copies.empty()) first_form = form;
+        if (form != first_form) return py::none();
+        copies.append(copy);
+        total += rows;
+    }
+    if (copies.empty()) return py::none();
+    const py::bytes bytes(reinterpret_cast<const char*>(form.data()), form.size() * sizeof form[0]);
+    return py::make_tuple(copies, bytes, total);
 }
 
 // Corners in float32 to a corner and a size, in place, rounded as float32 arithmetic rounds them.
@@ -142,6 +197,7 @@ void to_float32_sizes(py::array_t<double, py::array::c_style> boxes) {
 
 void register_stacking(py::module_& module) {
     module.def("stack_arrays", &stack_arrays, "dicts"_a, "key"_a, "tensor_type"_a, "to_dlpack"_a);
+    module.def("copy_arrays", &copy_arrays, "dicts"_a, "keys"_a, "tensor_type"_a, "to_dlpack"_a);
     module.def("to_float32_sizes", &to_float32_sizes, "boxes"_a.noconvert());
 }
 

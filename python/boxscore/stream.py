@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from boxscore import checks, state
+from boxscore.backlog import Backlog, Batch
 from boxscore.errors import InputError
 from boxscore.formats import Reading, read_batch
 from boxscore.formats.yolo import ClassNames, read_names
@@ -23,7 +24,7 @@ _MOST_LOOSE_BATCHES = 64
 
 
 class Evaluator:
-    """Matches each batch as it comes and keeps no geometry.
+    """Matches batches as they come, and then keeps none of their geometry.
 
     The keywords are those of `evaluate`. `class_frequencies` maps each class to "r", "c" or "f",
     for LVIS's APr, APc and APf.
@@ -69,7 +70,13 @@ class Evaluator:
         self.reset()
 
     def reset(self) -> None:
-        self._tally = Tally()
+        self._tally, self._backlog = Tally(), Backlog(self._settings.protocol)
+        self._reading = Reading(
+            self._settings.protocol.iou_type,
+            thread_count(self._threads),
+            self._settings.box_format,
+            self._settings.truth_box_format,
+        )
 
     def update(self, detections: Sequence[Any], truth: Sequence[Any]) -> None:
         """Adds a batch: one dict an image on each side. If this raises, nothing was added."""
@@ -77,14 +84,28 @@ class Evaluator:
             if not isinstance(items, Sequence) or isinstance(items, str):
                 kind = type(items).__name__
                 raise InputError(f"{name} must be a list with one dict an image, not {kind}")
-        settings, threads = self._settings, thread_count(self._threads)
-        protocol = settings.protocol
-        reading = Reading(
-            protocol.iou_type, threads, settings.box_format, settings.truth_box_format
-        )
-        sides = read_batch(truth, detections, reading)
-        scene = prepare(pair(*sides, protocol, settings.class_names, threads), threads)
-        self._tally = _compacted(Tally.of_all([self._tally, tally_of(scene, sides[0], threads)]))
+        batch = self._backlog.copy_of(detections, truth)
+        if not self._backlog.hold(batch):
+            self._tally = _compacted(Tally.of_all([self._caught_up(), self._match(batch)]))
+            self._backlog.proven_form = batch.form or self._backlog.proven_form
+        elif self._backlog.is_full():
+            self._caught_up()
+
+    def _caught_up(self) -> Tally:
+        """The tally, once it has taken in the batches that were held back."""
+        if batches := self._backlog.batches:
+            tallies = [self._match(self._backlog.joined())]
+            if tallies[0].parts[0].notices:  # they must tell an image's place in its own batch
+                tallies = list(map(self._match, batches))
+            self._tally = _compacted(Tally.of_all([self._tally, *tallies]))
+            self._backlog.clear()
+        return self._tally
+
+    def _match(self, batch: Batch) -> Tally:
+        settings, threads = self._settings, self._reading.threads
+        sides = read_batch(batch.truth, batch.detections, self._reading)
+        scene = prepare(pair(*sides, settings.protocol, settings.class_names, threads), threads)
+        return tally_of(scene, sides[0], threads)
 
     def merge(self, other: "Evaluator") -> "Evaluator":
         """Adds the other's images after these, and returns this evaluator."""
@@ -92,13 +113,13 @@ class Evaluator:
             raise InputError(f"can only merge an Evaluator, not {type(other).__name__}")
         if differences := self._settings.differences(other._settings):
             raise InputError(f"cannot merge evaluators with different settings: {differences}")
-        self._tally = _compacted(Tally.of_all([self._tally, other._tally]))
+        self._tally = _compacted(Tally.of_all([self._caught_up(), other._caught_up()]))
         return self
 
     def compute(self) -> Result:
         """The result so far, equal to that of `evaluate` on all the batches together."""
         settings, threads = self._settings, thread_count(self._threads)
-        matches = finish(settings.protocol, self._tally, threads)
+        matches = finish(settings.protocol, self._caught_up(), threads)
         checks.announce(matches.notices)
         inclusive = settings.protocol.pixel_inclusive or self._tally.in_pixels
         return Result(
@@ -115,13 +136,14 @@ class Evaluator:
             "version": state.VERSION,
             "settings": self._settings.to_plain(),
             "threads": self._threads,
-            "tally": b"".join(_compacted(self._tally, most_loose=1).to_packet().pieces()),
+            "tally": b"".join(_compacted(self._caught_up(), most_loose=1).to_packet().pieces()),
         }
 
     def __setstate__(self, saved: Mapping[str, Any]) -> None:
         state.require_known_version(saved.get("version"))
         self._settings = Settings.from_plain(saved["settings"])
         self._threads = saved["threads"]
+        self.reset()
         self._tally = Tally.from_packet(next(Packet.read_all(saved["tally"])))
 
 
@@ -143,12 +165,12 @@ def tally_of(scene: Scene, truth: Dataset, threads: int) -> Tally:
 
 def _compacted(tally: Tally, most_loose: int = _MOST_LOOSE_BATCHES) -> Tally:
     """Joins the small parts at the end. A large one waits until they are twice its size."""
+    if len(tally.parts) < most_loose:
+        return tally
 
     def compact(parts: tuple[Matches, ...]) -> tuple[Matches, ...]:
         if most_loose == 1 or not parts:
             return (concatenate(parts, 1, compact=True),) if parts else ()
-        if len(parts) <= most_loose:
-            return parts
         start = len(parts) - most_loose // 2
         rows = sum(len(part.ranks) + 1 for part in parts[start:])
         while start > 0 and 2 * len(parts[start - 1].ranks) < rows:

@@ -14,9 +14,9 @@ from boxscore.errors import InputError
 from boxscore.formats.coco import split_rows, whole_numbers
 from boxscore.tables import NO_NUMBERS, Array, Dataset, Ids, Images, Origin, Ragged, Table
 
-_MARKERS = {"iscrowd": _core.CROWD, "difficult": _core.DIFFICULT, "ignore": _core.IGNORE}
+MARKERS = {"iscrowd": _core.CROWD, "difficult": _core.DIFFICULT, "ignore": _core.IGNORE}
 _PLAIN_IDS = {int, str, type(None)}
-_GEOMETRY_KEYS = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints"}
+GEOMETRY_KEYS = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints"}
 
 
 @dataclass(eq=False, repr=False)
@@ -35,6 +35,12 @@ class Batch(Origin):
 def is_tensor(value: object) -> bool:
     torch = sys.modules.get("torch")  # a tensor cannot exist unless the user has imported it
     return torch is not None and isinstance(value, torch.Tensor)
+
+
+def tensor_reader() -> tuple[Any, Any]:
+    """The type of a tensor, and the function through which the core sees its memory."""
+    torch = sys.modules.get("torch")
+    return (torch.Tensor, torch.utils.dlpack.to_dlpack) if torch else (None, None)
 
 
 def to_numpy(value: Any) -> Array:
@@ -152,9 +158,7 @@ def image_ids_of(items: Sequence[Any], name: str) -> list[Any] | None:
 
 class _DictReader:
     def __init__(self, items: Sequence[Mapping[str, Any]], name: str, ids: list[Any]) -> None:
-        self.items = items
-        torch = sys.modules.get("torch")
-        self.tensor_reader = (torch.Tensor, torch.utils.dlpack.to_dlpack) if torch else (None, None)
+        self.items, self.tensor_reader = items, tensor_reader()
         self.keys: set[str] = set().union(*items)
         self.batch = Batch(name, ids, [])
         self.labels, counts = self.joined("labels", numeric=False)
@@ -242,7 +246,7 @@ class _DictReader:
     def image_sizes(self) -> Array:
         if "height" not in self.keys:
             return NO_NUMBERS
-        sides = [[plain_id(item.get(key)) for key in ("height", "width")] for item in self.items]
+        sides = [(plain_id(item.get("height")), plain_id(item.get("width"))) for item in self.items]
         return np.array(sides, float)
 
 
@@ -280,9 +284,9 @@ def read_dicts(
     image_ids = list(range(len(items))) if ids is None else ids
     reader = _DictReader(items, name, image_ids)
     batch, keys = reader.batch, reader.keys
-    wanted = _GEOMETRY_KEYS[iou_type]
+    wanted = GEOMETRY_KEYS[iou_type]
     if wanted not in keys and not (iou_type == "segm" and is_truth) and iou_type != "keypoints":
-        wanted = next((key for key in _GEOMETRY_KEYS.values() if key in keys), wanted)
+        wanted = next((key for key in GEOMETRY_KEYS.values() if key in keys), wanted)
     columns: dict[str, Any] = {}
     common, marked = 0 if is_truth else _core.HAS_SCORE, []
     if wanted == "boxes" or "boxes" in keys:
@@ -297,8 +301,8 @@ def read_dicts(
     if "area" in keys:
         columns["areas"] = areas = reader.column("area", default=np.nan)
         marked.append((_core.HAS_AREA, areas == areas))
-    for key in keys & _MARKERS.keys() if is_truth else ():
-        marked.append((_MARKERS[key], reader.column(key, default=0).astype(bool)))
+    for key in keys & MARKERS.keys() if is_truth else ():
+        marked.append((MARKERS[key], reader.column(key, default=0).astype(bool)))
     flags = np.empty(len(reader.labels), np.uint16)
     flags.fill(common)
     for flag, where in marked:

@@ -48,7 +48,7 @@ def pair_images(truth: Dataset, detections: Dataset) -> ImagePairing:
     return ImagePairing(
         ids,
         listed_at,
-        listing.sizes[listed_at] if len(listing.sizes) else listing.sizes,
+        listing.sizes.take(listed_at, axis=0) if len(listing.sizes) else listing.sizes,
         lookup,
         lookup if theirs is truth.table.image.values else look_up(theirs, positions),
         translate,
