@@ -54,6 +54,82 @@ def test_many_small_batches():
     assert_same_result(boxscore.evaluate(truth, detections), evaluator.compute())
 
 
+def as_arrays(item):
+    return {key: value if key == "image_id" else np.array(value) for key, value in item.items()}
+
+
+def frame(random, image, poses=False):
+    """One image's detections and truth, as a validation loop has them."""
+    boxes, labels = random.uniform(5, 200, (4, 4)), random.integers(3, size=4)
+    truth = {"image_id": image, "boxes": boxes, "labels": labels}
+    found = {"boxes": boxes + random.uniform(-4, 9, (4, 4)), "scores": random.random(4).round(1)}
+    if poses:
+        truth["keypoints"] = random.uniform(1, 200, (4, 17, 3))
+        found["keypoints"] = truth["keypoints"] + random.normal(0, 8, (4, 17, 3))
+    return as_arrays(truth | found), truth
+
+
+@given(seeds, protocols, strategies.booleans(), strategies.booleans())
+def test_small_batches_in_buffers_that_are_reused(seed, protocol, poses, with_ids):
+    random = np.random.default_rng(seed)
+    options = {"box_format": "xywh"} | (
+        {"iou_type": "keypoints"} if poses else {"protocol": protocol}
+    )
+    ids = random.integers(80, size=90).tolist() if with_ids else [None] * 90
+    frames = [frame(random, image, poses) for image in ids]
+    evaluator, other = Evaluator(**options), Evaluator(**options)
+    for at, pair in enumerate(frames):
+        found, truth = map(as_arrays, pair)
+        (evaluator if at < 80 else other).update([found], [truth])
+        for each in (found, truth):
+            each["boxes"][:] = each["labels"][:] = 0
+            each.clear()
+    detections, truth = zip(*frames, strict=True)
+    expected = boxscore.evaluate(truth, detections, **options)
+    assert_same_result(expected, evaluator.merge(other).compute())
+
+
+@pytest.mark.parametrize(
+    ("side", "change"),
+    [
+        (1, {"boxes": np.full((4, 4), np.nan)}),
+        (1, {"boxes": np.full((4, 4), 1e200)}),
+        (1, {"boxes": np.ones((4, 5))}),
+        (1, {"boxes": np.ones((3, 4))}),
+        (1, {"labels": np.full(4, 0.5)}),
+        (1, {"keypoints": np.ones((4, 16, 3))}),
+        (1, {"keypoints": np.full((4, 17, 3), np.inf)}),
+        (0, {"scores": np.ones(3)}),
+        (0, {"scores": None}),
+        (0, {"image_id": 99}),
+        (0, {"image_id": np.arange(2)}),
+    ],
+)
+def test_a_bad_small_batch_is_refused_at_once(side, change):
+    random, options = np.random.default_rng(0), {"iou_type": "keypoints", "box_format": "xywh"}
+    good = [frame(random, image, poses=True) for image in range(5)]
+    evaluator = Evaluator(**options)
+    for found, truth in good:
+        evaluator.update([found], [truth])
+    bad = frame(random, 5, poses=True)
+    bad[side].update(change)
+    for _ in range(2):
+        with pytest.raises(InputError):
+            evaluator.update([bad[0]], [bad[1]])
+    detections, truth = zip(*good, strict=True)
+    assert_same_result(boxscore.evaluate(truth, detections, **options), evaluator.compute())
+
+
+def test_a_warning_gives_the_place_in_its_own_batch():
+    random, evaluator = np.random.default_rng(0), Evaluator(box_format="xywh")
+    for image in range(9):
+        found, truth = frame(random, None)
+        found["boxes"][2, 3] *= -1 if image == 6 else 1
+        evaluator.update([found], [truth])
+    with pytest.warns(boxscore.InputWarning, match="image 0, row 2: .* negative"):
+        evaluator.compute()
+
+
 def test_a_batch_that_only_looks_relative():
     # With the +1, the first pair shares 2 x 1 of 2 x 2 pixels, a hit; without it, nothing.
     truth = [{"boxes": [box], "labels": [0]} for box in ([0, 0, 1, 1], [5, 5, 20, 20])]

@@ -90,14 +90,19 @@ py::tuple code_integers(const Array<int64_t>& ids) {
     return py::make_tuple(to_numpy(std::move(codes)), values);
 }
 
-// values[values > -1], in one pass over a flat array of any stride.
-py::array defined_values(const py::array_t<double, converting>& source) {
-    const auto values = source.unchecked<1>();
-    Column<double> defined(values.size());
+// The values over -1 in these columns of a matrix of any strides, row by row.
+py::array defined_values(const py::array_t<double, converting>& source,
+                         const Array<int64_t>& columns) {
+    const auto values = source.unchecked<2>();
+    const std::span<const int64_t> chosen = span_of(columns);
+    Column<double> defined(values.shape(0) * chosen.size());
     size_t count = 0;
-    for (py::ssize_t at = 0; at < values.size(); ++at) {
-        defined[count] = values(at);
-        count += values(at) > -1;
+    for (py::ssize_t row = 0; row < values.shape(0); ++row) {
+        for (const int64_t column : chosen) {
+            const double value = values(row, column);
+            defined[count] = value;
+            count += value > -1;
+        }
     }
     defined.resize(count);
     return to_numpy(std::move(defined));
@@ -121,7 +126,7 @@ void register_arrays(py::module_& module) {
     module.def("split_rows", &split_rows, "matrix"_a, "box_at"_a, "score_at"_a, "ids_at"_a,
                "threads"_a);
     module.def("take_objects", &take_objects, "values"_a, "positions"_a);
-    module.def("defined_values", &defined_values, "values"_a);
+    module.def("defined_values", &defined_values, "values"_a, "columns"_a);
     module.def("code_integers", &code_integers, "ids"_a);
 }
 

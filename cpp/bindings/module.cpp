@@ -2,6 +2,8 @@
 
 PYBIND11_MODULE(_core, module) {
     module.doc() = "The C++ core of boxscore. Private: its interface changes freely.";
+    // Or pybind11 would look numpy up, with imports of its own, inside the first call.
+    pybind11::dtype::of<double>();
     boxscore::register_files(module);
     boxscore::register_restoring(module);
     boxscore::register_objects(module);

@@ -1,100 +1,9 @@
-// One array or tensor an image, to one array a batch.
+// One array or tensor an image, to arrays of boxscore's own.
+#include "bindings/blocks.h"
 #include "bindings/objects.h"
 
 namespace boxscore {
 namespace {
-
-// The layout in which the DLPack standard describes a tensor.
-struct PackedTensor {
-    enum : uint8_t { cpu = 1, integer = 0, real = 2 };
-
-    const char* data;
-    int32_t device_type, device_id, ndim;
-    uint8_t kind, bits;
-    uint16_t lanes;
-    const int64_t *shape, *strides;
-    uint64_t byte_offset;
-};
-
-// The contiguous numbers of an array or a tensor.
-struct Block {
-    py::object owner;
-    const void* data = nullptr;  // null unless they can be read in place
-    bool real = false, wide = false;
-    std::span<const int64_t> shape = {};
-
-    bool is_hopeless() const { return shape.empty() || (shape[0] && !data); }
-
-    size_t size() const {
-        size_t product = 1;
-        for (const int64_t side : shape) product *= side;
-        return product;
-    }
-
-    template <class Wide, class Narrow>
-    Wide* copy_to(Wide* out) const {
-        return wide ? std::copy_n(static_cast<const Wide*>(data), size(), out)
-                    : std::copy_n(static_cast<const Narrow*>(data), size(), out);
-    }
-};
-
-Block of_array(const py::array& array) {
-    static_assert(sizeof(py::ssize_t) == sizeof(int64_t));
-    const py::dtype type = array.dtype();
-    const bool plain = (type.kind() == 'f' || type.kind() == 'i') && type.byteorder() == '=' &&
-                       (type.itemsize() == 4 || type.itemsize() == 8) &&
-                       array.flags() & py::array::c_style && array.flags() & aligned;
-    return {array,
-            plain ? array.data() : nullptr,
-            type.kind() == 'f',
-            type.itemsize() == 8,
-            {reinterpret_cast<const int64_t*>(array.shape()), size_t(array.ndim())}};
-}
-
-Block of_capsule(const py::object& capsule) {
-    if (!PyCapsule_IsValid(capsule.ptr(), "dltensor")) return {};
-    const auto& tensor =
-        *static_cast<PackedTensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
-    bool plain =
-        tensor.data && tensor.device_type == tensor.cpu &&
-        (tensor.kind == tensor.real || tensor.kind == tensor.integer) &&
-        (tensor.bits == 32 || tensor.bits == 64) &&
-        (reinterpret_cast<uintptr_t>(tensor.data) + tensor.byte_offset) % (tensor.bits / 8) == 0;
-    for (int64_t axis = tensor.ndim - 1, step = 1; tensor.strides && axis >= 0; --axis) {
-        plain &= tensor.shape[axis] < 2 || tensor.strides[axis] == step;
-        step *= tensor.shape[axis];
-    }
-    return {capsule,
-            plain ? tensor.data + tensor.byte_offset : nullptr,
-            tensor.kind == tensor.real,
-            tensor.bits == 64,
-            {tensor.shape, size_t(tensor.ndim)}};
-}
-
-struct BlockReader {
-    py::handle tensor_type, to_dlpack;
-
-    Block read(PyObject* value) const {
-        if (!value) return {};
-        if (py::isinstance<py::array>(value))
-            return of_array(py::reinterpret_borrow<py::array>(value));
-        if (py::type::handle_of(value).ptr() != tensor_type.ptr()) return {};
-        PyObject* capsule = PyObject_CallOneArg(to_dlpack.ptr(), value);
-        if (capsule) return of_capsule(steal(capsule));
-        forgive();
-        return {};
-    }
-};
-
-template <class Wide, class Narrow>
-py::array copy_all(std::span<const Block> blocks, std::span<const int64_t> shape) {
-    py::array_t<Wide> stacked(shape);
-    Wide* out = stacked.mutable_data();
-    for (const Block& block : blocks) {
-        if (block.shape[0]) out = block.copy_to<Wide, Narrow>(out);
-    }
-    return stacked;
-}
 
 // The rows as one array, and each block's count of them. None unless all rows are of one kind and
 // shape; an empty block may be of any.
@@ -117,9 +26,7 @@ py::object stack(std::span<const Block> blocks) {
     if (!model) return py::none();
     std::vector<int64_t> shape(model->shape.begin(), model->shape.end());
     shape[0] = rows;
-    return py::make_tuple(model->real ? copy_all<double, float>(blocks, shape)
-                                      : copy_all<int64_t, int32_t>(blocks, shape),
-                          counts);
+    return py::make_tuple(join(blocks, model->real, shape), counts);
 }
 
 // stack() of what the dicts hold under `key`; None if any lacks it or is no dict.
@@ -137,8 +44,8 @@ py::object stack_arrays(const py::object& dicts, const py::str& key, py::handle 
 
 // Null unless the numbers are finite, and small enough for their products to be.
 py::object copy_moderate(const Block& block) {
-    if (!block.real) return copy_all<int64_t, int32_t>({&block, 1}, block.shape);
-    const py::array copy = copy_all<double, float>({&block, 1}, block.shape);
+    const py::array copy = join({&block, 1}, block.real, block.shape);
+    if (!block.real) return copy;
     size_t moderate = 0;
     for (const double value : std::span(static_cast<const double*>(copy.data()), block.size()))
         moderate += std::abs(value) < 1e100;

@@ -1,7 +1,8 @@
 """The command line."""
 
 import argparse
-import gc
+import atexit
+import contextlib
 import json
 import os
 import sys
@@ -226,6 +227,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run_process() -> NoReturn:
+    """Ends without taking the interpreter apart, which takes as long as a small evaluation."""
     status = main()
-    gc.freeze()  # or Python would spend as long collecting at exit as a small evaluation takes
-    sys.exit(status)
+    atexit._run_exitfuncs()
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    os._exit(status)

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from boxscore import checks
-from boxscore.formats import Reading, read_pair
-from boxscore.formats.yolo import ClassNames, read_names
+from boxscore.formats import ClassNames, Reading, read_pair
 from boxscore.pairing import pair
 from boxscore.protocol import choice, make_protocol
 from boxscore.result import Result
@@ -77,7 +76,11 @@ def evaluate(
         score_column and choice("score_column", score_column, ("first", "last")),
         image_set,
     )
-    names = {} if class_names is None else read_names(class_names)
+    names = {}
+    if class_names is not None:
+        from boxscore.formats.yolo import read_names
+
+        names = read_names(class_names)
     scene = prepare(
         pair(*read_pair(truth, detections, reading), rules, names, threads, images), threads
     )

@@ -42,6 +42,8 @@ class Rows(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Matches:
+    """The outcome of each object and detection, in every size range and at every threshold."""
+
     image_ids: list[Any]
     class_ids: list[Any]
     truth: Rows

@@ -32,6 +32,8 @@ PERSON_SIGMAS = tuple(
 
 @dataclass(frozen=True)
 class Protocol:
+    """The rules of an evaluation. The defaults are COCO's."""
+
     name: str
     iou_type: str = "bbox"
     iou_thresholds: tuple[float, ...] = COCO_THRESHOLDS

@@ -6,7 +6,6 @@ import numbers
 import os
 import time
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import TextIO, TypeVar
 
 from boxscore.errors import InputError
@@ -62,6 +61,8 @@ def collector_paused() -> Iterator[None]:
 @contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[TextIO]:
     """A text file that takes the place of `path` only once it is complete."""
+    from pathlib import Path  # slow to import, and most runs write nothing
+
     target = Path(path)
     direct = target.exists() and not target.is_file()  # a pipe or a device
     target = target if direct else target.resolve()

@@ -33,6 +33,8 @@ class Side(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Scene:
+    """Positions in either side count among `image_ids` and `class_ids`."""
+
     protocol: Protocol
     truth: Side
     detections: Side

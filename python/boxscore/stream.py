@@ -7,8 +7,8 @@ from typing import Any
 from boxscore import checks, state
 from boxscore.backlog import Backlog, Batch
 from boxscore.errors import InputError
-from boxscore.formats import Reading, read_batch
-from boxscore.formats.yolo import ClassNames, read_names
+from boxscore.formats import ClassNames, Reading, read_batch
+from boxscore.formats.yolo import read_names
 from boxscore.matches import Matches, concatenate
 from boxscore.pairing import pair
 from boxscore.protocol import Protocol, choice, make_protocol

@@ -104,12 +104,11 @@ class Summary:
         values, protocol = self.values(statistic), self._protocol
         if values is None:
             return None
-        if classes is not None:
-            values = values[..., np.array(classes, bool)]
         if protocol.devkit_matching and not statistic.is_recall:
             values = np.nan_to_num(average_precisions(values, protocol), nan=-1)
         # One flat mean of the defined values sums them in pycocotools' order.
-        defined = _core.defined_values(values.reshape(-1))
+        columns = np.arange(values.shape[-1]) if classes is None else np.flatnonzero(classes)
+        defined = _core.defined_values(values.reshape(-1, values.shape[-1] or 1), columns)
         return float(defined.mean()) if len(defined) else None
 
 

@@ -7,9 +7,8 @@ the path, is not.
 import os
 import sys
 from collections.abc import Mapping
-from pathlib import Path
 
-SHIM = str(Path(__file__).with_name("shim"))
+SHIM = os.path.join(os.path.dirname(__file__), "shim")
 
 
 def environment_with_alias(environment: Mapping[str, str]) -> dict[str, str]:

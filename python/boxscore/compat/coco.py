@@ -58,7 +58,7 @@ class COCO:
             return
         print("loading annotations into memory...")
         start = time.time()
-        content = coco.read_file(Path(os.fsdecode(annotation_file)), thread_count())
+        content = coco.read_file(annotation_file, thread_count())
         if not isinstance(content, dict):
             raise InputError(f"{annotation_file} is a list. Load results with gt.loadRes(file).")
         print(f"Done (t={time.time() - start:0.2f}s)")
@@ -255,7 +255,7 @@ def _read_array(array: Array) -> Table:
 
 def _read_results(truth: COCO, source: Any) -> Results:
     if isinstance(source, str | os.PathLike):
-        content = coco.read_file(Path(source), thread_count())
+        content = coco.read_file(source, thread_count())
         if isinstance(content, dict):
             raise InputError(
                 f"{source} must be a list of results. boxscore.evaluate() also reads a data set "

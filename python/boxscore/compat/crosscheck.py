@@ -7,7 +7,6 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -162,7 +161,7 @@ def _causes(job: Mapping[str, Any], notices: list[str]) -> list[str]:
 def _content(source: Any) -> Any:
     if not isinstance(source, str):
         return source
-    content = coco.read_file(Path(source), thread_count())
+    content = coco.read_file(source, thread_count())
     if isinstance(content, coco.FileRecords):
         return content.restore(0, 1)
     return FileSource(source, content).unindexed_dataset()

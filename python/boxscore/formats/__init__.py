@@ -1,18 +1,19 @@
 """Works out what form each input is in, and reads it."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from boxscore.errors import InputError
-from boxscore.formats import coco, per_image, text, voc, yolo
-from boxscore.formats.files import Folder
+from boxscore.formats import coco, per_image
+from boxscore.formats.files import has_suffix, is_folder, is_yaml
 from boxscore.runtime import PathLike
-from boxscore.tables import Dataset, Images
+from boxscore.tables import Dataset
+
+ClassNames = Mapping[Any, str] | Iterable[str] | PathLike
 
 TRUTH, DETECTIONS = "the ground truth", "the detections"
 
@@ -35,19 +36,12 @@ class Reading:
 def read_pair(truth: Any, detections: Any, reading: Reading) -> tuple[Dataset, Dataset]:
     if _is_per_image(truth) and _is_per_image(detections):
         return read_batch(truth, detections, reading)
-    truth_path, detections_path = _as_path(truth), _as_path(detections)
-    devkit = voc.Devkit.find(Folder(truth_path)) if truth_path and truth_path.is_dir() else None
-    # The detections come first, since they can tell which split and layout the truth is in.
-    results_set = None
-    if detections_path and detections_path.is_dir():
-        found, results_set = _read_detection_folder(Folder(detections_path), devkit, reading)
-    else:
-        found = _read_one(detections_path or detections, reading, is_truth=False)
-    if devkit:
-        return _read_devkit(devkit, found, results_set, reading)
-    if truth_path and (truth_path.is_dir() or truth_path.suffix.lower() in yolo.YAML_SUFFIXES):
-        return _read_truth_labels(truth_path, reading, found.relative), found
-    return _read_one(truth_path or truth, reading, is_truth=True), found
+    if is_folder(truth) or is_yaml(truth) or is_folder(detections):
+        from boxscore.formats import folders  # which takes as long as a small evaluation
+
+        return folders.read_pair(truth, detections, reading)
+    found = read_one(detections, reading, is_truth=False)
+    return read_one(truth, reading, is_truth=True), found
 
 
 def read_batch(
@@ -69,25 +63,6 @@ def read_batch(
     )
 
 
-def read_image_list(source: PathLike, threads: int) -> Images:
-    """Images with their sizes, from the pictures themselves or from any annotations of them."""
-    path = Path(source)
-    if not path.is_dir():
-        images = _read_one(path, Reading("bbox", threads), is_truth=True).images
-    elif pictures := Folder(path).files(yolo.IMAGE_SUFFIXES):
-        images = Images(list(pictures), pictures=pictures, ids_are_stems=True)
-    else:
-        devkit = voc.Devkit.find(Folder(path))
-        images = devkit.read(None, threads).images if devkit else None
-    if images is None:
-        raise InputError(f"{path} holds no pictures, VOC annotations or COCO image list.")
-    return images
-
-
-def _as_path(source: object) -> Path | None:
-    return Path(source) if isinstance(source, str | os.PathLike) else None
-
-
 def _is_per_image(source: object) -> bool:
     if not isinstance(source, list | tuple) or not source or not hasattr(source[0], "keys"):
         return False
@@ -105,15 +80,16 @@ def _read_dicts(
     return per_image.read_dicts(items, ids, name, reading.iou_type, box_format, is_truth=is_truth)
 
 
-def _read_one(source: Any, reading: Reading, *, is_truth: bool) -> Dataset:
+def read_one(source: Any, reading: Reading, *, is_truth: bool) -> Dataset:
     """Any form but a folder."""
     name = TRUTH if is_truth else DETECTIONS
-    if isinstance(source, Path):
-        if source.suffix.lower() in (".txt", ".xml"):
-            with source.open("rb") as file:
+    if isinstance(source, str | os.PathLike):
+        name = os.fsdecode(source)
+        if has_suffix(name, ".txt", ".xml"):
+            with open(name, "rb") as file:
                 if file.read(64).lstrip()[:1] not in (b"[", b"{"):
-                    raise InputError(f"{source} is one label file. Give the folder that holds it.")
-        name, source = str(source), coco.read_file(source, reading.threads)
+                    raise InputError(f"{name} is one label file. Give the folder that holds it.")
+        source = coco.read_file(name, reading.threads)
     elif hasattr(source, "getImgIds"):
         source = source.dataset
     elif _is_per_image(source) or (is_truth and isinstance(source, list | tuple) and not source):
@@ -128,66 +104,3 @@ def _read_one(source: Any, reading: Reading, *, is_truth: bool) -> Dataset:
     elif not isinstance(source, Mapping | list | tuple):
         raise InputError(f"{name} must be a path, a dict or a list, not {type(source).__name__}.")
     return coco.to_dataset(source, name, reading.iou_type, is_truth=is_truth)
-
-
-def _read_detection_folder(
-    folder: Folder, devkit: voc.Devkit | None, reading: Reading
-) -> tuple[Dataset, str | None]:
-    if results := voc.find_results(folder):
-        known_sets = devkit.image_sets if devkit else ()
-        return voc.read_results(
-            folder.path, results, known_sets, reading.image_set, reading.threads
-        )
-    layout = yolo.find_labels(folder, reading.image_set, is_truth=False)
-    if not layout.labels:
-        raise InputError(f"{folder.path} holds no .txt files of detections.")
-    found = text.read_detections(
-        layout.folder,
-        layout.labels,
-        reading.threads,
-        layout=reading.box_format,
-        score_column=reading.score_column,
-    )
-    return replace(found, classes=layout.names), None
-
-
-def _read_devkit(
-    devkit: voc.Devkit, found: Dataset, results_set: str | None, reading: Reading
-) -> tuple[Dataset, Dataset]:
-    image_set = reading.image_set
-    if image_set is None and devkit.image_sets:
-        image_set = results_set or devkit.split_of(found.table.image.values)
-    elif not devkit.image_sets and image_set == results_set:
-        image_set = None  # it has only chosen among the result files
-    truth = devkit.read(image_set, reading.threads)
-    if reading.image_set and truth.images:
-        other_splits = devkit.paths.keys() - truth.images.ids
-        inside = (id_ for id_ in found.table.image.values if id_ not in other_splits)
-        rows = found.table.image.rows_with(inside)
-        if 0 < len(rows) < len(found.table):
-            found = replace(found, table=found.table.take(rows))
-    return truth, found
-
-
-def _read_truth_labels(path: Path, reading: Reading, relative_detections: bool) -> Dataset:
-    if path.is_dir():
-        layout = yolo.find_labels(Folder(path), reading.image_set, is_truth=True)
-    else:
-        layout = yolo.from_config(path, reading.image_set)
-    if not layout.labels:
-        raise InputError(f"{path} holds no .xml or .txt annotations.")
-    truth = text.read_truth(
-        layout.folder,
-        layout.labels,
-        reading.threads,
-        layout=reading.truth_box_format,
-        shared_layout=reading.box_format,
-        relative_detections=relative_detections,
-        known_yolo=bool(layout.names) or "labels" in layout.folder.parts[-2:],
-    )
-    if truth.images and layout.images.keys() >= layout.labels.keys():
-        # Every picture is an image of the set, and one without a label file is background.
-        stems = list(dict.fromkeys([*layout.labels, *layout.images]))
-        images = Images(stems, ids_are_stems=True, pictures=layout.images)
-        truth = replace(truth, images=images)
-    return replace(truth, classes=layout.names)

@@ -1,9 +1,9 @@
 """COCO ground truth and results, as JSON files or as the same in memory."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from boxscore import _core, checks
 from boxscore.errors import InputError
 from boxscore.formats.files import decode
-from boxscore.runtime import collector_paused, thread_count
+from boxscore.runtime import PathLike, collector_paused, thread_count
 from boxscore.summary import FREQUENCIES
 from boxscore.tables import (
     NO_NUMBERS,
@@ -121,11 +121,11 @@ def _hashable(ids: Ids) -> Ids:
     return Ids(ids.codes, [repr(id_) if type(id_) in (list, dict) else id_ for id_ in ids.values])
 
 
-def read_file(path: Path, threads: int) -> FileRecords | dict[str, Any]:
+def read_file(path: PathLike, threads: int) -> FileRecords | dict[str, Any]:
     """A result list, or a data set whose "images" and "annotations" are FileRecords."""
-    name = str(path)
+    name = os.fsdecode(path)
     try:
-        content = _core.read_json(_plain_json(path), threads)
+        content = _core.read_json(_plain_json(name), threads)
     except _core.ReadError as error:
         joint = ", " if str(error).startswith(("record", "annotation", "image")) else ": "
         raise InputError(f"{name}{joint}{error}") from None
@@ -150,13 +150,13 @@ def _loads(text: bytes, name: str) -> Any:
         raise InputError(f"{name}: broken JSON near {near!r}: {cause}") from None
 
 
-def _plain_json(path: Path) -> Path | bytes:
+def _plain_json(path: str) -> str | bytes:
     """The path itself if it holds one UTF-8 document, else its content made into one."""
-    with path.open("rb") as file:
+    with open(path, "rb") as file:
         head = file.read(1 << 16)
         zipped = head.startswith(b"\x1f\x8b")
         plain = not zipped and json.detect_encoding(head) == "utf-8" and not _is_lines(path, head)
-        if plain and path.is_file():
+        if plain and os.path.isfile(path):
             return path
         content = head + file.read()
     if zipped:
@@ -174,10 +174,10 @@ def _plain_json(path: Path) -> Path | bytes:
     return content
 
 
-def _is_lines(path: Path, head: bytes) -> bool:
+def _is_lines(path: str, head: bytes) -> bool:
     """Whether this is JSON Lines: named so, or with a whole result on its first line."""
     head = head.lstrip()
-    if {".jsonl", ".ndjson"} & {suffix.lower() for suffix in path.suffixes}:
+    if {"jsonl", "ndjson"} & set(os.path.basename(path).lower().split(".")[1:]):
         return not head.startswith(b"[")
     line = head.partition(b"\n")[0].rstrip()
     try:

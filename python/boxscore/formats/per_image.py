@@ -21,6 +21,8 @@ GEOMETRY_KEYS = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints"}
 
 @dataclass(eq=False, repr=False)
 class Batch(Origin):
+    """Images in memory, with the count of rows in each."""
+
     image_ids: list[Any]
     counts: list[int]
 

@@ -7,8 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from boxscore.errors import InputError
-from boxscore.formats import files
-from boxscore.formats.files import Folder, LabelledBoxes
+from boxscore.formats.labels import (
+    Folder,
+    LabelledBoxes,
+    detection_flags,
+    read_labels,
+    recoded,
+    truth_flags,
+)
 from boxscore.tables import Array, Dataset, Ids, Images, Table, to_corners
 
 # Lists and notes that tools leave among the labels.
@@ -61,7 +67,7 @@ def _labels(found: LabelledBoxes) -> tuple[Ids, bool]:
     if not all(index.is_integer() for index in indexes):
         row = found.labels.rows_with(t for t in texts if not float(t).is_integer())[0]
         raise InputError(f"{found.origin.locate(row)}: a line starts with a class name or index.")
-    return files.recoded(found.labels, [int(index) for index in indexes]), True
+    return recoded(found.labels, [int(index) for index in indexes]), True
 
 
 def _refuse_layout(folder: Path, problem: str, option: str) -> InputError:
@@ -85,7 +91,7 @@ def read_truth(
     known_yolo: bool,
 ) -> Dataset:
     """`layout` was given for this side. `shared_layout` may have been meant for the other."""
-    found = files.read_labels(folder, list(paths.values()), threads, may_be_difficult=True)
+    found = read_labels(folder, list(paths.values()), threads, may_be_difficult=True)
     labels, numbered = _labels(found)
     boxes, relative = found.numbers, _is_relative(found.numbers)
     option = "--truth-box-format" if shared_layout else "--box-format"
@@ -105,7 +111,7 @@ def read_truth(
             raise _refuse_layout(folder, f"the boxes could be xyxy as well as {layout}", option)
     table = Table(
         found.origin,
-        files.truth_flags(found.difficult),
+        truth_flags(found.difficult),
         Ids(found.origin.files, list(paths)),
         labels,
         boxes=boxes,
@@ -122,7 +128,7 @@ def read_detections(
     layout: str | None,
     score_column: str | None,
 ) -> Dataset:
-    found = files.read_labels(folder, list(paths.values()), threads, count=5)
+    found = read_labels(folder, list(paths.values()), threads, count=5)
     labels, numbered = _labels(found)
     numbers = found.numbers
     relative = _is_relative(numbers[:, 1:4])
@@ -137,7 +143,7 @@ def read_detections(
             raise _refuse_layout(folder, "the boxes make no sense as corners", "--box-format")
     table = Table(
         found.origin,
-        files.detection_flags(len(numbers)),
+        detection_flags(len(numbers)),
         Ids(found.origin.files, list(paths)),
         labels,
         boxes=np.ascontiguousarray(readings[score_column]),

@@ -9,7 +9,7 @@ import numpy as np
 
 from boxscore.errors import InputError
 from boxscore.formats import files
-from boxscore.formats.files import Folder
+from boxscore.formats.labels import Folder, detection_flags, read_labels, recoded, truth_flags
 from boxscore.tables import Dataset, Ids, Images, Table
 
 _RESULT_NAME = re.compile(r"(?:comp\d+(?:[-_].*?)?_)?det_(.+_.+)", re.IGNORECASE)
@@ -80,12 +80,12 @@ class Devkit:
                 f"{self.folder} has no {missing[0]}.xml, which image set {image_set!r} lists."
             )
         paths = [self.paths[name] for name in stems]
-        found = files.read_labels(self.folder, paths, threads, tidy_xml=_plain_xml)
+        found = read_labels(self.folder, paths, threads, tidy_xml=_plain_xml)
         table = Table(
             found.origin,
-            files.truth_flags(found.difficult),
+            truth_flags(found.difficult),
             Ids(found.origin.files, stems),
-            files.recoded(found.labels, [_unescaped(name) for name in found.labels.values]),
+            recoded(found.labels, [_unescaped(name) for name in found.labels.values]),
             boxes=found.numbers,
             box_format="xyxy",
         )
@@ -149,12 +149,12 @@ def read_results(
             "Choose one with --image-set (image_set)."
         )
     image_set = wanted if wanted in by_set else next(iter(by_set))
-    found = files.read_labels(folder, list(by_set[image_set].values()), threads, count=5)
+    found = read_labels(folder, list(by_set[image_set].values()), threads, count=5)
     images = [unicodedata.normalize("NFC", name) for name in found.labels.values]
     table = Table(
         found.origin,
-        files.detection_flags(len(found.numbers)),
-        files.recoded(found.labels, images),
+        detection_flags(len(found.numbers)),
+        recoded(found.labels, images),
         Ids(found.origin.files, list(by_set[image_set])),
         boxes=np.ascontiguousarray(found.numbers[:, 1:]),
         scores=np.ascontiguousarray(found.numbers[:, 0]),

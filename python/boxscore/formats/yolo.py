@@ -1,6 +1,6 @@
 """What lies around YOLO labels: data.yaml, names files and the images."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,16 +8,13 @@ import numpy as np
 
 from boxscore import _core
 from boxscore.errors import InputError, import_extra
-from boxscore.formats import files
-from boxscore.formats.files import Folder
+from boxscore.formats import ClassNames, files
+from boxscore.formats.labels import Folder
 from boxscore.formats.text import label_files
-from boxscore.runtime import PathLike, in_chunks
+from boxscore.runtime import in_chunks
 from boxscore.tables import Array
 
-ClassNames = Mapping[Any, str] | Iterable[str] | PathLike
-
 IMAGE_SUFFIXES = {"bmp", "gif", "jpeg", "jpg", "png", "ppm", "tif", "tiff", "webp"}
-YAML_SUFFIXES = (".yaml", ".yml")
 _CONFIGS = ("data.yaml", "dataset.yaml", "data.yml")
 _NAMES_FILES = (*_CONFIGS, "obj.names", "classes.names", "classes.txt")
 
@@ -36,8 +33,7 @@ def read_names(source: ClassNames) -> dict[Any, str]:
     names: Any = source
     if isinstance(source, str) or hasattr(source, "__fspath__"):
         path = Path(names)
-        is_yaml = path.suffix.lower() in YAML_SUFFIXES
-        names = _read_config(path).get("names") if is_yaml else files.read_lines(path)
+        names = _read_config(path).get("names") if files.is_yaml(path) else files.read_lines(path)
         if not isinstance(names, list | dict):
             raise InputError(f"{path} has no list of 'names'.")
         if isinstance(names, dict):
@@ -50,7 +46,7 @@ def _read_config(path: Path) -> dict[str, Any]:
     yaml = import_extra("yaml", "PyYAML", f"Reading {path.name}")
     try:
         # The base loader keeps every scalar as text, so a class called "no" stays one.
-        config = yaml.load(files.decode(path.read_bytes(), path), yaml.BaseLoader)
+        config = yaml.load(files.read_text(path), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path}: broken YAML: {' '.join(str(error).split())}") from None
     if not isinstance(config, dict):

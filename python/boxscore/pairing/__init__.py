@@ -10,7 +10,6 @@ from boxscore import checks
 from boxscore.errors import InputError
 from boxscore.pairing.classes import pair_classes
 from boxscore.pairing.images import ImagePairing, pair_images
-from boxscore.pairing.sizes import in_same_units
 from boxscore.protocol import Protocol
 from boxscore.runtime import PathLike
 from boxscore.scene import Scene, Side
@@ -52,6 +51,10 @@ def pair(
     if protocol.federated:
         absent, partly_labelled = _federation(truth, images, classes.ids)
         scene = replace(scene, absent_classes=absent, partly_labelled_classes=partly_labelled)
+    if not (truth.relative or detections.relative):
+        return _noting_relative_look(scene)
+    from boxscore.pairing.sizes import in_same_units  # it brings in the readers of folders
+
     return in_same_units(scene, truth, detections, images, image_source, threads)
 
 
@@ -80,3 +83,18 @@ def _federation(truth: Dataset, images: ImagePairing, class_ids: Sequence[Any]) 
         values: Array = np.array([place for each in places for place in each], np.int32)
         columns.append(Ragged.from_lengths(values, [len(each) for each in places]))
     return columns
+
+
+def _noting_relative_look(scene: Scene) -> Scene:
+    """For forms that have no relative layout, where such boxes are a mistake."""
+    truth, detections = scene.truth.table, scene.detections.table
+    boxes = detections.boxes
+    if len(boxes) < 8 or not len(truth.boxes) or not within_unit_square(boxes):
+        return scene
+    if not boxes.any() or not truth.boxes.max() > 10:
+        return scene
+    text = (
+        f"{detections.locate(0)}: every box lies within 0..1, but the ground truth is in pixels. "
+        "Multiply relative boxes by the image's size."
+    )
+    return replace(scene, notices=(*scene.notices, checks.Notice("relative", len(boxes), text)))

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from boxscore import checks
 from boxscore.errors import InputError
-from boxscore.formats import read_image_list
+from boxscore.formats.folders import read_image_list
 from boxscore.formats.yolo import read_image_sizes
 from boxscore.pairing.images import ImagePairing, stems_of
 from boxscore.runtime import PathLike
 from boxscore.scene import Scene, Side
-from boxscore.tables import Array, Dataset, Images, positions_of, to_corners, within_unit_square
+from boxscore.tables import Array, Dataset, Images, positions_of, to_corners
 
 
 def in_same_units(
@@ -23,8 +22,6 @@ def in_same_units(
     source: PathLike | None,
     threads: int,
 ) -> Scene:
-    if not (truth.relative or detections.relative):
-        return _noting_relative_look(scene)
     mixed = truth.relative != detections.relative and len(truth.table) and len(detections.table)
     needs_pixels = mixed or scene.pixel_inclusive
     sizes = images.sizes.copy() if len(images.sizes) else np.full((len(images.ids), 2), np.nan)
@@ -87,18 +84,3 @@ def _scaled(side: Side, sizes: Array) -> Side:
         whole = np.rint(corners)
         np.copyto(corners, whole, where=np.abs(corners - whole) < 1e-6 * scale)
     return side._replace(table=replace(side.table, boxes=corners, box_format="xyxy"))
-
-
-def _noting_relative_look(scene: Scene) -> Scene:
-    """For forms that have no relative layout, where such boxes are a mistake."""
-    truth, detections = scene.truth.table, scene.detections.table
-    boxes = detections.boxes
-    if len(boxes) < 8 or not len(truth.boxes) or not within_unit_square(boxes):
-        return scene
-    if not boxes.any() or not truth.boxes.max() > 10:
-        return scene
-    text = (
-        f"{detections.locate(0)}: every box lies within 0..1, but the ground truth is in pixels. "
-        "Multiply relative boxes by the image's size."
-    )
-    return replace(scene, notices=(*scene.notices, checks.Notice("relative", len(boxes), text)))
