@@ -36,6 +36,7 @@ class Row(NamedTuple):
         return f"{self.interface} | {self.workload} | {self.detail}"
 
 
+BRIEF = 0.03, 0.2  # seconds, of a call and of a process, under which a row gets five times the runs
 FROM_FILES = [name for name in WORKLOADS if name not in ("folders", "string ids")]
 GEOMETRIES = ("small", "boxes", "small masks", "masks", "small poses", "poses")
 ROWS = [
@@ -146,7 +147,9 @@ def race(row, libraries, cores, runs):
     for path in prepare(row.workload).rglob("*.*"):
         path.read_bytes()  # or whichever library goes first would wait for the disk
     samples, patience = {library: [] for library in libraries}, None
-    for _ in range(runs):
+    for run in range(5 * runs):
+        if run >= runs and samples["boxscore"][0]["seconds"] > BRIEF[row.job is jobs.process]:
+            break
         for library, found in list(samples.items()):
             # A peer that is slow or far behind is not timed again.
             peers = [

@@ -91,6 +91,15 @@ py::object copy_arrays(const py::object& dicts, const py::tuple& keys, py::handl
     return py::make_tuple(copies, bytes, total);
 }
 
+// Sets a flag in each row unless its value is the given one, which may be NaN.
+void mark(py::array_t<uint16_t, py::array::c_style> flags, uint16_t flag,
+          const Array<double>& values, double unless) {
+    uint16_t* out = flags.mutable_data();
+    for (const double value : span_of(values)) {
+        *out++ |= flag * (std::isnan(unless) ? !std::isnan(value) : value != unless);
+    }
+}
+
 // Corners in float32 to a corner and a size, in place, rounded as float32 arithmetic rounds them.
 void to_float32_sizes(py::array_t<double, py::array::c_style> boxes) {
     double* const end = boxes.mutable_data() + boxes.size();
@@ -105,6 +114,7 @@ void to_float32_sizes(py::array_t<double, py::array::c_style> boxes) {
 void register_stacking(py::module_& module) {
     module.def("stack_arrays", &stack_arrays, "dicts"_a, "key"_a, "tensor_type"_a, "to_dlpack"_a);
     module.def("copy_arrays", &copy_arrays, "dicts"_a, "keys"_a, "tensor_type"_a, "to_dlpack"_a);
+    module.def("mark", &mark, "flags"_a.noconvert(), "flag"_a, "values"_a, "unless"_a);
     module.def("to_float32_sizes", &to_float32_sizes, "boxes"_a.noconvert());
 }
 

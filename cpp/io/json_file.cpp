@@ -56,7 +56,8 @@ class ListReader {
     }
 
     // Leaves the cursor after the list.
-    Records read(const Workers& workers) {
+    Records read(const Workers& available) {
+        const Workers workers = available.for_work(blocks_, 4);
         std::vector<std::unique_ptr<Block>> slots(pipeline_slots(workers));
         const auto produce = [&](size_t index, size_t slot) {
             if (!slots[slot]) slots[slot] = std::make_unique<Block>(source_);

@@ -109,7 +109,7 @@ class Summary:
         # One flat mean of the defined values sums them in pycocotools' order.
         columns = np.arange(values.shape[-1]) if classes is None else np.flatnonzero(classes)
         defined = _core.defined_values(values.reshape(-1, values.shape[-1] or 1), columns)
-        return float(defined.mean()) if len(defined) else None
+        return float(np.add.reduce(defined)) / len(defined) if len(defined) else None
 
 
 def average_precisions(precision: Array, protocol: Protocol) -> Array:

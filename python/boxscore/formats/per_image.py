@@ -290,7 +290,7 @@ def read_dicts(
     if wanted not in keys and not (iou_type == "segm" and is_truth) and iou_type != "keypoints":
         wanted = next((key for key in GEOMETRY_KEYS.values() if key in keys), wanted)
     columns: dict[str, Any] = {}
-    common, marked = 0 if is_truth else _core.HAS_SCORE, []
+    common = 0 if is_truth else _core.HAS_SCORE
     if wanted == "boxes" or "boxes" in keys:
         columns["boxes"] = reader.column("boxes", 4)
         common |= _core.HAS_BOX
@@ -300,15 +300,13 @@ def read_dicts(
         columns["poses"] = reader.poses()
     if not is_truth:
         columns["scores"] = reader.column("scores")
-    if "area" in keys:
-        columns["areas"] = areas = reader.column("area", default=np.nan)
-        marked.append((_core.HAS_AREA, areas == areas))
-    for key in keys & MARKERS.keys() if is_truth else ():
-        marked.append((MARKERS[key], reader.column(key, default=0).astype(bool)))
     flags = np.empty(len(reader.labels), np.uint16)
     flags.fill(common)
-    for flag, where in marked:
-        np.bitwise_or(flags, flag, flags, where=where)
+    if "area" in keys:
+        columns["areas"] = reader.column("area", default=np.nan)
+        _core.mark(flags, _core.HAS_AREA, columns["areas"], np.nan)
+    for key in keys & MARKERS.keys() if is_truth else ():
+        _core.mark(flags, MARKERS[key], reader.column(key, default=0), 0)
 
     table = Table(
         batch,
@@ -319,5 +317,6 @@ def read_dicts(
         box_gives_area=not is_truth,
         **columns,
     )
-    images = Images(image_ids, reader.image_sizes(), lambda: items, ids_are_positions=ids is None)
+    sizes = NO_NUMBERS if wanted == "keypoints" else reader.image_sizes()
+    images = Images(image_ids, sizes, lambda: items, ids_are_positions=ids is None)
     return Dataset(table, images, one_dict_an_image=True)
