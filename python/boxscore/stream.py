@@ -193,5 +193,7 @@ def finish(protocol: Protocol, tally: Tally, threads: int) -> Matches:
         return replace(matches, image_ids=list(range(len(arrived))))
     first_arrival = {id_: at for at, id_ in reversed(list(enumerate(arrived)))}
     ids = in_order(first_arrival)
+    if ids == arrived:
+        return matches
     places = look_up(range(len(arrived)), positions_of(first_arrival[id_] for id_ in ids))
     return matches.with_images(ids, places)

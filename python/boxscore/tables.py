@@ -59,6 +59,11 @@ class Ragged(NamedTuple):
     def from_lengths(cls, values: Array, lengths: Sequence[int] | Array) -> "Ragged":
         return cls.from_offsets(values, np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]))
 
+    @classmethod
+    def of_matrix(cls, rows: Array) -> "Ragged":
+        offsets = np.arange(0, rows.size + 1, rows.shape[1]) if rows.size else _NO_OFFSETS
+        return cls.from_offsets(rows.ravel(), offsets)
+
     def row(self, index: int) -> Array:
         return self.values[self.begin[index] : self.end[index]] if len(self.begin) else NO_NUMBERS
 

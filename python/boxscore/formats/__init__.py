@@ -50,7 +50,7 @@ def read_batch(
     """One dict an image on both sides, paired by id if both have ids and else by position."""
     truth_ids = per_image.image_ids_of(truth, TRUTH)
     detection_ids = per_image.image_ids_of(detections, DETECTIONS)
-    if not (truth_ids and detection_ids):
+    if not (truth_ids and detection_ids) or truth_ids == detection_ids:
         if len(truth) != len(detections):
             raise InputError(
                 f"{TRUTH} has {len(truth)} images and {DETECTIONS} {len(detections)}. "

@@ -229,7 +229,7 @@ class _DictReader:
         if joined := self.stacked("keypoints") or _join_alike(self.values("keypoints")):
             self.check_counts("keypoints", joined[1])
             poses = self.pose_rows(0, joined[0])
-            return Ragged.from_offsets(poses.ravel(), np.arange(len(poses) + 1) * poses.shape[1])
+            return Ragged.of_matrix(poses)
         parts = [self.pose_rows(*each) for each in enumerate(self.values("keypoints"))]
         self.check_counts("keypoints", [len(part) for part in parts])
         lengths = np.repeat([part.shape[1] for part in parts], self.batch.counts)

@@ -67,6 +67,8 @@ def _choose_translation(
 ) -> tuple[Callable[[Any], Any], list[Any]]:
     """The first way of reading the detections' ids under which each names an image; and those."""
     table, best = detections.table, None
+    if table.image.values is listing.ids:  # as in a batch
+        return _same, listing.ids
     for translate in _translations(truth, detections, listing, listed):
         ids = table.image.values
         theirs = ids if translate is _same else list(map(translate, ids))
