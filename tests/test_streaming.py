@@ -120,6 +120,17 @@ def test_a_bad_small_batch_is_refused_at_once(side, change):
     assert_same_result(boxscore.evaluate(truth, detections, **options), evaluator.compute())
 
 
+@pytest.mark.parametrize("excuse", ["low scores", "crowds"])
+def test_a_batch_that_was_excused_does_not_vouch_for_the_next(excuse):
+    random, low = np.random.default_rng(0), excuse == "low scores"
+    evaluator = Evaluator(iou_type="keypoints", box_format="xywh", min_score=0.5 if low else None)
+    found, truth = frame(random, None, poses=True)
+    (found if low else truth)["keypoints"] = np.ones((4, 5 if low else 0, 3))
+    evaluator.update([found | {"scores": np.zeros(4)}], [truth | {"iscrowd": np.ones(4)}])
+    with pytest.raises(InputError, match="sigmas"):
+        evaluator.update([found | {"scores": np.ones(4)}], [truth | {"iscrowd": np.zeros(4)}])
+
+
 def test_a_warning_gives_the_place_in_its_own_batch():
     random, evaluator = np.random.default_rng(0), Evaluator(box_format="xywh")
     for image in range(9):

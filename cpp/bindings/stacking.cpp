@@ -75,6 +75,7 @@ py::object copy_arrays(const py::object& dicts, const py::tuple& keys, py::handl
                 (at == 0 ? block.real : block.shape[0] != rows))
                 return py::none();
             rows = block.shape[0];
+            if (rows && !block.size()) return py::none();  // only some rows may be without a pose
             form.insert(form.end(), {-1, int64_t(at), block.real, rows > 0});
             form.insert(form.end(), block.shape.begin() + 1, block.shape.end());
             const py::object numbers = copy_moderate(block);

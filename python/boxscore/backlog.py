@@ -28,8 +28,10 @@ class Backlog:
     def __init__(self, protocol: Protocol) -> None:
         geometry = GEOMETRY_KEYS[protocol.iou_type]
         self._keys = "labels", geometry, *{"boxes", "scores", "area", *MARKERS} - {geometry}
-        # Masks and LVIS's lists can be broken in ways that only reading them shows.
-        self._usable = protocol.iou_type != "segm" and not protocol.federated
+        # Masks and LVIS's lists can be broken in ways that only reading them shows. And poses that
+        # were dropped for their scores have proven nothing about their length.
+        dropped_poses = geometry == "keypoints" and protocol.min_score is not None
+        self._usable = not (geometry == "masks" or protocol.federated or dropped_poses)
         self.proven_form: object = None
         self.clear()
 

@@ -230,7 +230,6 @@ def run_process() -> NoReturn:
     """Ends without taking the interpreter apart, which takes as long as a small evaluation."""
     status = main()
     atexit._run_exitfuncs()
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(OSError):
-            stream.flush()
+    with contextlib.suppress(OSError):
+        sys.stdout.flush()
     os._exit(status)

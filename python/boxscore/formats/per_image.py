@@ -161,7 +161,7 @@ def image_ids_of(items: Sequence[Any], name: str) -> list[Any] | None:
 class _DictReader:
     def __init__(self, items: Sequence[Mapping[str, Any]], name: str, ids: list[Any]) -> None:
         self.items, self.tensor_reader = items, tensor_reader()
-        self.keys: set[str] = set().union(*items)
+        self.keys: set[str] = set().union(*[item.keys() for item in items])
         self.batch = Batch(name, ids, [])
         self.labels, counts = self.joined("labels", numeric=False)
         self.batch = Batch(name, ids, counts)
