@@ -126,7 +126,7 @@ void Image::apply_federation() {
 }
 
 Workers workers_for(const Scene& scene, const Workers& available) {
-    const size_t least = scene.rules.geometry == GeometryKind::bbox ? 4000 : 300;
+    const size_t least = scene.rules.geometry == GeometryKind::segm ? 300 : 4000;
     return available.for_work(scene.truth.size() + scene.detections.size(), least);
 }
 

@@ -56,8 +56,7 @@ class ListReader {
     }
 
     // Leaves the cursor after the list.
-    Records read(const Workers& available) {
-        const Workers workers = available.for_work(blocks_, 4);
+    Records read(const Workers& workers) {
         std::vector<std::unique_ptr<Block>> slots(pipeline_slots(workers));
         const auto produce = [&](size_t index, size_t slot) {
             if (!slots[slot]) slots[slot] = std::make_unique<Block>(source_);
@@ -203,8 +202,11 @@ class ListReader {
 
 }  // namespace
 
-JsonFile read_json_file(const Source& source, const Workers& workers, size_t block_size) {
+JsonFile read_json_file(const Source& source, const Workers& available, size_t block_size) {
     JsonCursor cursor(source);
+    // A thread that has to wait for a busy core would cost a small file more than it saves.
+    const Workers workers =
+        block_size ? available : available.for_work(cursor.source_size(), 1'500'000);
     if (!block_size) block_size = block_size_for(cursor.source_size());
     const auto read_list = [&](Schema schema, const char* name) {
         if (cursor.accept(']')) return Records{};

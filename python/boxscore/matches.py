@@ -91,6 +91,8 @@ class Matches:
 
     def with_classes(self, class_ids: list[Any]) -> "Matches":
         """Only these classes, in this order."""
+        if class_ids == self.class_ids:
+            return self
         places = look_up(self.class_ids, positions_of(class_ids))
         truth = self.truth._replace(category=self.truth.category.moved(places))
         detections = self.detections._replace(category=self.detections.category.moved(places))

@@ -81,7 +81,7 @@ def accumulator_of(
     distinct = list(dict.fromkeys(class_ids))
 
     def chosen(matches: Matches, lanes: list[int]) -> Matches:
-        matches = replace(matches, outcomes=matches.outcomes[:, lanes][:, :, thresholds])
+        matches = replace(matches, outcomes=matches.outcomes.take(lanes, 1).take(thresholds, 2))
         return _only_images(matches.with_classes(distinct), wanted.imgIds, evaluated.imgIds)
 
     if isinstance(source, Matches):
@@ -94,7 +94,8 @@ def accumulator_of(
         array = np.concatenate(arrays, axis=-2) if len(arrays) > 1 else arrays[0]
         if array.size and len(distinct) < len(class_ids):
             array = array.take([distinct.index(id_) for id_ in class_ids], -3)
-        array[..., np.logical_not(known), :] = array[..., beyond] = -1
+        if any(beyond) or not all(known):
+            array[..., np.logical_not(known), :] = array[..., beyond] = -1
         return array
 
     def curves(with_scores: bool) -> Curves:
