@@ -14,8 +14,8 @@ constexpr size_t none = std::string_view::npos;
 // A small file is over before large blocks have repaid setting up their buffers. Neither limit is a
 // whole number of pages: AMD processors copy four times as slowly to a place that lies just past
 // its source within the page, and every block would then fall alike.
-size_t block_size_for(size_t file_size) {
-    return std::clamp<size_t>(file_size / 64, 33'000, 260'000);
+size_t block_size_for(size_t file_size, size_t threads) {
+    return std::clamp<size_t>(file_size / (16 * threads), 33'000, 260'000);
 }
 
 // Between two records: the first one ends at `end` and the second starts at `next`.
@@ -207,7 +207,7 @@ JsonFile read_json_file(const Source& source, const Workers& available, size_t b
     // A thread that has to wait for a busy core would cost a small file more than it saves.
     const Workers workers =
         block_size ? available : available.for_work(cursor.source_size(), 1'500'000);
-    if (!block_size) block_size = block_size_for(cursor.source_size());
+    if (!block_size) block_size = block_size_for(cursor.source_size(), workers.threads);
     const auto read_list = [&](Schema schema, const char* name) {
         if (cursor.accept(']')) return Records{};
         return ListReader(source, cursor, schema, name, block_size).read(workers);
