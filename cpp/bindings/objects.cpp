@@ -193,7 +193,7 @@ int32_t IdCoder::look_up(PyObject* id) {
 }
 
 void RecordReader::read(py::handle records) {
-    const size_t count = py::len(records);
+    const size_t count = py::len(records), stretch = 512;
     const auto make_room = [count](auto& column, size_t width) {
         column.reserve(count * width);
         prefault(column.data(), count * width * sizeof column[0]);
@@ -218,7 +218,14 @@ void RecordReader::read(py::handle records) {
             columns.shapes.values.reserve(2 * count *
                                           std::min<size_t>(columns.shapes.values.size(), 1024));
         }
-        if (columns.size() % 4096 == 0 && PyErr_CheckSignals() != 0) throw py::error_already_set();
+        if (columns.size() % stretch == 0) {
+            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+            // Masks differ in length, so their room is mapped in only a little way ahead.
+            Column<char>& shapes = columns.shapes.values;
+            const size_t ahead = std::min(stretch, count - std::min(count, columns.size()));
+            prefault(shapes.end(), std::min(shapes.size() / columns.size() * ahead,
+                                            shapes.capacity() - shapes.size()));
+        }
     });
     columns.close();
 }
