@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 import json
 import pickle
@@ -106,6 +107,18 @@ def test_the_metric_agrees_with_torchmetrics(reference_metric, seed, options, mi
             for each in outputs
         ]
     assert_outputs_close(*outputs)
+
+
+def test_many_batches_do_not_keep_the_garbage_collector_busy():
+    image = {"boxes": torch.tensor([[0.0, 0, 9, 9]]), "labels": torch.tensor([1])}
+    metric = MeanAveragePrecision()
+    for _ in range(1000):
+        metric.update([image | {"scores": torch.ones(1)}], [image])
+    gc.collect()
+    before = sum(each["collections"] for each in gc.get_stats())
+    assert metric.compute()["map"] == 1
+    assert sum(each["collections"] for each in gc.get_stats()) - before <= 1
+    assert gc.isenabled()
 
 
 def test_forward_collections_and_copies(reference_metric):

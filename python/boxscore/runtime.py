@@ -48,7 +48,7 @@ def in_chunks(items: Sequence[Item], size: int, description: str) -> Iterator[Se
 
 @contextlib.contextmanager
 def collector_paused() -> Iterator[None]:
-    """For building millions of lists and dicts, which the collector would walk again and again."""
+    """For building many lists and dicts, which the collector would walk again and again."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -20,7 +20,7 @@ from boxscore.formats.per_image import to_numpy
 from boxscore.matches import Curves, Matches, accumulate
 from boxscore.pairing import pair
 from boxscore.protocol import Protocol, choice, fractions, make_protocol
-from boxscore.runtime import thread_count
+from boxscore.runtime import collector_paused, thread_count
 from boxscore.scene import Scene, prepare, with_outlines
 from boxscore.state import Packet, Tally
 from boxscore.stream import finish, tally_of
@@ -146,6 +146,8 @@ class MeanAveragePrecision(Metric):
         gathered = dist_sync_fn(joined, group=process_group or self.process_group)
         setattr(self, self._state_name, list(gathered))
 
+    # Unpacking the batches could set off a collection of the whole training process.
+    @collector_paused()
     def compute(self) -> dict[str, Any]:
         packets = defaultdict(list)
         for tensor in getattr(self, self._state_name):
