@@ -121,6 +121,14 @@ def test_box_iou():
         boxscore.box_iou([[1, 2, 3]], b)
 
 
+@given(seeds, strategies.lists(strategies.floats(allow_nan=False), min_size=1, max_size=12))
+def test_scores_from_anywhere_among_the_doubles(seed, scores):
+    truth, results = coco_scene(seed)
+    drawn = np.random.default_rng(seed).choice(scores, len(results)).tolist()
+    results = [each | {"score": value} for each, value in zip(results, drawn, strict=True)]
+    assert_both_agree(lambda api: numbers_of(score(api, truth, results)))
+
+
 @pytest.mark.parametrize("decimals", [2, 9])
 def test_a_class_large_enough_to_be_split_among_threads(decimals):
     random = np.random.default_rng(decimals)

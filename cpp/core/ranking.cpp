@@ -79,12 +79,26 @@ void sort_ranked(std::span<Ranked> items, Column<Ranked>& scratch) {
     sort_with(items, scratch, nullptr);
 }
 
+void RankIndex::build(std::span<const Ranked> sorted) {
+    sorted_ = sorted;
+    low_ = sorted.front().key;
+    high_ = sorted.back().key;
+    shift_ = static_cast<int>(std::bit_width((high_ - low_) / (2 * sorted.size())));
+    starts_.clear();
+    starts_.pad(bucket_of(high_) + 1);
+    for (const Ranked& item : sorted) ++starts_[bucket_of(item.key)];
+    fullest_ = std::ranges::max(starts_);
+    const auto last_start = static_cast<uint32_t>(sorted.size() - fullest_);
+    uint32_t total = 0;
+    for (uint32_t& start : starts_) total += std::exchange(start, std::min(total, last_start));
+}
+
 // Binary searches that take each step together, so that none waits for its own last load.
-void count_before(std::span<const Ranked> sorted, std::span<const Ranked> items, uint32_t* counts) {
-    std::fill_n(counts, items.size(), 0);
-    for (size_t open = sorted.size() + 1; open > 1; open -= open / 2) {
+void RankIndex::count_before(std::span<const Ranked> items, uint32_t* counts) const {
+    for (size_t at = 0; at < items.size(); ++at) counts[at] = starts_[bucket_of(items[at].key)];
+    for (size_t open = size_t{fullest_} + 1; open > 1; open -= open / 2) {
         const auto half = static_cast<uint32_t>(open / 2);
-        const Ranked* const middles = &sorted[half - 1];
+        const Ranked* const middles = &sorted_[half - 1];
         for (size_t at = 0; at < items.size(); ++at) {
             counts[at] += half & -uint32_t{middles[counts[at]] < items[at]};
         }

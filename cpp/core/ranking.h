@@ -39,7 +39,23 @@ struct Ranked {
 void sort_ranked(std::span<Ranked> items, Column<Ranked>& scratch, const Workers& workers);
 void sort_ranked(std::span<Ranked> items, Column<Ranked>& scratch);
 
-// For each item, how many of `sorted` are less. `sorted` is not empty.
-void count_before(std::span<const Ranked> sorted, std::span<const Ranked> items, uint32_t* counts);
+// Finds where other items would stand among some sorted ones.
+class RankIndex {
+  public:
+    // `sorted` is not empty, and must outlive the searches.
+    void build(std::span<const Ranked> sorted);
+    // For each item, how many of the sorted ones are less.
+    void count_before(std::span<const Ranked> items, uint32_t* counts) const;
+
+  private:
+    size_t bucket_of(uint64_t key) const { return (std::clamp(key, low_, high_) - low_) >> shift_; }
+
+    std::span<const Ranked> sorted_;
+    // Buckets evenly divide the range of the keys. A search covers as much as the fullest holds.
+    uint64_t low_ = 0, high_ = 0;
+    int shift_ = 0;
+    uint32_t fullest_ = 0;
+    Column<uint32_t> starts_;
+};
 
 }  // namespace boxscore

@@ -47,6 +47,7 @@ void Standings::count_quiet(const Workers& workers) {
     constexpr size_t batch = 1024;
     const size_t gaps = ranked_.size() + 1;
     places_.resize(quiet_.size());
+    if (!quiet_.empty()) index_.build(ranked_);
     parallel_for(workers, (quiet_.size() + batch - 1) / batch, [&](size_t task, size_t) {
         const size_t begin = task * batch, size = std::min(batch, quiet_.size() - begin);
         std::array<Ranked, batch> items;
@@ -58,7 +59,7 @@ void Standings::count_quiet(const Workers& workers) {
                 groups_.group(matches_.detections.verdicts[row], matches_.ranks[row]) * gaps;
         }
         std::array<uint32_t, batch> before;
-        count_before(ranked_, {items.data(), size}, before.data());
+        index_.count_before({items.data(), size}, before.data());
         for (size_t at = 0; at < size; ++at) places_[begin + at] += before[at];
     });
     counts_.clear();

@@ -67,6 +67,7 @@ class Standings {
     Column<Row> eventful_, quiet_;
     Column<Ranked> ranked_, scratch_;  // the eventful detections
     Column<Entry> entries_;            // the same
+    RankIndex index_;                  // of the same
     Column<size_t> places_;            // of each quiet detection in `counts_`
     // groups x gaps, where gap i is just above ranked_[i]. A group includes those of smaller caps.
     Column<uint32_t> counts_;
