@@ -181,6 +181,19 @@ def test_any_thread_count_gives_pycocotools_arrays(write, classes):
         )
 
 
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="cores are chosen only on Linux")
+def test_the_caller_keeps_its_cores():
+    """Helpers that end at once are the ones that could be mistaken for the caller."""
+    script = """
+import os, boxscore
+cores = os.sched_getaffinity(0)
+for _ in range(2000):
+    boxscore._core.read_json(b'[{"id": 1}, {"id": 2}]', 4, 1)
+    assert os.sched_getaffinity(0) == cores
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def big_map():
     return boxscore.evaluate(*big_scene(5), box_format="xywh", threads=4).map
 

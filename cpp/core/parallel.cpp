@@ -7,10 +7,9 @@
 #include <mutex>
 #include <numeric>
 #include <optional>
-#include <system_error>
-#include <thread>
 #include <vector>
 
+#include "core/helpers.h"
 #include "core/shipment.h"
 
 namespace boxscore {
@@ -29,14 +28,10 @@ void run(const Workers& workers, size_t threads, const std::function<bool(size_t
             if (!failed.exchange(true)) failure = std::current_exception();
         }
     };
-    std::vector<std::thread> helpers;
-    try {
-        for (size_t worker = 1; worker < threads; ++worker) helpers.emplace_back(work, worker);
-    } catch (const std::system_error&) {
-        // The system has no more threads to give; the ones that started share the work.
+    {
+        const Helpers helpers(threads ? threads - 1 : 0, std::ref(work));
+        work(0);
     }
-    work(0);
-    for (std::thread& helper : helpers) helper.join();
     if (failure) std::rethrow_exception(failure);
 }
 
@@ -55,11 +50,13 @@ void parallel_for(const Workers& workers, size_t count,
 void pipeline(const Workers& workers, size_t count,
               const std::function<void(size_t, size_t)>& produce,
               const std::function<bool(size_t, size_t, Shipment&)>& consume) {
-    const size_t slots = pipeline_slots(workers);
+    // A thread holds one slot at most, so with the rest in line none is ever short of one.
+    const size_t slots = pipeline_slots(workers), window = slots - workers.threads;
     std::vector<size_t> idle(slots);  // a stack, so that the slots in use stay few and warm
     std::iota(idle.begin(), idle.end(), 0);
-    std::vector<std::optional<size_t>> ready(slots);  // the slot of each index, modulo `slots`
+    std::vector<std::optional<size_t>> ready(window);  // the slot of each index, modulo `window`
     size_t started = 0, consumed = 0;
+    std::optional<size_t> repeated;
     bool consuming = false;
     std::mutex mutex;
     std::shared_mutex underway;
@@ -67,8 +64,17 @@ void pipeline(const Workers& workers, size_t count,
 
     run(workers, std::min(workers.threads, count), [&](size_t) {
         std::unique_lock lock(mutex);
-        if (!consuming && consumed < count && ready[consumed % slots]) {
-            const size_t index = consumed, slot = *ready[index % slots];
+        const auto make = [&](size_t index) {
+            const size_t slot = idle.back();
+            idle.pop_back();
+            lock.unlock();
+            produce(index, slot);
+            lock.lock();
+            if (index < consumed || ready[index % window]) return idle.push_back(slot);
+            ready[index % window] = slot;
+        };
+        if (!consuming && consumed < count && ready[consumed % window]) {
+            const size_t index = consumed, slot = *ready[index % window];
             consuming = true;
             lock.unlock();
             Shipment shipment(underway);
@@ -77,26 +83,24 @@ void pipeline(const Workers& workers, size_t count,
             shipment.send();
             lock.lock();
             consuming = false;
-            ready[consumed++ % slots].reset();
+            ready[consumed++ % window].reset();
             if (!more) count = 0;
             lock.unlock();
-            progress.notify_one();
+            progress.notify_all();
             shipment.deliver();
             lock.lock();
             idle.push_back(slot);
-            progress.notify_all();
         } else if (started >= count) {
             return false;
-        } else if (idle.empty()) {
+        } else if (started - consumed < window) {
+            make(started++);
+        } else if (!consuming && repeated != consumed) {
+            // The thread that all the others wait for has probably lost its core for a while.
+            repeated = consumed;
+            make(consumed);
+        } else {
             // A timed wait, so that run() can notice a failure or an interrupt.
             progress.wait_for(lock, std::chrono::milliseconds(5));
-        } else {
-            const size_t index = started++, slot = idle.back();
-            idle.pop_back();
-            lock.unlock();
-            produce(index, slot);
-            lock.lock();
-            ready[index % slots] = slot;
         }
         return true;
     });

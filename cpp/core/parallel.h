@@ -27,12 +27,13 @@ void parallel_for(const Workers& workers, size_t count,
 
 // Runs produce(index, slot) in parallel and consume(index, slot, shipment) one at a time in index
 // order, until consume returns false. A slot is below pipeline_slots() and belongs to one index
-// from the start of its produce until its shipment is delivered.
+// from the start of its produce until its shipment is delivered. An index that holds up the rest
+// may be produced twice, in two slots; only the first to be ready is consumed.
 void pipeline(const Workers& workers, size_t count,
               const std::function<void(size_t index, size_t slot)>& produce,
               const std::function<bool(size_t index, size_t slot, Shipment&)>& consume);
 
-inline size_t pipeline_slots(const Workers& workers) { return 4 * workers.threads; }
+inline size_t pipeline_slots(const Workers& workers) { return 3 * workers.threads; }
 
 // Keeps each worker's scratch space on cache lines of its own.
 template <class T>
