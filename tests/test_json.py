@@ -89,6 +89,17 @@ def test_hostile_layout(records, layout, block_size, info):
         assert json.dumps(restored(text.encode(), block_size), **layout) == text
 
 
+def test_many_threads_on_blocks_of_uneven_cost():
+    """Threads overtake each other, so some blocks are read twice; each must count once."""
+    records = [
+        {"image_id": at, "keypoints": [at / 8] * (3000 if at % 400 == 0 else 3)}
+        for at in range(20_000)
+    ]
+    text = json.dumps(records).encode()
+    for threads in (2, 3, 16):
+        assert restored(text, 1000, threads) == records
+
+
 def assert_read_as_python_reads(tokens):
     """Alone, and in lists, which have a reader of their own once a record repeats the last."""
     expected = [float(each).hex() for each in tokens]
@@ -123,6 +134,13 @@ def test_numbers_that_all_but_tie(seed):
         halfway = f"{(Decimal(value) + Decimal(math.nextafter(value, math.inf))) / 2:f}"
         tokens += [halfway[:length] for length in range(halfway.index(".") + 2, 35)]
     assert_read_as_python_reads(tokens)
+
+
+@pytest.mark.parametrize("most_places", [3, 7, 8, 9])
+def test_lists_of_rounded_numbers(most_places):
+    random = np.random.default_rng(most_places)
+    values, places = 10 ** random.uniform(-3, 8, 5000), random.integers(0, most_places + 1, 5000)
+    assert_read_as_python_reads([f"{v:.{p}f}" for v, p in zip(values, places, strict=True)])
 
 
 @given(seeds, layouts)

@@ -210,7 +210,10 @@ JsonFile read_json_file(const Source& source, const Workers& available, size_t b
     if (!block_size) block_size = block_size_for(cursor.source_size(), workers.threads);
     const auto read_list = [&](Schema schema, const char* name) {
         if (cursor.accept(']')) return Records{};
-        return ListReader(source, cursor, schema, name, block_size).read(workers);
+        // Images are a small part of a file, and blocks past their end are parsed for nothing.
+        const size_t size =
+            schema == Schema::images ? std::min<size_t>(block_size, 66'000) : block_size;
+        return ListReader(source, cursor, schema, name, size).read(workers);
     };
     JsonFile file;
     if (cursor.accept('[')) {

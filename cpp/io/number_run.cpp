@@ -49,13 +49,18 @@ WITH_AVX2 inline __m256d to_doubles(__m256 integers) {
 }
 
 // Writes four numbers. Returns a bit for each that lies too near a tie to be sure of its rounding.
-WITH_AVX2 inline uint64_t round_four(const __m256i* groups, double* out) {
+// `few_places` says that none has more than seven.
+WITH_AVX2 inline uint64_t round_four(const __m256i* groups, bool few_places, double* out) {
     const __m256 front = groups_of_eight(groups[0], groups[1]);
     const __m256 back = groups_of_eight(groups[2], groups[3]);
     const __m256 even = _mm256_shuffle_ps(front, back, 0b10'00'10'00);
     const __m256 odd = _mm256_shuffle_ps(front, back, 0b11'01'11'01);
     // The number is (units + fraction) / 10^7. `units` and `left_over` are exact.
     const __m256d units = to_doubles<0>(even) * 1e7 + to_doubles<0>(odd);
+    if (few_places) {
+        _mm256_storeu_pd(out, units / 1e7);  // one exact number over another rounds correctly
+        return 0;
+    }
     const __m256d fraction = to_doubles<1>(even) * 1e-8 + to_doubles<1>(odd) * 1e-16;
     const __m256d coarse = units * 1e-7;
     const __m256d left_over = _mm256_fnmadd_pd(coarse, _mm256_set1_pd(1e7), units);
@@ -74,6 +79,7 @@ struct Batch {
     __m256i groups[NumberRun::max_count];
     const char* starts[NumberRun::max_count];
     size_t size = 0;
+    size_t places = 0;                     // of all the numbers, or-ed together
     uint64_t integers = 0, unsettled = 0;  // a bit for each number
 
     // Adds numbers for as long as they are plain ones with a separator between them. Returns the
@@ -88,6 +94,7 @@ struct Batch {
             if (text[whole] == '.') {
                 length = _tzcnt_u64(_blsr_u64(marks));
                 if (length - whole - 2 >= max_places || (text[length] | 0x20) == 'e') return end;
+                places |= length - whole - 1;
             } else {
                 if ((text[whole] | 0x20) == 'e') return end;
                 integers |= uint64_t{1} << size;
@@ -115,7 +122,7 @@ struct Batch {
     WITH_AVX2 void write(double* out) {
         for (size_t next = 0; next < size; next += 4) {
             const size_t at = std::min(next, size - 4);
-            unsettled |= round_four(groups + at, out + at) << at;
+            unsettled |= round_four(groups + at, places < 8, out + at) << at;
         }
         for (; unsettled; unsettled = _blsr_u64(unsettled)) {
             const size_t at = _tzcnt_u64(unsettled);
