@@ -45,10 +45,7 @@ class Column {
 
     Column() = default;
     explicit Column(size_t size) { resize(size); }
-    Column(size_t size, T fill) {
-        make_room(size);
-        std::fill_n(data_, size, fill);
-    }
+    Column(size_t size, T fill) { assign(size, fill); }
     Column(Column&& other) noexcept { swap(other); }
     Column& operator=(Column&& other) noexcept {
         swap(other);
@@ -88,6 +85,11 @@ class Column {
     void make_room(size_t size) {
         resize(size);
         prefault(data_, size * sizeof(T));
+    }
+
+    void assign(size_t size, T fill) {
+        make_room(size);
+        std::fill_n(data_, size, fill);
     }
 
     // Adds `count` uninitialised elements and returns the first.

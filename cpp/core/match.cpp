@@ -82,12 +82,14 @@ Matching match(const Scene& scene, const Workers& available, bool with_partners,
     const size_t rows = scene.detections.size();
     Matching out;
     const Workers workers = workers_for(scene, available);
+    // Mapped beforehand, or one thread's mapping would wait for the other's page faults.
+    out.ranks.reserve(rows), out.detection_verdicts.reserve(rows);
     parallel_for(workers.for_work(rows, 50'000), 2, [&](size_t task, size_t) {
         if (task == 0) {
-            out.ranks = {rows, unranked};
+            out.ranks.assign(rows, unranked);
             if (with_partners) out.partner_overlaps = {rows, 0.0};
         } else {
-            out.detection_verdicts = {rows, 0};
+            out.detection_verdicts.assign(rows, 0);
             out.truth_verdicts = {scene.truth.size(), 0};
             if (with_partners) out.partners = {rows, -1};
         }

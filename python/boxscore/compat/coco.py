@@ -16,7 +16,7 @@ from boxscore.compat.views import View, is_overridden, is_untouched, is_view
 from boxscore.errors import InputError
 from boxscore.formats import coco, per_image
 from boxscore.runtime import PathLike, collector_paused, thread_count
-from boxscore.tables import Array, Record, Table
+from boxscore.tables import Array, Record, Table, absent_from
 
 _VIEWS = ("dataset", "anns", "imgs", "cats", "imgToAnns", "catToImgs")
 
@@ -285,7 +285,7 @@ def _require_known_images(results: Results, known: Collection[Any]) -> None:
         table = coco.parse_records(coco.Records("the results", "record", results)).table
     else:
         table = results if isinstance(results, Table) else results.parsed().table
-    if strangers := [id_ for id_ in table.image.values if id_ not in known]:
+    if strangers := absent_from(known, table.image.values):
         checks.require_ids(table)
         row = table.image.rows_with(strangers)[0]
         image = table.image.values[table.image.codes[row]]

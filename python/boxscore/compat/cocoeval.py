@@ -60,7 +60,7 @@ class COCOeval:
             params.iouType = "segm" if params.useSegm == 1 else "bbox"
             print(f"useSegm (deprecated) is not None. Running {params.iouType} evaluation")
         print(f"Evaluate annotation type *{params.iouType}*")
-        image_ids = in_order(set(plain_ids(params.imgIds)))
+        image_ids = in_order(dict.fromkeys(plain_ids(params.imgIds)))
         params.imgIds = as_numpy_scalars(image_ids)
         if params.useCats:
             params.catIds = as_numpy_scalars(in_order(set(plain_ids(params.catIds))))

@@ -16,7 +16,7 @@ from boxscore.formats import coco
 from boxscore.protocol import Protocol
 from boxscore.scene import Scene, Side
 from boxscore.summary import FREQUENCIES
-from boxscore.tables import Array, Ids, Record, Table, look_up, positions_of
+from boxscore.tables import Array, Ids, Record, Table, absent_from, look_up, positions_of
 
 
 class Scope(NamedTuple):
@@ -151,5 +151,5 @@ def _unlisted_images(
         ]
         table = coco.parse_records(Chosen(name, "annotation", strays)).table
         checks.require_ids(table)
-    strangers = [id_ for id_ in table.image.values if id_ not in known and id_ not in evaluated]
+    strangers = absent_from(evaluated, absent_from(known, table.image.values))
     return checks.unlisted_images(table, strangers, name)
