@@ -174,7 +174,6 @@ WARNED = {
         "image_id 999",
     ),
     "negative truth": ("bbox", *[first("truth", bbox=[50, 9, -9, 9], area=-81)] * 2, "swapped"),
-    "masks of boxes": ("segm", box_only, box_only, "no 'segmentation'"),
 }
 
 
@@ -210,6 +209,7 @@ def hit_with(**fields):
 
 
 REFUSED = {
+    "masks of boxes": ("segm", box_only, "masks were asked for"),
     "unknown image": ("bbox", first("results", image_id=999), "record 0: image_id 999"),
     "ids as text": (
         "bbox",

@@ -109,7 +109,7 @@ def assert_read_as_python_reads(tokens):
         numbers = ["1.5"] * length + tokens + ["1.5"] * (-len(tokens) % length)
         lists = (comma.join(numbers[at : at + length]) for at in range(0, len(numbers), length))
         text = "[" + ",".join(f'{{"keypoints":[{each}]}}' for each in lists) + "]"
-        found = _core.read_json(text.encode(), 1)["poses"][0][length : length + len(tokens)]
+        found = _core.read_json(text.encode(), 1)["coordinates"][0][length : length + len(tokens)]
         assert list(map(float.hex, found)) == expected
 
 

@@ -117,9 +117,9 @@ if __name__ == "__main__":
 def test_the_alias_reaches_workers_but_not_the_crosscheck(files, write, how):
     launcher = ["-m", "boxscore", "run", sys.executable] if how == "run" else []
     done = python(*launcher, write("client.py", CLIENT), how, *files)
-    assert done.stdout.startswith("boxscore.compat.cocoeval boxscore.compat.cocoeval boxscore"), (
-        done.stderr
-    )
+    assert done.stdout.startswith(
+        "boxscore.compat.pycocotools.cocoeval boxscore.compat.pycocotools.cocoeval boxscore"
+    ), done.stderr
     # Only the real pycocotools gives -1 for a cap of 5.
     assert done.stdout.endswith("False\n") and "maxDets holds 100" in done.stdout
 

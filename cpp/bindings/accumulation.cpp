@@ -1,8 +1,8 @@
 // From boxscore.matches.Matches to curves and counts.
+#include "analysis/confusion.h"
 #include "bindings/common.h"
 #include "bindings/match_columns.h"
 #include "bindings/scenes.h"
-#include "core/confusion.h"
 
 namespace boxscore {
 namespace {
@@ -12,7 +12,7 @@ class MatchesView : public Matches {
     explicit MatchesView(const py::object& source) {
         const auto bind_rows = [&](Rows& rows, const py::object& side) {
             views_.bind(rows.image, side.attr("image"_name));
-            views_.bind(rows.category, side.attr("category"_name));
+            views_.bind(rows.cls, side.attr("cls"_name));
             views_.bind(rows.verdicts, side.attr("verdicts"_name));
         };
         bind_rows(truth, source.attr("truth"_name));
@@ -23,7 +23,7 @@ class MatchesView : public Matches {
         views_.bind(outcomes, table);
         ranges = table.shape(1);
         thresholds = table.shape(2);
-        categories = py::len(source.attr("class_ids"_name));
+        classes = py::len(source.attr("class_ids"_name));
         ties_by_image = source.attr("ties_by_image"_name).cast<bool>();
     }
 
@@ -67,7 +67,7 @@ struct Part {
         const auto put = [&](MatchColumns::Rows& joined, size_t at, const Matches::Rows& rows,
                              size_t row) {
             joined.images[at] = first_image + rows.image[row];
-            joined.categories[at] = class_places[rows.category[row]];
+            joined.classes[at] = class_places[rows.cls[row]];
             joined.verdicts[at] = verdict_codes[rows.verdicts[row]];
         };
         for (size_t row = 0, at = first_truth; row < matches.truth.verdicts.size(); ++row) {

@@ -2,7 +2,7 @@
 #include <atomic>
 
 #include "bindings/objects.h"
-#include "core/interner.h"
+#include "support/interner.h"
 
 namespace boxscore {
 namespace {

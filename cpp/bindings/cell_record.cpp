@@ -112,7 +112,7 @@ py::dict CellRecorder::record(const CellView& cell, py::handle size_range, py::h
     return record;
 }
 
-py::dict read_cell_records(const py::list& records, const std::vector<size_t>& category_starts,
+py::dict read_cell_records(const py::list& records, const std::vector<size_t>& class_starts,
                            size_t images, size_t thresholds) {
     MatchColumns out;
     MatchColumns::Rows &truth = out.truth, &detections = out.detections;
@@ -151,15 +151,15 @@ py::dict read_cell_records(const py::list& records, const std::vector<size_t>& c
             out.ranks.push_back(row);
         }
     };
-    for (size_t category = 0; category < category_starts.size(); ++category) {
+    for (size_t cls = 0; cls < class_starts.size(); ++cls) {
         for (size_t image = 0; image < images; ++image) {
-            const size_t at = category_starts[category] + image;
+            const size_t at = class_starts[cls] + image;
             const py::object record = records[at];
             if (record.is_none()) continue;
             read(record, at);
             for (auto* rows : {&truth, &detections}) {
                 rows->images.pad(rows->verdicts.size(), static_cast<int32_t>(image));
-                rows->categories.pad(rows->verdicts.size(), static_cast<int32_t>(category));
+                rows->classes.pad(rows->verdicts.size(), static_cast<int32_t>(cls));
             }
         }
     }

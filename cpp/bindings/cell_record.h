@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bindings/common.h"
-#include "core/matcher.h"
+#include "matching/matcher.h"
 
 namespace boxscore {
 
@@ -41,8 +41,8 @@ class CellRecorder {
     py::object no_matches_, no_flags_;  // for cells without truth; being empty, they can be shared
 };
 
-// The columns of a Matches, from the records of one size range given as categories x images.
-py::dict read_cell_records(const py::list& records, const std::vector<size_t>& category_starts,
+// The columns of a Matches, from the records of one size range given as classes x images.
+py::dict read_cell_records(const py::list& records, const std::vector<size_t>& class_starts,
                            size_t images, size_t thresholds);
 
 }  // namespace boxscore

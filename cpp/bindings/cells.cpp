@@ -4,7 +4,7 @@
 #include "bindings/cell_record.h"
 #include "bindings/objects.h"
 #include "bindings/scenes.h"
-#include "core/walker.h"
+#include "matching/image.h"
 
 namespace boxscore {
 namespace {
@@ -14,10 +14,10 @@ using Matrix = py::array_t<double, py::array::f_style | converting>;
 // Calls visit(image, cell) for each occupied cell, on this thread and with the GIL held.
 template <class Visit>
 void each_cell(const Scene& scene, Visit visit) {
-    const Workers interruptible{1, [] {
-                                    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-                                }};
-    walk(scene, interruptible, [&](Image& image, size_t) {
+    const InterruptScope scope([] {
+        if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    });
+    visit_images(scene, {}, [&](Image& image, size_t) {
         for (const Cell& cell : image.cells) {
             image.geometry->focus(cell.truth);
             visit(image, cell);
@@ -31,7 +31,7 @@ py::list scene_overlaps(const py::object& source) {
         if (!cell.truth.size() || !cell.detections.size()) return;
         Matrix matrix({cell.detections.size(), cell.truth.size()});
         image.geometry->fill_matrix(cell.detections, matrix.mutable_data());
-        found.append(py::make_tuple(image.position, cell.category, matrix));
+        found.append(py::make_tuple(image.position, cell.cls, matrix));
     });
     return found;
 }
@@ -46,14 +46,14 @@ py::list scene_records(const py::object& source, const Array<int64_t>& truth_ids
     }
     py::list nothing;
     nothing.append(py::none());
-    const py::list records = nothing * py::int_(scene.categories * recorders.size() * scene.images);
+    const py::list records = nothing * py::int_(scene.classes * recorders.size() * scene.images);
 
     CellView view;
     Column<double> overlaps;
     each_cell(scene, [&](Image& image, const Cell& cell) {
         Geometry& geometry = *image.geometry;
         view.image_id = image_ids[image.position];
-        view.category_id = category_ids[cell.category];
+        view.category_id = category_ids[cell.cls];
         view.truth.start(geometry.truth, cell.truth);
         view.detections.start(geometry.detections, cell.detections);
         view.scores.clear();
@@ -70,8 +70,7 @@ py::list scene_records(const py::object& source, const Array<int64_t>& truth_ids
         view.overlaps = overlaps.data();
         view.stride = cell.detections.size();
         for (size_t range = 0; range < recorders.size(); ++range) {
-            const size_t at =
-                (cell.category * recorders.size() + range) * scene.images + image.position;
+            const size_t at = (cell.cls * recorders.size() + range) * scene.images + image.position;
             records[at] = recorders[range].record(view, py::object(size_ranges[range]), cap);
         }
     });
@@ -105,13 +104,13 @@ py::list best_first(const py::object& detections, size_t cap) {
 
 // The overlap matrix, and the findings of the truth and of the ranked detections.
 py::tuple cell_overlaps(const py::object& truth, const py::object& detections, size_t cap,
-                        std::string_view iou_type, std::vector<double> sigmas) {
+                        std::string_view iou_type, std::vector<double> parameters) {
     Scene scene;
-    scene.rules.geometry = to_geometry(iou_type);
-    scene.rules.sigmas = std::move(sigmas);
-    const std::unique_ptr<Geometry> geometry = Geometry::of(scene);
-    RecordReader truth_reader(Schema::annotations, scene.rules.geometry);
-    RecordReader detection_reader(Schema::annotations, scene.rules.geometry);
+    scene.rules.similarity = iou_type;
+    scene.rules.parameters = std::move(parameters);
+    const std::unique_ptr<Geometry> geometry = geometry_of(scene);
+    RecordReader truth_reader(Schema::annotations, iou_type);
+    RecordReader detection_reader(Schema::annotations, iou_type);
     const auto read = [](RecordReader& reader, py::handle records, Table& table, Objects& objects) {
         reader.read(records);
         table = reader.columns.view();
@@ -201,8 +200,8 @@ void register_cells(py::module_& module) {
                "image_ids"_a, "category_ids"_a, "size_ranges"_a, "cap"_a);
     module.def("best_first", &best_first, "detections"_a, "cap"_a);
     module.def("cell_overlaps", &cell_overlaps);
-    module.def("read_cell_records", &read_cell_records, "records"_a, "category_starts"_a,
-               "images"_a, "thresholds"_a);
+    module.def("read_cell_records", &read_cell_records, "records"_a, "class_starts"_a, "images"_a,
+               "thresholds"_a);
     py::class_<DictRecorder>(module, "DictRecorder")
         .def(py::init<const std::vector<double>&, double, double>())
         .def("record", &DictRecorder::record);

@@ -9,9 +9,9 @@
 #include <span>
 #include <vector>
 
-#include "core/findings.h"
-#include "core/parallel.h"
 #include "io/columns.h"
+#include "support/findings.h"
+#include "support/parallel.h"
 
 namespace boxscore {
 
@@ -87,8 +87,8 @@ class Views {
         bind(view.boxes, source.attr("boxes"_name));
         bind(view.scores, source.attr("scores"_name));
         bind(view.areas, source.attr("areas"_name));
-        bind(view.shapes, source.attr("shapes"_name));
-        bind(view.poses, source.attr("poses"_name));
+        bind(view.masks, source.attr("masks"_name));
+        bind(view.coordinates, source.attr("coordinates"_name));
         view.box_format = to_box_format(source.attr("box_format"_name).cast<std::string>());
     }
 
@@ -113,8 +113,8 @@ py::tuple to_numpy(RaggedColumn<T>&& column) {
     return py::make_tuple(to_numpy(std::move(column.values)), to_numpy(std::move(column.starts)));
 }
 
-// {column name: array}. An absent id gets the code `images` or `categories`.
-py::dict to_python(Columns&& columns, size_t images, size_t categories);
+// {column name: array}. An absent id gets the code `images` or `classes`.
+py::dict to_python(Columns&& columns, size_t images, size_t classes);
 
 // {fault name: (count, first row)}
 py::dict to_python(const Findings& findings);
@@ -135,7 +135,8 @@ auto without_gil(size_t threads, Work work) {
         last = Clock::now();
     };
     const py::gil_scoped_release released;
-    return work(Workers{std::max<size_t>(threads, 1), poll});
+    const InterruptScope scope(poll);
+    return work(Workers{std::max<size_t>(threads, 1)});
 }
 
 }  // namespace boxscore

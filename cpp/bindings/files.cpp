@@ -2,10 +2,10 @@
 #include <pybind11/stl/filesystem.h>
 
 #include "bindings/common.h"
-#include "io/json_file.h"
-#include "io/json_shapes.h"
-#include "io/label_files.h"
-#include "io/picture_sizes.h"
+#include "io/json/file.h"
+#include "io/json/masks.h"
+#include "io/labels/files.h"
+#include "io/labels/picture_sizes.h"
 
 namespace boxscore {
 namespace {
@@ -56,12 +56,12 @@ py::object read_json(const py::object& input, size_t threads, size_t block_size)
     return sections;
 }
 
-py::object parse_json_shapes(const py::object& source, size_t threads) {
+py::object parse_json_masks(const py::object& source, size_t threads) {
     Views views;
-    Ragged<char> shapes;
-    views.bind(shapes, source);
+    Ragged<char> masks;
+    views.bind(masks, source);
     auto parsed =
-        without_gil(threads, [&](const Workers& workers) { return parse_shapes(shapes, workers); });
+        without_gil(threads, [&](const Workers& workers) { return parse_masks(masks, workers); });
     return parsed ? py::object(to_numpy(std::move(*parsed))) : py::none();
 }
 
@@ -103,7 +103,7 @@ py::array picture_sizes(const py::tuple& inputs, size_t threads) {
 void register_files(py::module_& module) {
     py::register_exception<InputError>(module, "ReadError", PyExc_ValueError);
     module.def("read_json", &read_json, "source"_a, "threads"_a, "block_size"_a = 0);
-    module.def("parse_json_shapes", &parse_json_shapes, "shapes"_a, "threads"_a);
+    module.def("parse_json_masks", &parse_json_masks, "masks"_a, "threads"_a);
     module.def("read_labels", &read_labels, "sources"_a, "xml"_a, "count"_a, "may_be_difficult"_a,
                "threads"_a);
     module.def("picture_sizes", &picture_sizes, "sources"_a, "threads"_a);

@@ -1,6 +1,6 @@
-// Run-length masks as pycocotools' dicts, and dense masks to shapes.
+// Run-length masks as pycocotools' dicts, and dense masks to masks.
 #include "bindings/objects.h"
-#include "core/box.h"
+#include "geometry/box.h"
 
 namespace boxscore {
 namespace {
@@ -10,24 +10,23 @@ constexpr int64_t max_decoded_pixels = int64_t{1} << 31;
 // Becomes _core.MaskFault(fault name, index in the input).
 [[noreturn]] void refuse(Fault fault, size_t index) {
     const py::object type = py::module_::import("boxscore._core").attr("MaskFault");
-    py::set_error(type, py::make_tuple(fault_names[static_cast<size_t>(fault)], index));
+    py::set_error(type, py::make_tuple(fault, index));
     throw py::error_already_set();
 }
 
 // Between Python's segmentations and masks.
 struct Codec {
-    ShapeReader reader;
+    MaskReader reader;
     Column<double> numbers;
-    Column<char> shape;
+    Column<char> packed;
     Column<int64_t> runs;
 
     void read(py::handle segmentation, size_t index, Mask& mask, Size canvas = {}) {
-        shape.clear();
-        pack_shape(segmentation.ptr(), numbers, shape);
-        const MaybeFault fault = reader.read(shape, canvas, mask);
-        if (fault && fault != Fault::odd_polygon) {
-            refuse(fault == Fault::no_image_size && !canvas.known() ? Fault::bad_mask : *fault,
-                   index);
+        packed.clear();
+        pack_mask(segmentation.ptr(), numbers, packed);
+        const MaybeFault fault = reader.read(packed, canvas, mask);
+        if (fault && fault != "odd_polygon") {
+            refuse(fault == "no_image_size" && !canvas.known() ? "bad_mask" : *fault, index);
         }
     }
 
@@ -52,7 +51,7 @@ struct Codec {
 template <class Visit>
 void each_plane(const py::array_t<uint8_t>& planes, Visit visit) {
     const Size size{planes.shape(1), planes.shape(2)};
-    if (size.too_large()) refuse(Fault::huge_image, 0);
+    if (size.too_large()) refuse("huge_image", 0);
     const auto steps_by = [&](py::ssize_t down, py::ssize_t across) {
         return (size.height < 2 || planes.strides(1) == down) &&
                (size.width < 2 || planes.strides(2) == across);
@@ -79,29 +78,29 @@ py::list encode_masks(const py::array_t<uint8_t>& planes) {
 // Each part is an array of masks x height x width, or a list of segmentations.
 py::tuple pack_masks(const py::iterable& parts) {
     Codec codec;
-    RaggedColumn<char> shapes;
+    RaggedColumn<char> masks;
     size_t rows = 0;
     for (const py::handle part : parts) {
         if (py::isinstance<py::array>(part)) {
             each_plane(part.cast<py::array_t<uint8_t>>(), [&](const Mask& mask) {
                 to_runs(mask, codec.runs);
-                pack(shapes.open(rows++), ShapeKind::runs, mask.size);
-                pack_all<int64_t>(shapes.values, codec.runs);
+                pack(masks.open(rows++), MaskKind::runs, mask.size);
+                pack_all<int64_t>(masks.values, codec.runs);
             });
         } else {
             for_each_item(part, [](const py::object& rle) { prefetch_values(rle.ptr()); });
             for_each_item(part, [&](const py::object& segmentation) {
-                pack_shape(segmentation.ptr(), codec.numbers, shapes.open(rows++));
+                pack_mask(segmentation.ptr(), codec.numbers, masks.open(rows++));
             });
         }
     }
-    shapes.close(rows);
-    return to_numpy(std::move(shapes));
+    masks.close(rows);
+    return to_numpy(std::move(masks));
 }
 
 void require_one_size(const std::vector<Mask>& masks) {
     for (size_t at = 0; at < masks.size(); ++at) {
-        if (masks[at].size != masks[0].size) refuse(Fault::mask_size, at);
+        if (masks[at].size != masks[0].size) refuse("mask_size", at);
     }
 }
 
@@ -109,7 +108,7 @@ py::array decode_masks(const py::sequence& rles) {
     const std::vector<Mask> masks = Codec().read_all(rles);
     require_one_size(masks);
     const Size size = masks.empty() ? Size{0, 0} : masks[0].size;
-    if (size.pixels() > max_decoded_pixels) refuse(Fault::huge_bitmap, 0);
+    if (size.pixels() > max_decoded_pixels) refuse("huge_bitmap", 0);
     py::array pixels = py::module_::import("numpy").attr("zeros")(
         py::make_tuple(size.height, size.width, masks.size()), py::dtype::of<uint8_t>(), "F");
     auto* plane = static_cast<uint8_t*>(pixels.mutable_data());
@@ -150,27 +149,20 @@ py::array mask_boxes(const py::sequence& rles) {
 py::array mask_overlaps(const py::sequence& rles, size_t count, const Array<bool>& crowds) {
     const std::vector<Mask> all = Codec().read_all(rles);
     const auto rows = std::span(all).first(count), columns = std::span(all).subspan(count);
-    const auto measure = [](std::span<const Mask> masks) {
-        std::vector<Box> boxes;
-        for (const Mask& mask : masks) {
-            boxes.push_back(to_box(mask.bounds().data(), BoxFormat::xywh));
-            boxes.back().area = static_cast<double>(mask.area());
-        }
-        return boxes;
+    Column<double> areas;
+    for (const Mask& mask : all) areas.push_back(static_cast<double>(mask.area()));
+    const auto box_of = [](const Mask& mask) {
+        return to_box(mask.bounds().data(), BoxFormat::xywh);
     };
-    const std::vector<Box> row_boxes = measure(rows), column_boxes = measure(columns);
     py::array_t<double> matrix({rows.size(), columns.size()});
     double* out = matrix.mutable_data();
     for (size_t i = 0; i < rows.size(); ++i) {
-        for (size_t j = 0; j < columns.size(); ++j, ++out) {
-            if (intersection(row_boxes[i], column_boxes[j]) == 0) {
-                *out = 0;
-            } else if (rows[i].size != columns[j].size) {
-                *out = -1;  // pycocotools' sign for masks that cannot be compared
-            } else {
-                const auto shared = static_cast<double>(intersection(rows[i], columns[j]));
-                *out = share(shared, row_boxes[i].area, column_boxes[j].area, crowds.at(j));
-            }
+        for (size_t j = 0; j < columns.size(); ++j) {
+            // -1 is pycocotools' sign for masks that meet but cannot be compared.
+            *out++ = rows[i].size == columns[j].size
+                         ? overlap(rows[i], areas[i], columns[j], areas[count + j], crowds.at(j))
+                     : intersection(box_of(rows[i]), box_of(columns[j])) > 0 ? -1
+                                                                             : 0;
         }
     }
     return matrix;
@@ -193,7 +185,7 @@ py::list compress_masks(const py::sequence& segmentations, double height, double
     for (size_t at = 0; at < segmentations.size(); ++at) {
         codec.read(py::object(segmentations[at]), at, mask, to_size(height, width));
         // A mask forgets a last run of no background, which pycocotools would write.
-        const bool listed = codec.shape[0] == static_cast<char>(ShapeKind::runs);
+        const bool listed = codec.packed[0] == static_cast<char>(MaskKind::runs);
         const size_t count = codec.numbers.size();
         rles.append(
             codec.to_rle(mask, listed && count > 1 && count % 2 && codec.numbers.back() == 0));

@@ -2,16 +2,16 @@
 #pragma once
 
 #include "bindings/common.h"
-#include "core/interner.h"
+#include "support/interner.h"
 
 namespace boxscore {
 
 struct MatchColumns {
     struct Rows {
-        Column<int32_t> images, categories, verdicts;
+        Column<int32_t> images, classes, verdicts;
 
         void make_room(size_t size) {
-            for (auto* column : {&images, &categories, &verdicts}) column->make_room(size);
+            for (auto* column : {&images, &classes, &verdicts}) column->make_room(size);
         }
     } truth, detections;
     Column<double> scores;
@@ -22,8 +22,7 @@ struct MatchColumns {
 // The keywords of Matches.of_columns.
 inline py::dict to_python(MatchColumns&& columns) {
     const auto to_tuple = [](MatchColumns::Rows& rows) {
-        return py::make_tuple(to_numpy(std::move(rows.images)),
-                              to_numpy(std::move(rows.categories)),
+        return py::make_tuple(to_numpy(std::move(rows.images)), to_numpy(std::move(rows.classes)),
                               to_numpy(std::move(rows.verdicts)));
     };
     Column<char> outcomes;

@@ -1,35 +1,37 @@
 // Overlap and matching.
+#include "analysis/match_table.h"
 #include "bindings/objects.h"
 #include "bindings/scenes.h"
-#include "core/match_table.h"
-#include "core/nms.h"
+#include "matching/nms.h"
 
 namespace boxscore {
 namespace {
 
 Rules to_rules(const py::object& protocol) {
     Rules rules;
-    rules.geometry = to_geometry(protocol.attr("iou_type"_name).cast<std::string>());
-    const bool devkit = protocol.attr("devkit_matching"_name).cast<bool>();
-    rules.matching = devkit ? MatchRule::best_only : MatchRule::best_free;
-    rules.boxes.by_corners = devkit;
+    const auto text = [&](py::handle name) { return protocol.attr(name).cast<std::string>(); };
+    rules.similarity = text("iou_type"_name);
+    rules.matching =
+        text("match_rule"_name) == "best_only" ? MatchRule::best_only : MatchRule::best_free;
+    rules.boxes.by_corners = text("box_arithmetic"_name) == "corners";
     rules.thresholds = protocol.attr("iou_thresholds"_name).cast<std::vector<double>>();
     for (const py::handle range : protocol.attr("size_ranges"_name)) {
         const auto [low, high] = range.cast<std::pair<double, double>>();
         rules.size_ranges.push_back({low, high});
     }
-    rules.sigmas = protocol.attr("sigmas"_name).cast<std::vector<double>>();
+    rules.parameters = protocol.attr("parameters"_name).cast<std::vector<double>>();
     rules.cell_cap = protocol.attr("cell_cap"_name).cast<size_t>();
     rules.image_cap = protocol.attr("image_cap"_name).cast<size_t>();
     rules.ignored_flags = protocol.attr("ignored_flags"_name).cast<unsigned>();
     rules.crowd_flags = protocol.attr("crowd_flags"_name).cast<unsigned>();
-    rules.federated = protocol.attr("federated"_name).cast<bool>();
+    rules.only_listed_classes = protocol.attr("only_listed_classes"_name).cast<bool>();
+    rules.skips_empty = protocol.attr("skips_empty"_name).cast<bool>();
     return rules;
 }
 
 py::dict match_scene(const py::object& source, size_t threads, bool with_partners) {
     const SceneView scene(source);
-    Matching matching = without_gil(
+    SceneMatches matching = without_gil(
         threads, [&](const Workers& workers) { return match(scene, workers, with_partners); });
     py::dict out;
     out["outcomes"_name] = to_numpy(std::move(matching.outcomes));
@@ -92,22 +94,22 @@ py::array outlines(const py::object& source, const Array<double>& canvases, size
     views.bind(table, source);
     Column<double> out(5 * table.size(), std::nan(""));
     const double* sizes = canvases.data();
-    const auto measure = [&](size_t row, ShapeReader& reader, Mask& mask) {
+    const auto measure = [&](size_t row, MaskReader& reader, Mask& mask) {
         const MaybeFault fault =
-            reader.read(table.shapes[row], to_size(sizes[2 * row], sizes[2 * row + 1]), mask);
+            reader.read(table.masks[row], to_size(sizes[2 * row], sizes[2 * row + 1]), mask);
         double* outline = &out[5 * row];
-        if (!fault || fault == Fault::odd_polygon) {
+        if (!fault || fault == "odd_polygon") {
             std::ranges::copy(mask.bounds(), outline);
             outline[4] = static_cast<double>(mask.area());
-        } else if (!table.poses[row].empty()) {
-            std::ranges::copy(pose_bounds(table.poses[row]), outline);
+        } else if (!table.coordinates[row].empty()) {
+            std::ranges::copy(pose_bounds(table.coordinates[row]), outline);
             outline[4] = std::isfinite(outline[2] * outline[3]) ? outline[2] * outline[3] : 0;
         }
     };
     without_gil(threads, [&](const Workers& workers) {
         constexpr size_t batch = 512;
         parallel_for(workers, (table.size() + batch - 1) / batch, [&](size_t task, size_t) {
-            ShapeReader reader;
+            MaskReader reader;
             Mask mask;
             const size_t end = std::min(table.size(), (task + 1) * batch);
             for (size_t row = task * batch; row < end; ++row) measure(row, reader, mask);
@@ -124,17 +126,17 @@ SceneView::SceneView(const py::object& scene) {
     const auto bind_side = [&](Side& side, const py::object& source) {
         views_.bind(static_cast<Table&>(side), source.attr("table"_name));
         views_.bind(side.image, source.attr("image"_name));
-        views_.bind(side.category, source.attr("category"_name));
+        views_.bind(side.cls, source.attr("cls"_name));
         side.box_gives_area = source.attr("table"_name).attr("box_gives_area"_name).cast<bool>();
     };
     bind_side(truth, scene.attr("truth"_name));
     bind_side(detections, scene.attr("detections"_name));
     images = py::len(scene.attr("image_ids"_name));
-    categories = py::len(scene.attr("class_ids"_name));
+    classes = py::len(scene.attr("class_ids"_name));
     views_.bind(image_sizes, scene.attr("image_sizes"_name));
-    if (rules.federated) {
-        views_.bind(absent_categories, scene.attr("absent_classes"_name));
-        views_.bind(partly_labelled_categories, scene.attr("partly_labelled_classes"_name));
+    if (rules.only_listed_classes) {
+        views_.bind(absent_classes, scene.attr("absent_classes"_name));
+        views_.bind(partly_labelled_classes, scene.attr("partly_labelled_classes"_name));
     }
 }
 

@@ -32,9 +32,9 @@ std::optional<std::string_view> text_of(PyObject* value) {
     return {};
 }
 
-void pack_rle(const py::dict& rle, Column<double>& numbers, Column<char>& shape) {
+void pack_rle(const py::dict& rle, Column<double>& numbers, Column<char>& packed) {
     PyObject *const size_key = "size"_name.ptr(), *const counts_key = "counts"_name.ptr();
-    RlePacker packer(shape);
+    RlePacker packer(packed);
     const auto size = py::reinterpret_borrow<py::object>(PyDict_GetItem(rle.ptr(), size_key));
     const auto counts = py::reinterpret_borrow<py::object>(PyDict_GetItem(rle.ptr(), counts_key));
     numbers.clear();
@@ -49,13 +49,31 @@ void pack_rle(const py::dict& rle, Column<double>& numbers, Column<char>& shape)
 }
 
 py::dict read_records(const py::object& records, bool of_images, std::string_view iou_type) {
-    RecordReader reader(of_images ? Schema::images : Schema::annotations, to_geometry(iou_type));
+    RecordReader reader(of_images ? Schema::images : Schema::annotations, iou_type);
     reader.read(records);
     py::dict out = to_python(std::move(reader.columns), reader.images.values.size(),
-                             reader.categories.values.size());
+                             reader.classes.values.size());
     out["image_ids"] = reader.images.values;
-    out["category_ids"] = reader.categories.values;
+    out["category_ids"] = reader.classes.values;
     return out;
+}
+
+// The numbers under one key of each record; none where it holds anything else.
+py::tuple record_numbers(const py::object& records, const py::str& key) {
+    RaggedColumn<double> found;
+    size_t rows = 0;
+    for_each_item(records, [&](const py::object& record) {
+        const size_t row = rows++;
+        const py::object value = record.attr("get"_name)(key);
+        if (value.is_none()) return;
+        if (is_nested(value.ptr())) {
+            if (!append_numbers(value.ptr(), found.open(row))) found.open(row);
+        } else if (const std::optional<double> number = to_number(value.ptr())) {
+            found.open(row).push_back(*number);
+        }
+    });
+    found.close(rows);
+    return to_numpy(std::move(found));
 }
 
 // The distinct values under one key of some dicts, with None for any record that lacks it.
@@ -76,12 +94,6 @@ py::list distinct_values(const py::object& records, py::object key) {
 }
 
 }  // namespace
-
-GeometryKind to_geometry(std::string_view iou_type) {
-    return iou_type == "segm"        ? GeometryKind::segm
-           : iou_type == "keypoints" ? GeometryKind::keypoints
-                                     : GeometryKind::bbox;
-}
 
 std::optional<double> to_unusual_number(PyObject* value) {
     if (PyLong_CheckExact(value)) {
@@ -138,18 +150,18 @@ bool append_numbers(PyObject* values, Column<double>& numbers, int depth) {
            append_numbers(py::object(held.attr("tolist")()).ptr(), numbers, depth + 1);
 }
 
-void pack_shape(PyObject* segmentation, Column<double>& numbers, Column<char>& shape) {
+void pack_mask(PyObject* segmentation, Column<double>& numbers, Column<char>& packed) {
     if (segmentation == Py_None) return;
     if (PyDict_Check(segmentation)) {
-        return pack_rle(py::reinterpret_borrow<py::dict>(segmentation), numbers, shape);
+        return pack_rle(py::reinterpret_borrow<py::dict>(segmentation), numbers, packed);
     }
-    const size_t start = shape.size();
-    pack(shape, ShapeKind::polygons);
+    const size_t start = packed.size();
+    pack(packed, MaskKind::polygons);
     bool good = is_nested(segmentation);
     const auto add_polygon = [&](py::handle polygon) {
         numbers.clear();
         good = good && append_numbers(polygon.ptr(), numbers);
-        pack_polygon(shape, numbers);
+        pack_polygon(packed, numbers);
     };
     if (good && py::len(segmentation) > 0) {
         if (is_nested(steal(PySequence_GetItem(segmentation, 0)).ptr())) {
@@ -158,7 +170,7 @@ void pack_shape(PyObject* segmentation, Column<double>& numbers, Column<char>& s
             add_polygon(segmentation);
         }
     }
-    if (!good) shape[start] = static_cast<char>(ShapeKind::malformed);
+    if (!good) packed[start] = static_cast<char>(MaskKind::malformed);
 }
 
 int32_t IdCoder::code(PyObject* id) {
@@ -200,7 +212,7 @@ void RecordReader::read(py::handle records) {
     };
     make_room(columns.flags, 1);
     make_room(columns.images, 1);
-    make_room(columns.categories, 1);
+    make_room(columns.classes, 1);
     for_each_item(records, [&](const py::object& record) {
         columns.add_row();
         if (PyDict_CheckExact(record.ptr())) {
@@ -214,17 +226,18 @@ void RecordReader::read(py::handle records) {
             for (auto* column : {&columns.boxes, &columns.scores, &columns.areas}) {
                 make_room(*column, column->size());
             }
-            make_room(columns.poses.values, std::min<size_t>(columns.poses.values.size(), 512));
-            columns.shapes.values.reserve(2 * count *
-                                          std::min<size_t>(columns.shapes.values.size(), 1024));
+            make_room(columns.coordinates.values,
+                      std::min<size_t>(columns.coordinates.values.size(), 512));
+            columns.masks.values.reserve(2 * count *
+                                         std::min<size_t>(columns.masks.values.size(), 1024));
         }
         if (columns.size() % stretch == 0) {
             if (PyErr_CheckSignals() != 0) throw py::error_already_set();
             // Masks differ in length, so their room is mapped in only a little way ahead.
-            Column<char>& shapes = columns.shapes.values;
+            Column<char>& masks = columns.masks.values;
             const size_t ahead = std::min(stretch, count - std::min(count, columns.size()));
-            prefault(shapes.end(), std::min(shapes.size() / columns.size() * ahead,
-                                            shapes.capacity() - shapes.size()));
+            prefault(masks.end(), std::min(masks.size() / columns.size() * ahead,
+                                           masks.capacity() - masks.size()));
         }
     });
     columns.close();
@@ -237,7 +250,7 @@ void RecordReader::read_record(PyObject* record) {
     for (Py_ssize_t at = 0; PyDict_Next(record, &at, &key, &value);) {
         switch (const Field field = identify(key, position++)) {
             case Field::image_id: columns.images.back() = images.code(value); break;
-            case Field::category_id: columns.categories.back() = categories.code(value); break;
+            case Field::category_id: columns.classes.back() = classes.code(value); break;
             case Field::bbox: read_box(value); break;
             case Field::segmentation:
                 segmentation = py::reinterpret_borrow<py::object>(value);
@@ -255,12 +268,13 @@ void RecordReader::read_record(PyObject* record) {
         }
     }
     const bool boxless = !(columns.flags.back() & flag::has_box);
-    if (segmentation && (boxless || geometry_ == GeometryKind::segm)) {
-        pack_shape(segmentation.ptr(), numbers_, columns.shapes.open(columns.row()));
+    if (segmentation && (boxless || input_ == Similarity::Input::masks)) {
+        pack_mask(segmentation.ptr(), numbers_, columns.masks.open(columns.row()));
     }
-    if (keypoints && (boxless || geometry_ == GeometryKind::keypoints)) {
+    if (keypoints && (boxless || input_ == Similarity::Input::coordinates)) {
         const size_t row = columns.row();
-        if (!append_numbers(keypoints.ptr(), columns.poses.open(row))) columns.poses.open(row);
+        if (!append_numbers(keypoints.ptr(), columns.coordinates.open(row)))
+            columns.coordinates.open(row);
     }
 }
 
@@ -283,6 +297,7 @@ void RecordReader::read_box(PyObject* value) {
 
 void register_objects(py::module_& module) {
     module.def("read_records", &read_records, "records"_a, "of_images"_a, "iou_type"_a);
+    module.def("record_numbers", &record_numbers, "records"_a, "key"_a);
     module.def("distinct_values", &distinct_values, "records"_a, "key"_a);
 
     module.attr("HAS_BOX") = int{flag::has_box};
@@ -291,6 +306,7 @@ void register_objects(py::module_& module) {
     module.attr("CROWD") = int{flag::crowd};
     module.attr("IGNORE") = int{flag::ignore};
     module.attr("DIFFICULT") = int{flag::difficult};
+    module.attr("HAS_KEYPOINT_COUNT") = int{flag::has_keypoint_count};
     module.attr("FLOAT32_BOX") = int{flag::float32_box};
     module.attr("BAD_BOX") = int{flag::bad_box};
 }

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "bindings/common.h"
-#include "core/scene.h"
+#include "geometry/registry.h"
 
 namespace boxscore {
 
@@ -27,7 +27,7 @@ inline std::optional<double> to_number(PyObject* value) {
 bool append_numbers(PyObject* values, Column<double>& numbers, int depth = 0);
 
 // Packs polygons or a run-length dict; nothing for None.
-void pack_shape(PyObject* segmentation, Column<double>& scratch, Column<char>& shape);
+void pack_mask(PyObject* segmentation, Column<double>& scratch, Column<char>& packed);
 
 inline void prefetch_keys(PyObject* item) {
     if (!PyDict_CheckExact(item)) return;
@@ -81,12 +81,13 @@ class IdCoder {
 class RecordReader {
   public:
     // Masks and poses are read only for their own geometry, or for a record with no box.
-    RecordReader(Schema schema, GeometryKind geometry) : schema_(schema), geometry_(geometry) {}
+    RecordReader(Schema schema, std::string_view iou_type)
+        : schema_(schema), input_(similarity_named(iou_type).input) {}
 
     void read(py::handle records);
 
     Columns columns;
-    IdCoder images, categories;
+    IdCoder images, classes;
 
   private:
     void read_record(PyObject* record);
@@ -99,10 +100,8 @@ class RecordReader {
     };
     std::array<KnownKey, 16> known_keys_;
     Schema schema_;
-    GeometryKind geometry_;
+    Similarity::Input input_;
     Column<double> numbers_;
 };
-
-GeometryKind to_geometry(std::string_view iou_type);
 
 }  // namespace boxscore

@@ -2,8 +2,8 @@
 #include <unordered_map>
 
 #include "bindings/common.h"
-#include "io/json_shapes.h"
-#include "io/records.h"
+#include "io/json/masks.h"
+#include "io/json/tape.h"
 
 namespace boxscore {
 namespace {
@@ -65,49 +65,29 @@ class JsonLoader {
     std::unordered_map<std::string_view, py::object> keys_;
 };
 
-std::string_view take_text(Unpacker& tape) { return tape.take_text(tape.take<uint32_t>()); }
-
 class Restorer {
   public:
     Restorer(const py::object& table, const py::object& ids, bool of_images)
         : image_ids_(table.attr("image").attr("values")),
-          category_ids_(table.attr("category").attr("values")) {
+          category_ids_(table.attr("cls").attr("values")) {
         views_.bind(table_, table);
         views_.bind(images_, table.attr("image").attr("codes"));
-        views_.bind(categories_, table.attr("category").attr("codes"));
+        views_.bind(classes_, table.attr("cls").attr("codes"));
         views_.bind(ids_, ids);
         for (const std::string_view name : field_names) names_.push_back(py::str(name));
         if (of_images) names_[size_t(Field::image_id)] = names_[size_t(Field::id)];
     }
 
-    // Reads one record's steps, and builds the record only if `wanted`. `own_values` and
-    // `own_marks`, if given, take the place of those in the steps.
-    py::object replay(Unpacker& tape, Unpacker* own_values, Unpacker* own_marks, Row row,
-                      bool wanted) {
-        py::object record = wanted ? py::dict() : py::object();
-        for (char next; (next = tape.take<char>()) != step::end;) {
-            if (next == step::raw_record) {
-                const std::string_view text = take_text(tape);
-                return wanted ? loader_.load(text) : record;
-            }
-            if (next == step::raw_member) {
-                const std::string_view key = take_text(tape), spelt = take_text(tape);
-                const std::string_view text = own_values ? take_text(*own_values) : spelt;
-                if (wanted) record[loader_.key(key)] = loader_.load(text);
-                continue;
-            }
-            const auto field = static_cast<Field>(next);
-            std::string_view detail;
-            if (field == Field::bbox || field == Field::keypoints) {
-                detail = tape.take_text((tape.take<uint32_t>() + 7) / 8);
-            } else if (field != Field::image_id && field != Field::category_id &&
-                       field != Field::id) {
-                detail = tape.take_text(1);
-            }
-            if (own_marks && field != Field::segmentation)
-                detail = own_marks->take_text(detail.size());
-            if (wanted) record[names_[size_t(field)]] = value(field, row, detail);
-        }
+    py::object restore(TapeReader& tape, Row row) {
+        py::object record = py::dict();
+        tape.read(
+            [&](Field field, std::string_view detail) {
+                record[names_[size_t(field)]] = value(field, row, detail);
+            },
+            [&](std::string_view key, std::string_view text) {
+                if (key.empty()) return void(record = loader_.load(text));
+                record[loader_.key(key)] = loader_.load(text);
+            });
         return record;
     }
 
@@ -127,18 +107,18 @@ class Restorer {
         };
         switch (field) {
             case Field::image_id: return image_ids_[images_[row]];
-            case Field::category_id: return category_ids_[categories_[row]];
+            case Field::category_id: return category_ids_[classes_[row]];
             case Field::id: return py::int_(ids_[row]);
             case Field::score: return number(table_.scores[row]);
             case Field::area: return number(table_.areas[row]);
             case Field::bbox: return list({table_.box(row), 4});
-            case Field::keypoints: return list(table_.poses[row]);
-            default: return shape(Unpacker(table_.shapes[row]), static_cast<RleLayout>(detail[0]));
+            case Field::keypoints: return list(table_.coordinates[row]);
+            default: return mask(Unpacker(table_.masks[row]), static_cast<RleLayout>(detail[0]));
         }
     }
 
-    py::object shape(Unpacker bytes, RleLayout layout) {
-        if (bytes.take<ShapeKind>() == ShapeKind::json) return loader_.load(bytes.rest());
+    py::object mask(Unpacker bytes, RleLayout layout) {
+        if (bytes.take<MaskKind>() == MaskKind::json) return loader_.load(bytes.rest());
         const auto size = bytes.take<Size>();
         py::dict rle;
         if (layout == RleLayout::counts_first) rle["counts"_name] = py::none();
@@ -149,36 +129,28 @@ class Restorer {
 
     Views views_;
     Table table_;
-    std::span<const int32_t> images_, categories_;
+    std::span<const int32_t> images_, classes_;
     std::span<const int64_t> ids_;
     py::list image_ids_, category_ids_;
     std::vector<py::object> names_;
     JsonLoader loader_;
 };
 
+std::span<const char> as_chars(const Array<uint8_t>& bytes) {
+    return {reinterpret_cast<const char*>(bytes.data()), static_cast<size_t>(bytes.size())};
+}
+
+py::tuple member_numbers(const Array<uint8_t>& tape, std::string_view key) {
+    return to_numpy(read_member_numbers(as_chars(tape), key));
+}
+
 py::list restore_records(const py::object& table, const py::object& ids,
                          const Array<uint8_t>& bytes, bool of_images, size_t begin, size_t end) {
     Restorer restorer(table, ids, of_images);
-    Unpacker tape({reinterpret_cast<const char*>(bytes.data()), static_cast<size_t>(bytes.size())});
-    Unpacker previous = tape;
+    TapeReader tape(as_chars(bytes));
     py::list records;
-    for (Row row = 0; row < end && !tape.rest().empty(); ++row) {
-        std::optional<Unpacker> marks;
-        if (tape.rest().front() == step::retyped) {
-            tape.take<char>();
-            marks.emplace(take_text(tape));
-        }
-        const bool alike = tape.rest().front() == step::alike;
-        const bool same = alike || tape.rest().front() == step::same;
-        if (same) {
-            tape.take<char>();
-        } else {
-            previous = tape;
-        }
-        Unpacker again = previous;
-        const py::object record = restorer.replay(same ? again : tape, alike ? &tape : nullptr,
-                                                  marks ? &*marks : nullptr, row, row >= begin);
-        if (row >= begin) records.append(record);
+    for (Row row = 0; row < end && !tape.at_end(); ++row) {
+        row < begin ? tape.skip() : records.append(restorer.restore(tape, row));
         if (row % 4096 == 0 && PyErr_CheckSignals() != 0) throw py::error_already_set();
     }
     return records;
@@ -187,6 +159,7 @@ py::list restore_records(const py::object& table, const py::object& ids,
 }  // namespace
 
 void register_restoring(py::module_& module) {
+    module.def("member_numbers", &member_numbers, "tape"_a, "key"_a);
     module.def("restore_records", &restore_records, "table"_a, "ids"_a, "tape"_a, "of_images"_a,
                "begin"_a, "end"_a);
 }

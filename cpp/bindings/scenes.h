@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bindings/common.h"
-#include "core/scene.h"
+#include "geometry/scene.h"
 
 namespace boxscore {
 

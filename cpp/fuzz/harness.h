@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "core/mask.h"
+#include "geometry/rle/mask.h"
 
 namespace boxscore {
 

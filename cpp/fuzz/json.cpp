@@ -1,7 +1,7 @@
 // A file gives the same columns wherever it is cut into blocks.
 #include "fuzz/harness.h"
-#include "io/json_file.h"
-#include "io/json_shapes.h"
+#include "io/json/file.h"
+#include "io/json/masks.h"
 
 using namespace boxscore;
 
@@ -14,19 +14,19 @@ void describe(const Records& records, std::string& out) {
                     reinterpret_cast<const char*>(each.end())),
          ...);
     };
-    add(columns.flags, columns.images, columns.categories, columns.boxes, columns.scores,
-        columns.areas, columns.ids, columns.sizes, columns.poses.values, columns.poses.starts,
-        columns.shapes.values, columns.shapes.starts);
+    add(columns.flags, columns.images, columns.classes, columns.boxes, columns.scores,
+        columns.areas, columns.ids, columns.sizes, columns.coordinates.values,
+        columns.coordinates.starts, columns.masks.values, columns.masks.starts);
     for (const Interner* ids : {&records.image_ids, &records.category_ids}) {
         for (size_t code = 0; code < ids->size(); ++code) out += (*ids)[code];
     }
 
-    const auto parsed = parse_shapes(columns.shapes.view(), {});
-    const Ragged<char> shapes = parsed ? parsed->view() : columns.shapes.view();
-    ShapeReader reader;
+    const auto parsed = parse_masks(columns.masks.view(), {});
+    const Ragged<char> masks = parsed ? parsed->view() : columns.masks.view();
+    MaskReader reader;
     Mask mask;
-    for (size_t row = 0; row < shapes.begin.size(); ++row) {
-        if (!reader.read(shapes[row], {40, 30}, mask)) check_mask(mask);
+    for (size_t row = 0; row < masks.begin.size(); ++row) {
+        if (!reader.read(masks[row], {40, 30}, mask)) check_mask(mask);
     }
 }
 

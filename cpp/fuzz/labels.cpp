@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "fuzz/harness.h"
-#include "io/label_files.h"
+#include "io/labels/files.h"
+#include "io/labels/picture_sizes.h"
 #include "io/number.h"
-#include "io/picture_sizes.h"
 
 using namespace boxscore;
 

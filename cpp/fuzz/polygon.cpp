@@ -1,8 +1,8 @@
 // Two bytes of size and one of scale, then coordinates: doubles at scale 0, else scaled int16.
 #include <cmath>
 
-#include "core/shape.h"
 #include "fuzz/harness.h"
+#include "geometry/rle/packed.h"
 
 using namespace boxscore;
 
@@ -15,12 +15,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
                                       : bytes.take<double>());
     }
     const std::span<const double> all = coordinates;
-    Column<char> shape;
-    pack(shape, ShapeKind::polygons);
-    pack_polygon(shape, all);
-    pack_polygon(shape, all.first(all.size() / 2));
+    Column<char> packed;
+    pack(packed, MaskKind::polygons);
+    pack_polygon(packed, all);
+    pack_polygon(packed, all.first(all.size() / 2));
     Mask mask;
-    const MaybeFault fault = ShapeReader().read(shape, {data[0], data[1]}, mask);
-    if (!fault || fault == Fault::odd_polygon) check_mask(mask);
+    const MaybeFault fault = MaskReader().read(packed, {data[0], data[1]}, mask);
+    if (!fault || fault == "odd_polygon") check_mask(mask);
     return 0;
 }

@@ -57,34 +57,34 @@ void Columns::close() {
     complete(areas, 1, 0.0);
     complete(sizes, 2, unknown);
     complete(ids, 1, int64_t{0});
-    shapes.close(size());
-    poses.close(size());
+    masks.close(size());
+    coordinates.close(size());
 }
 
 void Columns::clear() {
     const auto clear_all = [](auto&... columns) { (columns.clear(), ...); };
-    clear_all(flags, images, categories, boxes, scores, areas, sizes, ids, shapes, poses);
+    clear_all(flags, images, classes, boxes, scores, areas, sizes, ids, masks, coordinates);
 }
 
-void Columns::append(Columns& block, Shipment& shipment) {
+void Columns::append(Columns& block, BlockCopy& copy) {
     const size_t rows = size();
     const auto add = [&]<class T>(Column<T> Columns::* column, size_t width = 1, T fill = {}) {
-        shipment.add(this->*column, block.*column, rows * width, fill);
+        copy.add(this->*column, block.*column, rows * width, fill);
     };
     add(&Columns::flags);
     add(&Columns::images);
-    add(&Columns::categories);
+    add(&Columns::classes);
     add(&Columns::boxes, 4);
     add(&Columns::scores);
     add(&Columns::areas);
     add(&Columns::sizes, 2, unknown);
     add(&Columns::ids);
-    shapes.append(rows, block.shapes, shipment);
-    poses.append(rows, block.poses, shipment);
+    masks.append(rows, block.masks, copy);
+    coordinates.append(rows, block.coordinates, copy);
 }
 
 Table Columns::view() const {
-    return {flags, boxes, scores, areas, shapes.view(), poses.view(), BoxFormat::xywh};
+    return {flags, boxes, scores, areas, masks.view(), coordinates.view(), BoxFormat::xywh};
 }
 
 }  // namespace boxscore

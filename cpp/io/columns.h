@@ -5,8 +5,8 @@
 #include <optional>
 #include <string_view>
 
-#include "core/shipment.h"
-#include "core/table.h"
+#include "support/block_copy.h"
+#include "support/table.h"
 
 namespace boxscore {
 
@@ -55,11 +55,11 @@ struct RaggedColumn {
         values.clear();
         starts.clear();
     }
-    void append(size_t first_row, RaggedColumn& block, Shipment& shipment) {
+    void append(size_t first_row, RaggedColumn& block, BlockCopy& copy) {
         const auto shift = static_cast<int64_t>(values.size());
         for (int64_t& start : block.starts) start += shift;
-        shipment.add(starts, block.starts, first_row, shift);
-        shipment.add(values, block.values);
+        copy.add(starts, block.starts, first_row, shift);
+        copy.add(values, block.values);
     }
     Ragged<T> view() const {
         if (starts.empty()) return {};
@@ -71,12 +71,12 @@ struct RaggedColumn {
 // The setters fill the last row. A column stays empty until some row has its field.
 struct Columns {
     Column<uint16_t> flags;
-    Column<int32_t> images, categories;  // codes that the reader hands out; -1 if absent
+    Column<int32_t> images, classes;  // codes that the reader hands out; -1 if absent
     Column<double> boxes, scores, areas;
     Column<double> sizes;  // of images: height and width, NaN if absent
     Column<int64_t> ids;   // 0 unless an integer
-    RaggedColumn<char> shapes;
-    RaggedColumn<double> poses;
+    RaggedColumn<char> masks;
+    RaggedColumn<double> coordinates;
 
     size_t size() const { return flags.size(); }
     size_t row() const { return flags.size() - 1; }
@@ -84,7 +84,7 @@ struct Columns {
     void add_row() {
         flags.push_back(0);
         images.push_back(-1);
-        categories.push_back(-1);
+        classes.push_back(-1);
     }
     void set_flags(unsigned cleared, unsigned set) {
         flags.back() = static_cast<uint16_t>((flags.back() & ~cleared) | set);
@@ -103,7 +103,7 @@ struct Columns {
     // Gives every column in use its full length.
     void close();
     void clear();
-    void append(Columns& block, Shipment& shipment);
+    void append(Columns& block, BlockCopy& copy);
     Table view() const;
 
   private:

@@ -3,8 +3,8 @@
 #include <cerrno>
 #include <system_error>
 
-#include "core/table.h"
 #include "io/number.h"
+#include "support/table.h"
 
 namespace boxscore {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <variant>
 
-#include "core/column.h"
+#include "support/column.h"
 
 namespace boxscore {
 

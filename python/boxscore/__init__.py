@@ -7,25 +7,27 @@ from boxscore import _startup, mask  # noqa: F401
 from boxscore._version import __version__
 from boxscore.boxes import box_iou, nms
 from boxscore.compat.alias import init_as_pycocotools
+from boxscore.engine.rules import Protocol
 from boxscore.errors import InputError, InputWarning
 from boxscore.evaluation import evaluate
+from boxscore.protocols import get_protocol
 from boxscore.result import Result, compare
 
 if TYPE_CHECKING:
     from boxscore.analysis.pixels import pixel_metrics
-    from boxscore.compat.coco import COCO
-    from boxscore.compat.cocoeval import COCOeval
-    from boxscore.compat.crosscheck import crosscheck
-    from boxscore.compat.params import Params
-    from boxscore.stream import Evaluator
+    from boxscore.compat.pycocotools.coco import COCO
+    from boxscore.compat.pycocotools.cocoeval import COCOeval
+    from boxscore.compat.pycocotools.crosscheck import crosscheck
+    from boxscore.compat.pycocotools.params import Params
+    from boxscore.streaming.evaluator import Evaluator
 
 # Imported on first use, to keep `import boxscore` quick.
 _HOMES = {
-    "Params": "compat.params",
-    "COCOeval": "compat.cocoeval",
-    "COCO": "compat.coco",
-    "Evaluator": "stream",
-    "crosscheck": "compat.crosscheck",
+    "Params": "compat.pycocotools.params",
+    "COCOeval": "compat.pycocotools.cocoeval",
+    "COCO": "compat.pycocotools.coco",
+    "Evaluator": "streaming.evaluator",
+    "crosscheck": "compat.pycocotools.crosscheck",
     "pixel_metrics": "analysis.pixels",
 }
 
@@ -43,12 +45,14 @@ __all__ = [
     "InputError",
     "InputWarning",
     "Params",
+    "Protocol",
     "Result",
     "__version__",
     "box_iou",
     "compare",
     "crosscheck",
     "evaluate",
+    "get_protocol",
     "init_as_pycocotools",
     "mask",
     "nms",

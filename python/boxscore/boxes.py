@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from boxscore import _core
+from boxscore.arguments import choice, fraction
+from boxscore.engine.rules import Protocol
+from boxscore.engine.scene import Scene, Side, find_suppressed
+from boxscore.engine.tables import BOX_FORMATS, NO_NUMBERS, Array
 from boxscore.errors import InputError
 from boxscore.formats import per_image
-from boxscore.protocol import Protocol, choice, fraction
 from boxscore.runtime import thread_count
-from boxscore.scene import Scene, Side, find_suppressed
-from boxscore.tables import BOX_FORMATS, NO_NUMBERS, Array
 
 
 def box_iou(a: Any, b: Any, *, box_format: str = "xyxy", pixel_inclusive: bool = False) -> Array:
@@ -33,7 +34,7 @@ def nms(
     labels = np.zeros(len(boxes), int) if labels is None else labels
     image = {"boxes": boxes, "scores": scores, "labels": labels}
     table = per_image.read_dicts([image], None, "nms", "bbox", box_format, is_truth=False).table
-    classes = table.category.values
+    classes = table.cls.values
     side = Side.of(table, np.zeros(1, np.int32), np.arange(len(classes), dtype=np.int32))
     scene = Scene(Protocol("nms"), side, side, [0], classes)
     kept = np.flatnonzero(~find_suppressed(scene, fraction("iou", iou), thread_count()))

@@ -3,22 +3,24 @@
 from collections.abc import Iterable
 from typing import Any
 
-from boxscore import checks
+from boxscore.arguments import choice
+from boxscore.engine import checks
+from boxscore.engine.pairing import pair
+from boxscore.engine.rules import Protocol
+from boxscore.engine.scene import match, prepare
+from boxscore.engine.tables import BOX_FORMATS
 from boxscore.formats import ClassNames, Reading, read_pair
-from boxscore.pairing import pair
-from boxscore.protocol import choice, make_protocol
+from boxscore.protocols import get_protocol
 from boxscore.result import Result
 from boxscore.runtime import PathLike, thread_count
-from boxscore.scene import match, prepare
-from boxscore.tables import BOX_FORMATS
 
 
 def evaluate(
     truth: Any,
     detections: Any,
-    protocol: str = "coco",
+    protocol: str | Protocol = "coco",
     *,
-    iou_type: str = "bbox",
+    iou_type: str | None = None,
     iou_thresholds: float | Iterable[float] | None = None,
     max_detections: int | Iterable[int] | None = None,
     sigmas: Iterable[float] | None = None,
@@ -37,8 +39,8 @@ def evaluate(
 
     Args:
         truth, detections: Paths or data in memory, in any of the forms in docs/formats.md.
-        protocol: "coco", "voc07", "voc12" or "lvis".
-        iou_type: "bbox", "segm" or "keypoints".
+        protocol: A name from docs/protocols.md, or a Protocol.
+        iou_type: "bbox", "segm", "boundary" or "keypoints". By default, the protocol's.
         iou_thresholds: In place of the protocol's own.
         max_detections: The cap per image and class (per image under LVIS), or a list of caps.
         sigmas: One for each keypoint; COCO's person skeleton by default.
@@ -57,7 +59,7 @@ def evaluate(
     Raises:
         InputError: If the input has no right answer.
     """
-    rules = make_protocol(
+    rules = get_protocol(
         protocol,
         iou_type=iou_type,
         iou_thresholds=iou_thresholds,
@@ -69,7 +71,7 @@ def evaluate(
     )
     threads = thread_count(threads)
     reading = Reading(
-        iou_type,
+        rules.iou_type,
         threads,
         box_format and choice("box_format", box_format, BOX_FORMATS),
         truth_box_format and choice("truth_box_format", truth_box_format, BOX_FORMATS),

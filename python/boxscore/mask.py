@@ -2,8 +2,8 @@
 
 import sys
 
-from boxscore.compat import mask
-from boxscore.compat.mask import *  # noqa: F403
+from boxscore.compat.pycocotools import mask
+from boxscore.compat.pycocotools.mask import *  # noqa: F403
 
 # One module under both names, so that patching a function in either takes effect.
 sys.modules[__name__] = mask

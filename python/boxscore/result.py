@@ -11,14 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from boxscore import analysis, summary
+from boxscore import analysis
 from boxscore._version import __version__
+from boxscore.arguments import score_threshold
+from boxscore.engine import summary
+from boxscore.engine.matches import Curves, Matches, accumulate
+from boxscore.engine.rules import AP, COCO_RECALL_POINTS, NO_CAP, Part, Protocol, Statistic
+from boxscore.engine.scene import Scene, match
+from boxscore.engine.tables import Array
 from boxscore.errors import InputError
-from boxscore.matches import Curves, Matches, accumulate
-from boxscore.protocol import COCO_RECALL_POINTS, NO_CAP, Protocol, score_threshold
 from boxscore.runtime import PathLike
-from boxscore.scene import Scene, match
-from boxscore.tables import Array
 from boxscore.text_table import format_table
 
 
@@ -50,6 +52,8 @@ class Result:
         self._summary = summary.Summary.of_matches(
             self.protocol, self._matches, self._statistics, self._threads
         )
+        self.parts = {part.name: self._of_part(part) for part in self.protocol.parts}
+        """A Result for each part of the protocol, such as WholeBody's "foot"."""
         self.stats = {each.name: self._statistic(each) for each in self._statistics}
         """The protocol's summary numbers; None where one is undefined."""
 
@@ -96,7 +100,9 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """The numbers, with the settings and version that produced them, in plain JSON types."""
         protocol = self.protocol
-        caps = [cap for cap in (*protocol.caps, protocol.image_cap) if cap < NO_CAP]
+        caps = [
+            cap for cap in (*protocol.caps, protocol.image_cap, protocol.class_cap) if cap < NO_CAP
+        ]
         return {
             "version": __version__,
             "protocol": protocol.name,
@@ -104,7 +110,12 @@ class Result:
                 "iou_type": protocol.iou_type,
                 "iou_thresholds": list(protocol.iou_thresholds),
                 "max_detections": caps or None,
-                "sigmas": list(protocol.sigmas) or None,
+                "sigmas": None,
+                **(
+                    {protocol.geometry.parameter_name: list(protocol.parameters)}
+                    if protocol.parameters
+                    else {}
+                ),
                 "pixel_inclusive": self._pixel_inclusive,
                 "min_score": protocol.min_score,
                 "nms_iou": protocol.nms_iou,
@@ -209,7 +220,16 @@ class Result:
         """One self-contained HTML page with the summary, interval, classes and plots."""
         analysis.report.write_report(self, path)
 
-    def _statistic(self, statistic: summary.Statistic) -> float | None:
+    def _of_part(self, part: Part) -> Result:
+        scene = self._scene and self._scene.parts[part.name]
+        protocol = scene.protocol if scene else self.protocol.of_part(part)
+        return replace(
+            self, protocol=protocol, _matches=self._matches.parts[part.name], _scene=scene
+        )
+
+    def _statistic(self, statistic: Statistic) -> float | None:
+        if statistic.part:
+            return self.parts[statistic.part]._statistic(statistic._replace(part=None))
         if statistic.size != "all" and self._scene and not self._scene.sized:
             return None
         group = statistic.frequency
@@ -219,10 +239,10 @@ class Result:
 
     @cached_property
     def _average_precisions(self) -> Array:
-        precision = self._summary.values(self._statistics[0])
-        if precision is None:
+        found = self._summary.by_class(AP)
+        if found is None:
             raise InputError("AP by class needs a size range labelled 'all'.")
-        return summary.average_precisions(precision, self.protocol)
+        return found
 
     def _by_class(self, values: Array) -> dict[Any, float]:
         pairs = zip(self.classes, values.tolist(), strict=True)

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore import _core
+from boxscore.engine.matches import Matches
+from boxscore.engine.rules import Protocol
+from boxscore.engine.tables import Array, in_order, look_up, positions_of
 from boxscore.errors import InputError
-from boxscore.matches import Matches
-from boxscore.protocol import Protocol
-from boxscore.tables import Array, in_order, look_up, positions_of
 from boxscore.text_table import format_table
 
 MOST_RESAMPLES = 1_000_000
@@ -85,7 +85,7 @@ def on_same_images(first: Matches, second: Matches) -> list[Matches]:
     ]
 
     def objects(matches: Matches) -> Array:
-        images, classes = matches.truth.image.resolve(), matches.truth.category.resolve()
+        images, classes = matches.truth.image.resolve(), matches.truth.cls.resolve()
         wanted = (
             (matches.outcome_of(matches.truth) != _core.IGNORED) & (images >= 0) & (classes >= 0)
         )

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from boxscore import _core
-from boxscore.matches import Matches
-from boxscore.scene import Scene
-from boxscore.tables import Array
+from boxscore.engine.matches import Matches
+from boxscore.engine.scene import Scene
+from boxscore.engine.tables import Array
 
 
 class ConfusionMatrix(NamedTuple):

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxscore import _core
+from boxscore.engine.scene import Scene, match_partners
+from boxscore.engine.tables import Array, to_corners
 from boxscore.errors import InputError, import_extra
 from boxscore.runtime import PathLike, replacing
-from boxscore.scene import Scene, match_partners, with_outlines
-from boxscore.tables import Array, to_corners
 
 _OUTCOMES = {
     _core.FALSE_POSITIVE: "false positive",
@@ -128,12 +127,12 @@ def boxes_of_image(
         ),
         (scene.truth, partners.missed(), np.full(len(scene.truth.table), _core.MISSED)),
     ):
-        table = with_outlines(side.table, partial(scene.sizes_of, side), 1)
+        table = scene.completed(side, scene.protocol.geometry.outline, 1).table
         rows = shown[table.flags[shown] & _core.HAS_BOX > 0]
         for row, corners in zip(
             rows, to_corners(table.boxes.reshape(-1, 4)[rows], table.box_format), strict=True
         ):
-            name = classes[side.category.lookup[side.category.codes[row]]]
+            name = classes[side.cls.lookup[side.cls.codes[row]]]
             its_score = table.scores[row] if side is scene.detections else None
             boxes.append(DrawnBox(_OUTCOMES[outcomes[row]], name, its_score, corners))
     return [box for box in boxes if np.isfinite(box.corners).all()]

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore import _core
-from boxscore.matches import Matches, Positions, Rows, accumulate
-from boxscore.protocol import Protocol
-from boxscore.summary import average_precisions
-from boxscore.tables import Array
+from boxscore.engine.matches import Matches, Positions, Rows, accumulate
+from boxscore.engine.rules import Protocol
+from boxscore.engine.summary import average_precisions
+from boxscore.engine.tables import Array
 from boxscore.text_table import format_table
 
 
@@ -106,7 +106,7 @@ def _count_rows(positions: Positions, rows: Array, size: int) -> Array:
 
 def _taking_part(side: Rows, rows: Array) -> Array:
     """Less those whose image or class has been left out since they were matched."""
-    for positions in (side.image, side.category):
+    for positions in (side.image, side.cls):
         if positions.lookup.min(initial=0) < 0:
             rows = rows[positions.at(rows) >= 0]
     return rows
@@ -119,7 +119,7 @@ def _positive_rows(matches: Matches) -> Array:
 
 def positives(matches: Matches) -> Array:
     """By class."""
-    return _count_rows(matches.truth.category, _positive_rows(matches), len(matches.class_ids))
+    return _count_rows(matches.truth.cls, _positive_rows(matches), len(matches.class_ids))
 
 
 def _hits_and_false_positives(matches: Matches, threshold: float) -> tuple[Array, Array]:
@@ -133,7 +133,7 @@ def _hits_and_false_positives(matches: Matches, threshold: float) -> tuple[Array
 def at_score(matches: Matches, threshold: float, classes: Sequence[Any]) -> OperatingPoints:
     objects = positives(matches)
     tp, fp = (
-        _count_rows(matches.detections.category, rows, len(classes))
+        _count_rows(matches.detections.cls, rows, len(classes))
         for rows in _hits_and_false_positives(matches, threshold)
     )
     per_class = {
@@ -164,7 +164,7 @@ def _class_sweeps(matches: Matches, threads: int) -> list[Sweep]:
     rows = _core.ranked_rows(matches, threads)
     outcomes = matches.outcome_of(matches.detections)[rows]
     rows, hits = rows[outcomes != _core.IGNORED], outcomes[outcomes != _core.IGNORED]
-    classes, scores = matches.detections.category.resolve()[rows], matches.scores[rows]
+    classes, scores = matches.detections.cls.resolve()[rows], matches.scores[rows]
     bounds = np.searchsorted(classes, np.arange(len(matches.class_ids) + 1)).tolist()
     sweeps = []
     for begin, end, objects in zip(bounds, bounds[1:], positives(matches).tolist(), strict=False):
@@ -176,8 +176,7 @@ def _class_sweeps(matches: Matches, threads: int) -> list[Sweep]:
 def overall_sweep(matches: Matches, threads: int) -> Sweep:
     together = np.zeros(len(matches.class_ids), np.int32)
     truth, detections = (
-        rows._replace(category=rows.category.moved(together))
-        for rows in (matches.truth, matches.detections)
+        rows._replace(cls=rows.cls.moved(together)) for rows in (matches.truth, matches.detections)
     )
     one_class = replace(matches, class_ids=[0], truth=truth, detections=detections)
     return _class_sweeps(one_class, threads)[0].at_distinct_scores()

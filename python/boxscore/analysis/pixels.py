@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from boxscore.engine.tables import Array
 from boxscore.errors import InputError
 from boxscore.formats.per_image import to_numpy
-from boxscore.tables import Array
 from boxscore.text_table import format_table
 
 MOST_CLASSES = 10_000

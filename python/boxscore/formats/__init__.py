@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from boxscore.engine.tables import Dataset
 from boxscore.errors import InputError
 from boxscore.formats import coco, per_image
 from boxscore.formats.files import has_suffix, is_folder, is_yaml
 from boxscore.runtime import PathLike
-from boxscore.tables import Dataset
 
 ClassNames = Mapping[Any, str] | Iterable[str] | PathLike
 

@@ -8,12 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from boxscore import _core, checks
-from boxscore.errors import InputError
-from boxscore.formats.files import decode
-from boxscore.runtime import PathLike, collector_paused, thread_count
-from boxscore.summary import FREQUENCIES
-from boxscore.tables import (
+from boxscore import _core
+from boxscore.engine import checks
+from boxscore.engine.rules import FREQUENCIES
+from boxscore.engine.tables import (
     NO_NUMBERS,
     Array,
     Dataset,
@@ -24,6 +22,9 @@ from boxscore.tables import (
     Record,
     Table,
 )
+from boxscore.errors import InputError
+from boxscore.formats.files import decode
+from boxscore.runtime import PathLike, collector_paused, thread_count
 
 
 @dataclass(eq=False, repr=False)
@@ -38,6 +39,9 @@ class Records(Origin):
 
     def record(self, row: int) -> object:
         return self.items[row]
+
+    def numbers(self, key: str) -> Ragged:
+        return Ragged.from_offsets(*_core.record_numbers(self.items, key))
 
 
 @dataclass(eq=False, repr=False)
@@ -62,8 +66,8 @@ class Parsed:
             boxes=columns["boxes"].reshape(-1, 4),
             scores=columns["scores"],
             areas=columns["areas"],
-            shapes=Ragged.from_offsets(*columns["shapes"]),
-            poses=Ragged.from_offsets(*columns["poses"]),
+            masks=Ragged.from_offsets(*columns["masks"]),
+            coordinates=Ragged.from_offsets(*columns["coordinates"]),
         )
         return cls(table, columns["ids"], columns["sizes"].reshape(-1, 2))
 
@@ -91,16 +95,17 @@ class FileRecords(Origin):
 
     def parsed(self) -> Parsed:
         table = self.columns.table
-        image, category = _hashable(table.image), _hashable(table.category)
-        return replace(
-            self.columns, table=replace(table, origin=self, image=image, category=category)
-        )
+        image, category = _hashable(table.image), _hashable(table.cls)
+        return replace(self.columns, table=replace(table, origin=self, image=image, cls=category))
 
     def locate(self, row: int) -> str:
         return f"{self.name}, {self.noun} {row}"
 
     def record(self, row: int) -> Any:
         return self.restore(row, row + 1)[0]
+
+    def numbers(self, key: str) -> Ragged:
+        return Ragged.from_offsets(*_core.member_numbers(self.tape, key))
 
     def restore(self, begin: int = 0, end: int | None = None) -> list[Any]:
         table, ids = self.columns.table, self.columns.ids

@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from boxscore.engine.tables import Dataset, Images
 from boxscore.errors import InputError
 from boxscore.formats import Reading, read_one, text, voc, yolo
 from boxscore.formats.files import is_folder, is_yaml
 from boxscore.formats.labels import Folder
 from boxscore.runtime import PathLike
-from boxscore.tables import Dataset, Images
 
 
 def read_pair(truth: Any, detections: Any, reading: Reading) -> tuple[Dataset, Dataset]:

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore import _core
+from boxscore.engine.tables import Array, Ids, Origin
 from boxscore.errors import InputError
 from boxscore.formats.files import read_text, stem
 from boxscore.runtime import in_chunks
-from boxscore.tables import Array, Ids, Origin
 
 
 class Folder:

@@ -10,17 +10,26 @@ from typing import Any
 import numpy as np
 
 from boxscore import _core
+from boxscore.engine.tables import (
+    MARKERS,
+    NO_NUMBERS,
+    Array,
+    Dataset,
+    Ids,
+    Images,
+    Origin,
+    Ragged,
+    Table,
+)
 from boxscore.errors import InputError
 from boxscore.formats.coco import split_rows, whole_numbers
-from boxscore.tables import NO_NUMBERS, Array, Dataset, Ids, Images, Origin, Ragged, Table
+from boxscore.geometries import GEOMETRIES
 
-MARKERS = {"iscrowd": _core.CROWD, "difficult": _core.DIFFICULT, "ignore": _core.IGNORE}
 _PLAIN_IDS = {int, str, type(None)}
-GEOMETRY_KEYS = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints"}
 
 
 @dataclass(eq=False, repr=False)
-class Batch(Origin):
+class ImageRows(Origin):
     """Images in memory, with the count of rows in each."""
 
     image_ids: list[Any]
@@ -75,7 +84,7 @@ def _join_alike(values: Sequence[Any]) -> tuple[Array, list[int]] | None:
 
 
 def _join(
-    values: Sequence[Any], key: str, batch: Batch, width: int = 0, *, numeric: bool = True
+    values: Sequence[Any], key: str, batch: ImageRows, width: int = 0, *, numeric: bool = True
 ) -> tuple[Array, list[int]]:
     """All images' values as one array, N x width or flat, and each image's count."""
     shape = (width,) if width else ()
@@ -103,7 +112,7 @@ def _join(
     return np.concatenate(filled), [len(array) for array in arrays]
 
 
-def _labels(column: Array, batch: Batch, key: str) -> Ids:
+def _labels(column: Array, batch: ImageRows, key: str) -> Ids:
     if column.dtype.kind in "biuf":
         return whole_numbers(column, batch, key)
     labels = [plain_id(label) for label in column.tolist()]
@@ -122,8 +131,8 @@ def read_rows(rows: Mapping[Any, Any], name: str, box_format: str, *, is_truth: 
     if isinstance(first, list | tuple) and len(first) == 6 and isinstance(first[5], str):
         names = np.array([row[-1] for value in values for row in value], object)
         values = [[[*row[:-1], 0] for row in value] for value in values]
-    numbers, counts = _join(values, "[x1, y1, x2, y2, score, class]", Batch(name, ids, []), 6)
-    batch = Batch(name, ids, counts)
+    numbers, counts = _join(values, "[x1, y1, x2, y2, score, class]", ImageRows(name, ids, []), 6)
+    batch = ImageRows(name, ids, counts)
     boxes, scores, (labels,) = split_rows(numbers, 0, 4, {"the class": 5}, batch)
     table = Table(
         batch,
@@ -162,9 +171,9 @@ class _DictReader:
     def __init__(self, items: Sequence[Mapping[str, Any]], name: str, ids: list[Any]) -> None:
         self.items, self.tensor_reader = items, tensor_reader()
         self.keys: set[str] = set().union(*[item.keys() for item in items])
-        self.batch = Batch(name, ids, [])
+        self.batch = ImageRows(name, ids, [])
         self.labels, counts = self.joined("labels", numeric=False)
-        self.batch = Batch(name, ids, counts)
+        self.batch = ImageRows(name, ids, counts)
 
     def stacked(self, key: str) -> tuple[Array, list[int]] | None:
         """The quick way, for plain numbers that are all in the processor's own memory."""
@@ -286,18 +295,20 @@ def read_dicts(
     image_ids = list(range(len(items))) if ids is None else ids
     reader = _DictReader(items, name, image_ids)
     batch, keys = reader.batch, reader.keys
-    wanted = GEOMETRY_KEYS[iou_type]
-    if wanted not in keys and not (iou_type == "segm" and is_truth) and iou_type != "keypoints":
-        wanted = next((key for key in GEOMETRY_KEYS.values() if key in keys), wanted)
+    wanted = GEOMETRIES[iou_type].array_key
+    if wanted == "boxes":  # which can also be had from any other geometry
+        wanted = next(
+            (each.array_key for each in GEOMETRIES.values() if each.array_key in keys), wanted
+        )
     columns: dict[str, Any] = {}
     common = 0 if is_truth else _core.HAS_SCORE
     if wanted == "boxes" or "boxes" in keys:
         columns["boxes"] = reader.column("boxes", 4)
         common |= _core.HAS_BOX
     if wanted == "masks":
-        columns["shapes"] = reader.masks()
+        columns["masks"] = reader.masks()
     if wanted == "keypoints":
-        columns["poses"] = reader.poses()
+        columns["coordinates"] = reader.poses()
     if not is_truth:
         columns["scores"] = reader.column("scores")
     flags = np.empty(len(reader.labels), np.uint16)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from boxscore.engine.tables import Array, Dataset, Ids, Images, Table, to_corners
 from boxscore.errors import InputError
 from boxscore.formats.labels import (
     Folder,
@@ -15,7 +16,6 @@ from boxscore.formats.labels import (
     recoded,
     truth_flags,
 )
-from boxscore.tables import Array, Dataset, Ids, Images, Table, to_corners
 
 # Lists and notes that tools leave among the labels.
 _STRAY = re.compile(r"classes|labels|names|train|val|valid|trainval|test|readme.*|notes", re.I)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from boxscore.engine.tables import Dataset, Ids, Images, Table
 from boxscore.errors import InputError
 from boxscore.formats import files
 from boxscore.formats.labels import Folder, detection_flags, read_labels, recoded, truth_flags
-from boxscore.tables import Dataset, Ids, Images, Table
 
 _RESULT_NAME = re.compile(r"(?:comp\d+(?:[-_].*?)?_)?det_(.+_.+)", re.IGNORECASE)
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore import _core
+from boxscore.engine.tables import Array
 from boxscore.errors import InputError, import_extra
 from boxscore.formats import ClassNames, files
 from boxscore.formats.labels import Folder
 from boxscore.formats.text import label_files
 from boxscore.runtime import in_chunks
-from boxscore.tables import Array
 
 IMAGE_SUFFIXES = {"bmp", "gif", "jpeg", "jpg", "png", "ppm", "tif", "tiff", "webp"}
 _CONFIGS = ("data.yaml", "dataset.yaml", "data.yml")

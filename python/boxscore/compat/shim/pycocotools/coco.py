@@ -1,5 +1,5 @@
 import sys
 
-from boxscore.compat import coco
+from boxscore.compat.pycocotools import coco
 
 sys.modules[__name__] = coco

@@ -1,5 +1,5 @@
 import sys
 
-from boxscore.compat import cocoeval
+from boxscore.compat.pycocotools import cocoeval
 
 sys.modules[__name__] = cocoeval

@@ -1,5 +1,5 @@
 import sys
 
-from boxscore.compat import mask
+from boxscore.compat.pycocotools import mask
 
 sys.modules[__name__] = mask

@@ -1,0 +1,76 @@
+// One class's detections, ranked no further than its curves need.
+//
+// Most detections meet nothing, and all that matters of them is how many rank between one eventful
+// detection and the next. So only the eventful ones are sorted; the quiet ones are looked up among
+// those, and counted by group. A group is the size ranges in which a detection is a false positive,
+// and the smallest cap that lets it in.
+#pragma once
+
+#include "curves/accumulate.h"
+#include "support/interner.h"
+
+namespace boxscore {
+
+// What is the same for every class.
+class QuietGroups {
+  public:
+    static constexpr int32_t eventful = -1;
+
+    QuietGroups(const Matches& matches, std::span<const Panel> panels);
+
+    const Verdicts& verdicts(size_t range) const { return verdicts_[range]; }
+    size_t size() const { return patterns_.size() * caps_.size(); }
+    bool is_eventful(int32_t verdict) const { return pattern_of_[verdict] == eventful; }
+    // Of a quiet detection; size() for one that is over every cap.
+    size_t group(int32_t verdict, uint32_t rank) const {
+        size_t exceeded = 0;
+        for (const size_t cap : caps_) exceeded += rank >= cap;
+        return std::min(exceeded * patterns_.size() + pattern_of_[verdict], size());
+    }
+    // Groups this far apart differ only in having the next cap.
+    size_t stride() const { return patterns_.size(); }
+    // Calls visit(group) for those with the panel's cap that are false positives in its range.
+    void each_in(const Panel& panel, auto visit) const {
+        const size_t first =
+            (std::ranges::lower_bound(caps_, panel.cap) - caps_.begin()) * stride();
+        for (size_t pattern = 0; pattern < stride(); ++pattern) {
+            if (patterns_[pattern][panel.range]) visit(first + pattern);
+        }
+    }
+
+  private:
+    std::vector<Verdicts> verdicts_;   // by size range
+    std::vector<size_t> caps_;         // distinct and rising
+    Interner patterns_;                // a Verdicts::Kind for each size range
+    std::vector<int32_t> pattern_of_;  // by verdict
+};
+
+class ClassRanking {
+  public:
+    ClassRanking(const Matches& matches, const QuietGroups& groups)
+        : matches_(matches), groups_(groups) {}
+
+    void load(std::span<const Row> rows, const Workers& workers);
+    // `scratch` is the caller's, so that panels can be worked on in parallel.
+    void find_events(const Panel& panel, Column<uint32_t>& scratch, Column<Event>& events) const;
+    // Of the detection at an Event's position.
+    double score(uint32_t position) const { return matches_.scores[ranked_[position].row]; }
+
+  private:
+    void count_quiet(const Workers& workers);
+
+    struct Entry {
+        uint32_t verdict, rank;
+    };
+    const Matches& matches_;
+    const QuietGroups& groups_;
+    Column<Row> eventful_, quiet_;
+    Column<Ranked> ranked_, scratch_;  // the eventful detections
+    Column<Entry> entries_;            // the same
+    RankIndex index_;                  // of the same
+    Column<size_t> places_;            // of each quiet detection in `counts_`
+    // groups x gaps, where gap i is just above ranked_[i]. A group includes those of smaller caps.
+    Column<uint32_t> counts_;
+};
+
+}  // namespace boxscore

@@ -1,0 +1,54 @@
+#include "curves/curve.h"
+
+namespace boxscore {
+
+Verdicts::Verdicts(std::span<const uint8_t> outcomes, size_t ranges, size_t thresholds,
+                   size_t range)
+    : kinds_(outcomes.size() / (ranges * thresholds)), outcomes_(kinds_.size() * thresholds) {
+    for (size_t verdict = 0; verdict < kinds_.size(); ++verdict) {
+        const auto lanes = outcomes.subspan((verdict * ranges + range) * thresholds, thresholds);
+        const auto all = [&](Outcome outcome) {
+            return static_cast<size_t>(std::ranges::count(lanes, outcome)) == thresholds;
+        };
+        kinds_[verdict] = all(ignored) ? 0 : all(false_positive) ? plain_false : eventful;
+        for (size_t threshold = 0; threshold < thresholds; ++threshold) {
+            outcomes_[threshold * kinds_.size() + verdict] = lanes[threshold];
+        }
+    }
+}
+
+void Curve::set_positives(size_t positives) {
+    positives_ = positives;
+    const auto total = static_cast<double>(positives);
+    needed_.clear();
+    for (const double point : interpolation_.recall_points) {
+        // The product can be a rounding error off, so the references' division has the last word.
+        auto needed = static_cast<size_t>(point > 0 ? std::min(point, 2.0) * total : 0);
+        while (needed <= positives && double(needed) / total < point) ++needed;
+        needed_.push_back(needed);
+    }
+}
+
+void Curve::trace(std::span<const Event> events, const uint8_t* outcomes) {
+    positions_.resize(events.size() + 1);
+    envelope_.resize(events.size() + 1);
+    uint32_t* positions = positions_.data();
+    double* envelope = envelope_.data();
+    // Every event is written and only a true positive is kept, which leaves nothing to mispredict.
+    uint32_t hits = 0, counted = 0;
+    for (const Event& event : events) {
+        const uint8_t outcome = outcomes[event.verdict];
+        counted += outcome != ignored;
+        positions[hits] = event.position;
+        envelope[hits] = counted + event.plain_before;
+        hits += outcome == true_positive;
+    }
+    double best = 0;
+    for (uint32_t hit = hits; hit > 0; --hit) {
+        best = std::max(best, hit / (envelope[hit - 1] + interpolation_.epsilon));
+        envelope[hit - 1] = best;
+    }
+    hits_ = hits;
+}
+
+}  // namespace boxscore

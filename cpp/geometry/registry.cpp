@@ -1,0 +1,21 @@
+#include "geometry/registry.h"
+
+namespace boxscore {
+
+using Factory = std::unique_ptr<Geometry>(const Scene&);
+Factory box_geometry, mask_geometry, pose_geometry, boundary_geometry;
+
+const Similarity& similarity_named(std::string_view name) {
+    using enum Similarity::Input;
+    static constexpr Similarity all[] = {
+        {"bbox", box_geometry, boxes, 4000},
+        {"segm", mask_geometry, masks, 300},
+        {"keypoints", pose_geometry, coordinates, 4000},
+        {"boundary", boundary_geometry, masks, 300},
+    };
+    const auto found = std::ranges::find(all, name, &Similarity::name);
+    if (found == std::end(all)) throw InputError("unknown similarity " + std::string(name));
+    return *found;
+}
+
+}  // namespace boxscore

@@ -1,0 +1,243 @@
+// A list of records is cut into blocks at guessed record boundaries, and the blocks are parsed in
+// parallel. A string or a nested object can imitate a boundary, so a block only counts once it is
+// proven: it starts where the last proven one ended, and it parses as whole records. Wherever that
+// fails, a JsonCursor finds the true boundary.
+#include "io/json/file.h"
+
+#include "io/json/cursor.h"
+
+namespace boxscore {
+namespace {
+
+constexpr size_t none = std::string_view::npos;
+
+// A small file is over before large blocks have repaid setting up their buffers. Neither limit is a
+// whole number of pages: AMD processors copy four times as slowly to a place that lies just past
+// its source within the page, and every block would then fall alike.
+size_t block_size_for(size_t file_size, size_t threads) {
+    return std::clamp<size_t>(file_size / (16 * threads), 33'000, 260'000);
+}
+
+// Between two records: the first one ends at `end` and the second starts at `next`.
+struct Cut {
+    size_t end = none, next = none;
+};
+
+struct alignas(64) Block {
+    explicit Block(const Source& source) : reader(source) {}
+
+    Reader reader;
+    RecordParser parser;
+    Column<char> text;
+    size_t begin = none;  // of the first record
+    Cut cut;              // after the last
+    bool parsed = false;
+};
+
+class ListReader {
+  public:
+    // `cursor` is in front of the list's first record.
+    ListReader(const Source& source, JsonCursor& cursor, Schema schema, std::string name,
+               size_t block_size)
+        : source_(source),
+          cursor_(cursor),
+          schema_(schema),
+          name_(std::move(name)),
+          block_size_(block_size),
+          origin_(cursor.position),
+          proven_(origin_),
+          blocks_((cursor.source_size() - origin_) / block_size + 1) {
+        // Records nearly always start with the same key, which nested objects seldom do.
+        Column<char> head;
+        Reader(source).read(origin_, 80, head);
+        const std::string_view text = as_text(head);
+        const size_t key_end = text.find('"', text.find('"') + 1);
+        opening_ = text.starts_with('{') && key_end != none ? text.substr(0, key_end + 1) : "{";
+    }
+
+    // Leaves the cursor after the list.
+    Records read(const Workers& workers) {
+        std::vector<std::unique_ptr<Block>> slots(pipeline_slots(workers));
+        const auto produce = [&](size_t index, size_t slot) {
+            if (!slots[slot]) slots[slot] = std::make_unique<Block>(source_);
+            speculate(index, *slots[slot]);
+        };
+        pipeline(workers, blocks_, produce, [&](size_t index, size_t slot, BlockCopy& copy) {
+            return prove(index, *slots[slot], copy);
+        });
+        if (proven_ != none) cursor_.fail("']'");
+        records_.columns.close();
+        return std::move(records_);
+    }
+
+  private:
+    size_t start_of(size_t index) const { return origin_ + index * block_size_; }
+
+    // The first likely cut whose closing brace is at or after `from`.
+    Cut guess_cut(std::string_view text, size_t from) const {
+        for (size_t next = from; (next = text.find(opening_, next + 1)) != none;) {
+            size_t at = next;
+            const auto preceded_by = [&](char letter) {
+                while (at > from && is_space(text[at - 1])) --at;
+                return at > from && text[--at] == letter;
+            };
+            if (preceded_by(',') && preceded_by('}')) return {at + 1, next};
+        }
+        return {};
+    }
+
+    void speculate(size_t index, Block& block) const {
+        const size_t offset = start_of(index) - 1;  // text[0] is room for an opening bracket
+        const size_t nominal = 1 + block_size_;
+        Column<char>& text = block.text;
+        text.clear();
+        block.parsed = false;
+        block.cut = {};
+        Cut cut;
+        for (const size_t extra : {block_size_ / 32, block_size_}) {
+            block.reader.read(offset + text.size(), nominal + extra - text.size(), text);
+            if ((cut = guess_cut(as_text(text), nominal)).next != none) break;
+        }
+        const size_t begin = index == 0 ? 1 : guess_cut(as_text(text), 1).next;
+        if (cut.next == none) return;
+        block.cut = {offset + cut.end, offset + cut.next};
+        if (begin >= cut.end) return;
+        block.begin = offset + begin;
+        try {
+            parse(block, begin, cut.end);
+            block.parsed = true;
+        } catch (const simdjson::simdjson_error&) {
+            // A wrong guess or broken JSON; prove() finds out which.
+        }
+    }
+
+    void parse(Block& block, size_t begin, size_t end) const {
+        block.text[begin - 1] = '[';
+        block.text[end] = ']';
+        block.parser.parse({&block.text[begin - 1], end - begin + 2}, schema_);
+    }
+
+    // False once the list has ended.
+    bool prove(size_t index, Block& block, BlockCopy& copy) {
+        if (!block.parsed || block.begin != proven_) {
+            const size_t goal = block.cut.next != none ? block.cut.next : start_of(index + 1);
+            if (proven_ >= goal) return true;
+            read_exactly(goal, block);
+        }
+        if (records_.columns.size() + block.parser.rows() > INT32_MAX) {
+            throw InputError("there are more records than the limit of 2,147,483,647");
+        }
+        proven_ = block.cut.next;
+        // One huge record must not be taken for the size of every block to come.
+        const size_t span = std::max(block.cut.end - block.begin, block_size_);
+        const size_t rest =
+            proven_ == none ? 0 : start_of(blocks_) - std::min(proven_, start_of(blocks_));
+        copy.more_to_come = rest / span;
+        block.parser.commit(records_, copy);
+        return proven_ != none;
+    }
+
+    // Fills the block with the records from the proven boundary up to `goal` or the list's end.
+    void read_exactly(size_t goal, Block& block) {
+        std::vector<size_t> ends;
+        cursor_.position = block.begin = proven_;
+        try {
+            do {
+                cursor_.skip_value(max_record_size);
+                block.cut = {cursor_.position, none};
+                if (!cursor_.accept(']')) {
+                    cursor_.expect(',');
+                    cursor_.peek();
+                    block.cut.next = cursor_.position;
+                }
+                ends.push_back(block.cut.end);
+            } while (block.cut.next < goal);
+        } catch (const InputError& error) {
+            // An earlier record with an unclosed string or bracket would be the true cause.
+            if (!ends.empty()) parse_exactly(ends, block);
+            fail(ends.size(), error.what());
+        }
+        parse_exactly(ends, block);
+    }
+
+    void parse_exactly(const std::vector<size_t>& ends, Block& block) const {
+        const auto error_in_first = [&](size_t count) -> const char* {
+            const size_t length = ends[count - 1] - block.begin;
+            block.text.clear();
+            block.reader.read(block.begin - 1, length + 2, block.text);
+            block.text.pad(length + 2);
+            add_padding(block.text);
+            try {
+                parse(block, 1, 1 + length);
+                return nullptr;
+            } catch (const simdjson::simdjson_error& error) {
+                return error.error() == simdjson::UTF8_ERROR ? "the text is not UTF-8"
+                       : error.error() == simdjson::UNESCAPED_CHARS
+                           ? "a string has a line break or no closing quote"
+                           : "a value, comma, colon or quote is missing or misspelt";
+            }
+        };
+        if (!error_in_first(ends.size())) return;
+        size_t good = 0, bad = ends.size();
+        while (bad - good > 1) (error_in_first((good + bad) / 2) ? bad : good) = (good + bad) / 2;
+        fail(good, std::string("broken JSON: ") + error_in_first(bad) + " before byte " +
+                       std::to_string(ends[good]));
+    }
+
+    [[noreturn]] void fail(size_t row_in_block, const std::string& cause) const {
+        const size_t row = records_.columns.size() + row_in_block;
+        throw InputError(name_ + " " + std::to_string(row) + ": " + cause);
+    }
+
+    const Source& source_;
+    JsonCursor& cursor_;
+    const Schema schema_;
+    const std::string name_;
+    const size_t block_size_, origin_;
+    size_t proven_;  // where the next record starts; none after the last
+    const size_t blocks_;
+    std::string opening_;
+    Records records_;
+};
+
+}  // namespace
+
+JsonFile read_json_file(const Source& source, const Workers& available, size_t block_size) {
+    JsonCursor cursor(source);
+    // A thread that has to wait for a busy core would cost a small file more than it saves.
+    const Workers workers =
+        block_size ? available : available.for_work(cursor.source_size(), 1'500'000);
+    if (!block_size) block_size = block_size_for(cursor.source_size(), workers.threads);
+    const auto read_list = [&](Schema schema, const char* name) {
+        if (cursor.accept(']')) return Records{};
+        // Images are a small part of a file, and blocks past their end are parsed for nothing.
+        const size_t size =
+            schema == Schema::images ? std::min<size_t>(block_size, 66'000) : block_size;
+        return ListReader(source, cursor, schema, name, size).read(workers);
+    };
+    JsonFile file;
+    if (cursor.accept('[')) {
+        file = read_list(Schema::annotations, "record");
+    } else {
+        if (!cursor.accept('{')) cursor.fail("'[' or '{'");
+        auto& sections = file.emplace<std::vector<Section>>();
+        while (!cursor.accept('}')) {
+            if (!sections.empty()) cursor.expect(',');
+            if (cursor.peek() != '"') cursor.fail("a key");
+            Section& section = sections.emplace_back();
+            section.key = cursor.take_value(max_record_size);
+            cursor.expect(':');
+            if (section.key == R"("annotations")" && cursor.accept('[')) {
+                section.value = read_list(Schema::annotations, "annotation");
+            } else if (section.key == R"("images")" && cursor.accept('[')) {
+                section.value = read_list(Schema::images, "image");
+            } else {
+                section.value = cursor.take_value(max_record_size);
+            }
+        }
+    }
+    if (cursor.peek() >= 0) cursor.fail("the end of the file");
+    return file;
+}
+
+}  // namespace boxscore

@@ -1,0 +1,13 @@
+// The sizes of pictures, from their headers alone.
+#pragma once
+
+#include "io/source.h"
+#include "support/parallel.h"
+
+namespace boxscore {
+
+// Each picture's height and width. NaN unless it is a readable JPEG or PNG with no Exif data, which
+// could turn it.
+Column<double> read_picture_sizes(std::span<const Source> sources, const Workers& workers);
+
+}  // namespace boxscore

@@ -1,0 +1,76 @@
+#include "io/labels/files.h"
+#include "io/number.h"
+
+namespace boxscore {
+namespace {
+
+struct Word {
+    const char *begin, *end;
+    double value;
+    bool is_number, is_integer;
+
+    std::string_view text() const { return {begin, end}; }
+};
+
+bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
+
+// Splits off the line at `at` and returns the start of the next.
+const char* split_line(const char* at, const char* end, Column<Word>& words) {
+    words.clear();
+    for (;;) {
+        while (at < end && is_blank(*at)) ++at;
+        if (at == end) return end;
+        if (is_space(*at)) return at + 1 + (at[0] == '\r' && at + 1 < end && at[1] == '\n');
+        const Number number = scan_number(at);
+        const char* stop = number.end ? number.end : at;
+        while (stop < end && !is_space(*stop)) ++stop;
+        words.push_back({at, stop, number.value, stop == number.end, number.integer});
+        at = stop;
+    }
+}
+
+// The numbers are read from the right, since a class name may hold spaces and digits.
+void add_line(std::span<const Word> words, int32_t line, size_t count, bool may_be_difficult,
+              LabelledBoxes& out) {
+    const std::string_view whole(words.front().begin, words.back().end);
+    const auto fail = [&] {
+        const std::string expected = "expected a label and " + std::to_string(count) + " numbers";
+        throw LineError{line, expected + ", not '" + std::string(whole.substr(0, 100)) + "'"};
+    };
+    const auto is_number = [](const Word& word) { return word.is_number; };
+    bool difficult = false;
+    if (may_be_difficult && words.size() > count + 1) {
+        const std::string_view last = words.back().text();
+        const bool spare = std::ranges::all_of(words.last(count + 1), is_number);
+        if (last == "difficult" || (spare && (last == "0" || last == "1"))) {
+            difficult = last != "0";
+            words = words.first(words.size() - 1);
+        }
+    }
+    if (words.size() <= count || !std::ranges::all_of(words.last(count), is_number)) fail();
+    const auto label = words.first(words.size() - count);
+    // "Boeing 747" is a name, but "3 0.9" and "car 0.9" are a label and a number too many.
+    const Word& tail = label.back();
+    if (label.size() > 1 && tail.is_number) {
+        if (!tail.is_integer || label[label.size() - 2].is_number) fail();
+    }
+    std::array<double, 5> values;
+    std::ranges::transform(words.last(count), values.begin(), &Word::value);
+    out.add(line, {label.front().begin, tail.end}, std::span(values).first(count), difficult);
+}
+
+}  // namespace
+
+void parse_text_labels(std::string_view text, size_t count, bool may_be_difficult,
+                       LabelledBoxes& out) {
+    Column<Word> words;
+    words.reserve(16);
+    int32_t line = 0;
+    for (const char *at = text.data(), *end = at + text.size(); at < end;) {
+        at = split_line(at, end, words);
+        ++line;
+        if (!words.empty()) add_line(words, line, count, may_be_difficult, out);
+    }
+}
+
+}  // namespace boxscore

@@ -1,0 +1,172 @@
+#include "matching/image.h"
+
+#include "geometry/registry.h"
+
+namespace boxscore {
+namespace {
+
+// Rows are measured cell by cell, in an order that the processor cannot foresee.
+void prefetch_geometry(const Table& table, Row row) {
+    if (!table.boxes.empty()) prefetch(table.box(row));
+    if (!table.areas.empty()) prefetch(&table.areas[row]);
+    if (!table.masks.begin.empty()) prefetch(&table.masks.begin[row]);
+    if (!table.coordinates.begin.empty()) prefetch(&table.coordinates.begin[row]);
+}
+
+}  // namespace
+
+Image::Image(const Scene& scene)
+    : geometry(geometry_of(scene)),
+      scene_(scene),
+      cell_of_(scene.classes, -1),
+      quotas_(scene.classes + 1) {}
+
+void Image::load(size_t image, std::span<const Row> truth_rows,
+                 std::span<const Row> detection_rows) {
+    for (const Cell& cell : cells) cell_of_[cell.cls] = -1;
+    cells.clear();
+    position = image;
+    deal_truth(truth_rows);
+    rank_detections(detection_rows);
+    deal_detections();
+    geometry->load(scene_.image_size(image));
+    if (scene_.rules.skips_empty) skip_empty_detections();
+    excuse_partly_labelled();
+}
+
+inline int32_t Image::cell_for(int32_t cls) {
+    if (cell_of_[cls] < 0) {
+        cell_of_[cls] = static_cast<int32_t>(cells.size());
+        cells.push_back({cls, {}, {}});
+    }
+    return cell_of_[cls];
+}
+
+void Image::deal_truth(std::span<const Row> rows) {
+    const Side& side = scene_.truth;
+    Objects& objects = geometry->truth;
+    places_.clear();
+    for (const Row row : rows) {
+        prefetch_geometry(side, row);
+        prefetch(&side.flags[row]);
+        const int32_t cls = side.cls[row];
+        const bool unseen =
+            scene_.rules.skips_empty && side.has(row, flag::has_area) && !(side.areas[row] > 0);
+        places_.push_back(cls < 0 || unseen ? -1 : cell_for(cls));
+        if (places_.back() >= 0) ++cells[places_.back()].truth.end;
+    }
+    size_t total = 0;
+    for (Cell& cell : cells) total += std::exchange(cell.truth, {total, total}).end;
+    objects.rows.resize(total);
+    for (size_t at = 0; at < rows.size(); ++at) {
+        if (places_[at] >= 0) objects.rows[cells[places_[at]].truth.end++] = rows[at];
+    }
+}
+
+void Image::rank_detections(std::span<const Row> rows) {
+    const Side& side = scene_.detections;
+    Findings& findings = geometry->detections.findings;
+    ranked_.resize(rows.size());
+    for (size_t at = 0; at < rows.size(); ++at) {
+        const Row row = rows[at];
+        const bool scored = side.has(row, flag::has_score);
+        const double score = scored ? side.scores[row] : std::nan("");
+        if (std::isnan(score)) findings.note(scored ? "nan_score" : "no_score", row);
+        prefetch_geometry(side, row);
+        prefetch(&side.cls.codes[row]);
+        ranked_[at] = {rank_key(score), 0, row};
+    }
+    sort_ranked(ranked_, scratch_);
+    ranked_.resize(std::min(ranked_.size(), scene_.rules.image_cap));
+}
+
+void Image::deal_detections() {
+    for (const int32_t cls : scene_.absent_classes[position]) cell_for(cls);
+    Quota* const quotas = quotas_.data() + 1;
+    places_.resize(ranked_.size());
+    present_.resize(ranked_.size());
+    size_t kinds = 0;
+    for (size_t at = 0; at < ranked_.size(); ++at) {
+        const int32_t cls = scene_.detections.cls[ranked_[at].row];
+        places_[at] = present_[kinds] = cls;
+        kinds += quotas[cls].end++ == 0;
+    }
+    present_.resize(kinds);
+
+    Row total = 0;
+    for (const int32_t cls : present_) {
+        const size_t count = std::exchange(quotas[cls].end, 0);
+        if (cls < 0 || (scene_.rules.only_listed_classes && cell_of_[cls] < 0)) continue;
+        const Row begin = std::exchange(total, total + Row(std::min(count, scene_.rules.cell_cap)));
+        quotas[cls] = {begin, total};
+        const int32_t cell = cell_for(cls);
+        cells[cell].detections = {begin, total};
+    }
+    Column<Row>& rows = geometry->detections.rows;
+    rows.resize(total);
+    for (size_t at = 0; at < ranked_.size(); ++at) {
+        Quota& quota = quotas[places_[at]];
+        if (quota.next < quota.end) rows[quota.next++] = ranked_[at].row;
+    }
+    for (const int32_t cls : present_) quotas[cls] = {};
+}
+
+void Image::skip_empty_detections() {
+    Objects& detections = geometry->detections;
+    for (size_t at = 0; at < detections.size(); ++at) {
+        // As in deal_truth(), except that broken output stays a false positive.
+        if (detections.areas[at] == 0 && !(detections.traits[at] & Objects::broken)) {
+            detections.traits[at] = Objects::broken | Objects::ignored;
+        }
+    }
+}
+
+void Image::excuse_partly_labelled() {
+    Objects& detections = geometry->detections;
+    for (const int32_t cls : scene_.partly_labelled_classes[position]) {
+        if (cell_of_[cls] < 0) continue;
+        const Range range = cells[cell_of_[cls]].detections;
+        for (size_t at = range.begin; at < range.end; ++at)
+            detections.traits[at] |= Objects::ignored;
+    }
+}
+
+Workers workers_for(const Scene& scene, const Workers& available) {
+    const size_t least = similarity_named(scene.rules.similarity).rows_per_thread;
+    return available.for_work(scene.truth.size() + scene.detections.size(), least);
+}
+
+void for_each_image(const Scene& scene, const Workers& workers,
+                    const std::function<void(size_t, size_t)>& visit) {
+    const size_t batch = std::clamp<size_t>(scene.images / (16 * workers.threads), 1, 64);
+    parallel_for(workers, (scene.images + batch - 1) / batch, [&](size_t task, size_t worker) {
+        const size_t end = std::min(scene.images, (task + 1) * batch);
+        for (size_t position = task * batch; position < end; ++position) visit(position, worker);
+    });
+}
+
+SceneFindings visit_images(const Scene& scene, const Workers& workers,
+                           const std::function<void(Image&, size_t)>& visit) {
+    const auto by_image = [&](const Side& side) {
+        return Groups(workers, side.size(), scene.images,
+                      [image = side.image](size_t row) { return image[row]; });
+    };
+    const Groups truth = by_image(scene.truth), detections = by_image(scene.detections);
+    std::vector<std::unique_ptr<Image>> images(workers.threads);
+    for_each_image(scene, workers, [&](size_t position, size_t worker) {
+        if (truth[position].empty() && detections[position].empty()) return;
+        if (!images[worker]) images[worker] = std::make_unique<Image>(scene);
+        images[worker]->load(position, truth[position], detections[position]);
+        visit(*images[worker], worker);
+    });
+
+    SceneFindings findings;
+    for (const auto& image : images) {
+        if (!image) continue;
+        findings.truth.add(image->geometry->truth.findings);
+        findings.detections.add(image->geometry->detections.findings);
+    }
+    return findings;
+}
+
+}  // namespace boxscore

@@ -1,0 +1,120 @@
+#include "matching/match.h"
+
+#include <mutex>
+
+#include "support/interner.h"
+
+namespace boxscore {
+namespace {
+
+struct SharedVerdicts {
+    Interner known;
+    std::mutex mutex;
+};
+
+class alignas(64) ImageMatcher {
+  public:
+    ImageMatcher(const Rules& rules, SharedVerdicts& verdicts, SceneMatches& out)
+        : matcher_(rules), shared_(verdicts), out_(out) {}
+
+    void match(Image& image) {
+        const Objects& truth = image.geometry->truth;
+        for (size_t at = 0; at < truth.size(); ++at) {
+            out_.truth_verdicts[truth.rows[at]] = lone_verdict(truth, at);
+        }
+        for (const Cell& cell : image.cells) match_cell(*image.geometry, cell);
+    }
+
+  private:
+    void match_cell(Geometry& geometry, const Cell& cell) {
+        const Objects& detections = geometry.detections;
+        for (size_t at = cell.detections.begin; at < cell.detections.end; ++at) {
+            const Row row = detections.rows[at];
+            out_.ranks[row] = static_cast<uint32_t>(at - cell.detections.begin);
+            out_.detection_verdicts[row] = lone_verdict(detections, at);
+        }
+        if (!cell.truth.size() || !cell.detections.size()) return;
+
+        geometry.focus(cell.truth);
+        matcher_.start(geometry.truth, cell.truth);
+        for (size_t at = cell.detections.begin; at < cell.detections.end; ++at) {
+            const std::span<Overlap> overlaps = geometry.overlaps(at, matcher_.least_overlap());
+            const Row row = detections.rows[at];
+            const auto met = [&](const Overlap& overlap, size_t word, Matcher::Lanes lanes) {
+                if (out_.partners.empty() || word != 0 || !(lanes & 1)) return;
+                out_.partners[row] = geometry.truth.rows[cell.truth.begin + overlap.truth];
+                out_.partner_overlaps[row] = overlap.value;
+            };
+            if (!matcher_.can_meet(overlaps)) continue;
+            matcher_.match(overlaps, detections.areas[at], detections.traits[at], met);
+            out_.detection_verdicts[row] = verdict();
+        }
+    }
+
+    int32_t lone_verdict(const Objects& objects, size_t at) {
+        int32_t& known = lone_verdicts_[matcher_.size_class(objects.areas[at], objects.traits[at])];
+        if (known < 0) {
+            matcher_.judge_alone(objects.areas[at], objects.traits[at]);
+            known = verdict();
+        }
+        return known;
+    }
+
+    int32_t verdict() {
+        return recode_(seen_.code(matcher_.verdict()), [&] {
+            const std::lock_guard lock(shared_.mutex);
+            return shared_.known.code(matcher_.verdict());
+        });
+    }
+
+    Matcher matcher_;
+    std::vector<int32_t> lone_verdicts_ = std::vector<int32_t>(matcher_.size_classes(), -1);
+    Interner seen_;
+    Recoder recode_;
+    SharedVerdicts& shared_;
+    SceneMatches& out_;
+};
+
+}  // namespace
+
+SceneMatches match(const Scene& scene, const Workers& available, bool with_partners,
+                   const std::function<void(Image&, SceneMatches&)>& then) {
+    const size_t rows = scene.detections.size();
+    SceneMatches out;
+    const Workers workers = workers_for(scene, available);
+    // Mapped beforehand, or one thread's mapping would wait for the other's page faults.
+    out.ranks.reserve(rows), out.detection_verdicts.reserve(rows);
+    parallel_for(workers.for_work(rows, 50'000), 2, [&](size_t task, size_t) {
+        if (task == 0) {
+            out.ranks.assign(rows, unranked);
+            if (with_partners) out.partner_overlaps = {rows, 0.0};
+        } else {
+            out.detection_verdicts.assign(rows, 0);
+            out.truth_verdicts = {scene.truth.size(), 0};
+            if (with_partners) out.partners = {rows, -1};
+        }
+    });
+
+    SharedVerdicts verdicts;
+    Matcher bystander(scene.rules);
+    bystander.judge_alone(0, Objects::ignored);
+    verdicts.known.code(bystander.verdict());
+
+    std::vector<std::unique_ptr<ImageMatcher>> matchers(workers.threads);
+    out.findings = visit_images(scene, workers, [&](Image& image, size_t worker) {
+        auto& matcher = matchers[worker];
+        if (!matcher) matcher = std::make_unique<ImageMatcher>(scene.rules, verdicts, out);
+        matcher->match(image);
+        if (then) then(image, out);
+    });
+
+    const size_t lanes = scene.rules.size_ranges.size() * scene.rules.thresholds.size();
+    for (size_t verdict = 0; verdict < verdicts.known.size(); ++verdict) {
+        const std::string_view bits = verdicts.known[verdict];
+        uint8_t* const outcomes = out.outcomes.extend(lanes);
+        for (size_t lane = 0; lane < lanes; ++lane) outcomes[lane] = Matcher::outcome(bits, lane);
+    }
+    return out;
+}
+
+}  // namespace boxscore

@@ -1,0 +1,48 @@
+#include "matching/matcher.h"
+
+namespace boxscore {
+
+Matcher::Matcher(MatchRule rule, std::span<const double> thresholds,
+                 std::span<const SizeRange> ranges)
+    : rule_(rule),
+      words_((thresholds.size() * ranges.size() + 63) / 64),
+      ranges_(ranges.begin(), ranges.end()),
+      level_lanes_((thresholds.size() + 1) * words_),
+      range_lanes_(ranges.size() * words_),
+      verdict_(2 * words_) {
+    // COCO lets a perfect overlap that rounding has dented reach a threshold of 1.
+    // VOC never matches boxes that are apart, even at a threshold of 0.
+    const auto effective = [rule](double threshold) {
+        return rule == MatchRule::best_free
+                   ? std::min(threshold, 1 - 1e-10)
+                   : std::max(threshold, std::numeric_limits<double>::min());
+    };
+    for (const double threshold : thresholds) levels_.push_back(effective(threshold));
+    std::ranges::sort(levels_);
+
+    size_t lane = 0;
+    for (size_t range = 0; range < ranges.size(); ++range) {
+        for (const double threshold : thresholds) {
+            const size_t word = lane / 64;
+            const Lanes bit = Lanes{1} << lane++ % 64;
+            range_lanes_[range * words_ + word] |= bit;
+            for (size_t level = 0; level < levels_.size(); ++level) {
+                if (effective(threshold) <= levels_[level]) {
+                    level_lanes_[(level + 1) * words_ + word] |= bit;
+                }
+            }
+        }
+    }
+}
+
+void Matcher::start(const Objects& truth, Range range) {
+    traits_ = truth.traits.data() + range.begin;
+    taken_.clear();
+    taken_.pad(range.size() * words_);
+    ignored_.resize(range.size() * words_);
+    for (size_t at = 0; at < range.size(); ++at) {
+        mark_ignored(truth.areas[range.begin + at], traits_[at], ignored_.data() + at * words_);
+    }
+}
+
+}  // namespace boxscore

@@ -1,0 +1,73 @@
+// A stable, parallel counting sort of row numbers.
+#pragma once
+
+#include <numeric>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "support/column.h"
+#include "support/parallel.h"
+#include "support/table.h"
+
+namespace boxscore {
+
+class Groups {
+  public:
+    // group_of(row) is below `count`, or -1 to leave the row out.
+    template <class GroupOf>
+    Groups(const Workers& available, size_t rows, size_t count, GroupOf group_of) {
+        const Workers workers = available.for_work(rows, std::max<size_t>(50'000, 2 * count));
+        const size_t parts = workers.threads;
+        std::vector<std::vector<Row>> cursors(parts, std::vector<Row>(count));
+        const auto each_row = [&](auto visit) {
+            parallel_for(workers, parts, [&](size_t part, size_t) {
+                Row* cursor = cursors[part].data();
+                const GroupOf local = group_of;  // so that writing a row cannot seem to change it
+                const size_t end = rows * (part + 1) / parts;
+                for (size_t row = rows * part / parts; row < end; ++row) {
+                    if (const int32_t group = local(row); group >= 0) visit(cursor[group], row);
+                }
+            });
+        };
+
+        each_row([](Row& size, size_t) { ++size; });
+        starts_.reserve(count + 1);
+        Row total = 0;
+        for (size_t group = 0; group < count; ++group) {
+            starts_.push_back(total);
+            for (auto& cursor : cursors) total += std::exchange(cursor[group], total);
+        }
+        starts_.push_back(total);
+        rows_.resize(total);
+        each_row([out = rows_.data()](Row& next, size_t row) { out[next++] = Row(row); });
+    }
+
+    size_t size() const { return starts_.size() - 1; }
+    size_t total_rows() const { return rows_.size(); }
+    // How many rows the groups before this one have.
+    size_t start(size_t group) const { return starts_[group]; }
+    std::span<const Row> operator[](size_t group) const {
+        return {rows_.data() + starts_[group], rows_.data() + starts_[group + 1]};
+    }
+
+    // The order in which to hand groups to workers, so that they finish together.
+    std::vector<size_t> largest_first() const {
+        std::vector<size_t> order(size());
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::stable_sort(order, std::greater(),
+                                 [&](size_t group) { return (*this)[group].size(); });
+        return order;
+    }
+
+    // For a group that will not be read again.
+    void discard(size_t group) {
+        boxscore::discard(rows_.data() + starts_[group], (*this)[group].size_bytes());
+    }
+
+  private:
+    std::vector<Row> starts_;
+    Column<Row> rows_;
+};
+
+}  // namespace boxscore

@@ -1,0 +1,1 @@
+"""pycocotools' interface."""

@@ -1,0 +1,106 @@
+"""pycocotools' Params, and the Protocol that they amount to."""
+
+import copy
+import operator
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from boxscore.arguments import choice, fractions, positive_numbers
+from boxscore.engine.rules import NO_CAP, Protocol
+from boxscore.errors import InputError
+from boxscore.geometries import GEOMETRIES
+from boxscore.protocols import get_protocol
+
+
+class Params:
+    def __init__(self, iouType: str = "segm") -> None:
+        if choice("iouType", iouType, GEOMETRIES) == "keypoints":
+            self.setKpParams()
+        else:
+            self.setDetParams()
+        self.iouType = iouType
+        self.useSegm: int | None = None
+
+    def setDetParams(self) -> None:
+        self._set_defaults(get_protocol())
+
+    def setKpParams(self) -> None:
+        defaults = get_protocol("coco", iou_type="keypoints")
+        self._set_defaults(defaults)
+        self.kpt_oks_sigmas: Any = np.array(defaults.parameters)
+
+    def _set_defaults(self, defaults: Protocol) -> None:
+        self.imgIds: Any = []
+        self.catIds: Any = []
+        self.iouThrs: Any = np.array(defaults.iou_thresholds)
+        self.recThrs: Any = np.array(defaults.recall_points)
+        self.maxDets: Any = list(defaults.caps)
+        self.areaRng: Any = [list(bounds) for bounds in defaults.size_ranges]
+        self.areaRngLbl: Any = list(defaults.size_names)
+        self.useCats: Any = 1
+
+
+def to_protocol(params: Any) -> Protocol:
+    iou_type = params.iouType  # a subclass may have one of its own
+    try:
+        ranges = tuple((float(low), float(high)) for low, high in params.areaRng)
+        caps = tuple(int(min(cap, NO_CAP)) for cap in params.maxDets)
+        if not ranges or min(caps) < 0:
+            raise ValueError
+    except (TypeError, ValueError):
+        raise InputError(
+            "params.areaRng must be a list of [low, high], and params.maxDets a list of counts."
+        ) from None
+    return replace(
+        usual_protocol(iou_type),
+        iou_type=iou_type,
+        iou_thresholds=fractions("params.iouThrs", params.iouThrs),
+        parameters=parameters_of(params, iou_type),
+        size_names=tuple(params.areaRngLbl)[: len(ranges)],
+        size_ranges=ranges,
+        caps=caps,
+        recall_points=tuple(np.ravel(params.recThrs).tolist()),
+    )
+
+
+@cache
+def usual_protocol(iou_type: str) -> Protocol:
+    return get_protocol(iou_type=iou_type if iou_type in GEOMETRIES else None)
+
+
+def parameters_of(params: Any, iou_type: str) -> tuple[float, ...]:
+    usual = usual_protocol(iou_type)
+    name = usual.geometry.parameter_name
+    given = getattr(params, "kpt_oks_sigmas" if name == "sigmas" else name, None)
+    return usual.parameters if given is None else positive_numbers(name, given)
+
+
+def snapshot(params: Any) -> Any:
+    """As copy.deepcopy, which would spend longer on the ids than the evaluation takes."""
+    copied = copy.copy(params)
+    for name, value in vars(params).items():
+        if name in ("imgIds", "catIds", "iouThrs", "recThrs", "maxDets", "areaRngLbl"):
+            setattr(copied, name, copy.copy(value))
+        elif not isinstance(value, str | int | None):
+            setattr(copied, name, copy.deepcopy(value))
+    return copied
+
+
+def plain_ids(ids: Any) -> list[Any]:
+    """Python's own values, from a list, array or set that may hold numpy scalars or tensors."""
+    if hasattr(ids, "tolist"):
+        ids = ids.tolist()
+    if isinstance(ids, str | int):
+        return [ids]
+    if set(map(type, ids)) <= {int, np.int64}:
+        return list(map(operator.index, ids))
+    return [id_ if type(id_) is int or not hasattr(id_, "item") else id_.item() for id_ in ids]
+
+
+def as_numpy_scalars(ids: list[Any]) -> list[Any]:
+    """pycocotools leaves its ids so. Those that numpy would round or turn into text stay as is."""
+    array = np.array(ids)
+    return list(array) if array.tolist() == ids else ids

@@ -1,0 +1,1 @@
+"""From tables to curves: what every interface runs on."""

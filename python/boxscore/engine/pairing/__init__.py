@@ -1,0 +1,97 @@
+"""Lines two inputs up: which image is which, which class is which, and in what units."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from boxscore.engine import checks
+from boxscore.engine.pairing.classes import pair_classes
+from boxscore.engine.pairing.images import pair_images
+from boxscore.engine.rules import Protocol
+from boxscore.engine.scene import ImageFields, Scene, Side
+from boxscore.engine.tables import Array, Dataset, Ragged, positions_of, within_unit_square
+from boxscore.errors import InputError
+from boxscore.runtime import PathLike
+
+_FEDERATION_KEYS = ("neg_category_ids", "not_exhaustive_category_ids")
+
+
+def pair(
+    truth: Dataset,
+    detections: Dataset,
+    protocol: Protocol,
+    class_names: Mapping[Any, str],
+    threads: int,
+    image_source: PathLike | None = None,
+) -> Scene:
+    images = pair_images(truth, detections)
+    classes = pair_classes(truth, detections, class_names)
+    inclusive = protocol.pixel_inclusive
+    if inclusive is None:
+        inclusive = gives_pixel_corners(truth)
+    notices = images.notices + classes.notices
+    if truth.frequencies and not protocol.only_listed_classes:
+        notices.append(checks.lvis_notice(truth.name, protocol.name))
+    scene = Scene(
+        protocol,
+        Side.of(truth.table, images.truth_lookup, classes.truth_lookup),
+        Side.of(detections.table, images.detection_lookup, classes.detection_lookup),
+        images.ids,
+        classes.ids,
+        image_sizes=images.sizes,
+        pixel_inclusive=inclusive,
+        rows_are_ordered=not detections.one_dict_an_image,
+        class_names=classes.names,
+        frequencies=truth.frequencies,
+        image_fields=ImageFields(truth.images.records if truth.images else tuple, images.listed_at),
+        notices=tuple(notices),
+    )
+    if protocol.only_listed_classes:
+        absent, partly_labelled = _federation(scene)
+        scene = replace(scene, absent_classes=absent, partly_labelled_classes=partly_labelled)
+    if not (truth.relative or detections.relative):
+        return _noting_relative_look(scene)
+    from boxscore.engine.pairing.sizes import in_same_units  # it brings in the readers of folders
+
+    return in_same_units(scene, truth, detections, images, image_source, threads)
+
+
+def gives_pixel_corners(truth: Dataset) -> bool:
+    table = truth.table
+    return table.box_format == "xyxy" and not truth.relative and not within_unit_square(table.boxes)
+
+
+def _federation(scene: Scene) -> list[Ragged]:
+    """For each image, the classes known to be absent and those only partly labelled."""
+    positions, name = positions_of(scene.class_ids), scene.truth.table.origin.name
+    columns = []
+    for key in _FEDERATION_KEYS:
+        lists = scene.image_fields.column(key)
+        for id_, found in zip(scene.image_ids, lists, strict=True):
+            if not hasattr(found, "__iter__"):
+                raise InputError(
+                    f"{name}, image {id_!r}: the LVIS protocol needs a list '{key}'. "
+                    "For a data set labelled in full, use protocol='coco'."
+                )
+        plain = (each.tolist() if hasattr(each, "tolist") else each for each in lists)
+        places = [[positions[id_] for id_ in each if id_ in positions] for each in plain]
+        values: Array = np.array([place for each in places for place in each], np.int32)
+        columns.append(Ragged.from_lengths(values, [len(each) for each in places]))
+    return columns
+
+
+def _noting_relative_look(scene: Scene) -> Scene:
+    """For forms that have no relative layout, where such boxes are a mistake."""
+    truth, detections = scene.truth.table, scene.detections.table
+    boxes = detections.boxes
+    if len(boxes) < 8 or not len(truth.boxes) or not within_unit_square(boxes):
+        return scene
+    if not boxes.any() or not truth.boxes.max() > 10:
+        return scene
+    text = (
+        f"{detections.locate(0)}: every box lies within 0..1, but the ground truth is in pixels. "
+        "Multiply relative boxes by the image's size."
+    )
+    return replace(scene, notices=(*scene.notices, checks.Notice("relative", len(boxes), text)))

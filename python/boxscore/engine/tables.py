@@ -1,0 +1,237 @@
+"""The columns that every input form ends in."""
+
+import itertools
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boxscore import _core
+
+Array = np.ndarray[Any, np.dtype[Any]]
+Id = Hashable
+Record = dict[str, Any]
+
+BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
+MARKERS = {"iscrowd": _core.CROWD, "difficult": _core.DIFFICULT, "ignore": _core.IGNORE}
+NO_NUMBERS: Array = np.empty(0)
+_NO_OFFSETS: Array = np.empty(0, np.int64)
+
+
+class Ids(NamedTuple):
+    """A column of ids: each row holds the position of its id among the distinct ones."""
+
+    codes: Array
+    values: list[Any]
+
+    @classmethod
+    def of(cls, ids: Iterable[Id]) -> "Ids":
+        known: dict[Id, int] = {}
+        codes = [known.setdefault(value, len(known)) for value in ids]
+        return cls(np.array(codes, np.int32), list(known))
+
+    @classmethod
+    def of_integers(cls, ids: Array) -> "Ids":
+        return cls(*_core.code_integers(ids))
+
+    @classmethod
+    def of_runs(cls, ids: list[Any], lengths: Sequence[int]) -> "Ids":
+        return cls(np.arange(len(ids), dtype=np.int32).repeat(lengths), ids)
+
+    def rows_with(self, ids: Iterable[Id]) -> Array:
+        wanted = set(ids)
+        chosen = np.array([value in wanted for value in self.values], bool)
+        return np.flatnonzero(chosen[self.codes])
+
+
+class Ragged(NamedTuple):
+    """Rows of varying length. With no `begin`, every row is empty."""
+
+    values: Array = np.empty(0, np.uint8)
+    begin: Array = _NO_OFFSETS
+    end: Array = _NO_OFFSETS
+
+    @classmethod
+    def from_offsets(cls, values: Array, offsets: Array) -> "Ragged":
+        return cls(values, offsets[:-1], offsets[1:])
+
+    @classmethod
+    def from_lengths(cls, values: Array, lengths: Sequence[int] | Array) -> "Ragged":
+        return cls.from_offsets(values, np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]))
+
+    @classmethod
+    def of_matrix(cls, rows: Array) -> "Ragged":
+        offsets = np.arange(0, rows.size + 1, rows.shape[1]) if rows.size else _NO_OFFSETS
+        return cls.from_offsets(rows.ravel(), offsets)
+
+    def row(self, index: int) -> Array:
+        return self.values[self.begin[index] : self.end[index]] if len(self.begin) else NO_NUMBERS
+
+    def lengths(self, rows: int) -> Array:
+        return self.end - self.begin if len(self.begin) else np.zeros(rows, np.int64)
+
+    def to_matrix(self, width: int) -> Array:
+        """Every row must have this length."""
+        if not len(self.begin):
+            return np.empty((0, width))
+        windows = np.lib.stride_tricks.sliding_window_view(self.values, width)
+        end_to_end = (self.begin[1:] == self.end[:-1]).all()
+        return windows[self.begin[0] : self.end[-1] : width] if end_to_end else windows[self.begin]
+
+    def take(self, rows: Array) -> "Ragged":
+        return Ragged(self.values, self.begin[rows], self.end[rows]) if len(self.begin) else self
+
+
+NO_ROWS = Ragged()
+
+
+@dataclass(eq=False, repr=False)
+class Origin:
+    """Where a table's rows came from, for messages."""
+
+    name: str
+
+    def locate(self, row: int) -> str:
+        return f"{self.name}, row {row}"
+
+    def record(self, row: int) -> object:
+        """The row as its author wrote it, where that is at hand."""
+        return None
+
+    def numbers(self, key: str) -> Ragged:
+        """Each row's numbers under a field that has no column of its own."""
+        return NO_ROWS
+
+
+@dataclass(eq=False, repr=False)
+class Table:
+    """One row an object or a detection. A column that no row has may be empty."""
+
+    origin: Origin
+    flags: Array
+    image: Ids
+    cls: Ids
+    boxes: Array = field(default_factory=lambda: NO_NUMBERS)
+    scores: Array = field(default_factory=lambda: NO_NUMBERS)
+    areas: Array = field(default_factory=lambda: NO_NUMBERS)
+    masks: Ragged = NO_ROWS
+    coordinates: Ragged = NO_ROWS
+    """The points of whichever geometry is made of points."""
+    box_format: str = "xywh"
+    box_gives_area: bool = False
+    """Even for a mask or a pose, as in COCO results."""
+    source_rows: Array | None = None
+    """Each row's place in the origin, if rows have been left out or reordered."""
+
+    def __len__(self) -> int:
+        return len(self.flags)
+
+    def source_row(self, rows: Any) -> Any:
+        return rows if self.source_rows is None else self.source_rows[rows]
+
+    def locate(self, row: int) -> str:
+        return self.origin.locate(int(self.source_row(row)))
+
+    def numbers(self, key: str) -> Ragged:
+        found = self.origin.numbers(key)
+        return found if self.source_rows is None else found.take(self.source_rows)
+
+    def flags_without(self, flag: int) -> Array:
+        return self.flags & ~np.uint16(flag)
+
+    def take(self, rows: Array) -> "Table":
+        def taken(column: Array) -> Array:
+            return column.take(rows, axis=0) if len(column) else column
+
+        return replace(
+            self,
+            flags=self.flags[rows],
+            image=Ids(self.image.codes[rows], self.image.values),
+            cls=Ids(self.cls.codes[rows], self.cls.values),
+            boxes=taken(self.boxes),
+            scores=taken(self.scores),
+            areas=taken(self.areas),
+            masks=self.masks.take(rows),
+            coordinates=self.coordinates.take(rows),
+            source_rows=self.source_row(rows),
+        )
+
+
+@dataclass(eq=False, repr=False)
+class Images:
+    """The images that an input lists, whether or not anything is in them."""
+
+    ids: list[Any]
+    sizes: Array = field(default_factory=lambda: NO_NUMBERS)
+    """Height and width for each, NaN where unknown; or empty."""
+    records: Callable[[], Sequence[Mapping[str, Any]]] = tuple
+    """Their other fields, such as file names, which are seldom needed and slow to build."""
+    pictures: Mapping[str, str] = field(default_factory=dict)
+    """Their files, to be measured if sizes turn out to be needed."""
+    ids_are_stems: bool = False
+    ids_are_positions: bool = False
+    complete: bool = True
+    """False for YOLO labels, where an image with no objects may have no file."""
+
+
+@dataclass(eq=False, repr=False)
+class Dataset:
+    """One side of an evaluation, before it is paired with the other."""
+
+    table: Table
+    images: Images | None = None
+    classes: Mapping[Any, str | None] | None = None
+    """The classes that the input declares, with their names."""
+    frequencies: Mapping[Any, str] = field(default_factory=dict)
+    from_folder: bool = False
+    one_dict_an_image: bool = False
+    relative: bool = False
+    """Boxes are fractions of the image's size."""
+    yolo: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.table.origin.name
+
+
+def in_order(ids: Iterable[Any]) -> list[Any]:
+    """Sorted, with numbers before any other kind of id."""
+    ids = list(ids)
+    try:
+        return sorted(ids)
+    except TypeError:
+        return sorted(
+            ids, key=lambda id_: (0, id_) if isinstance(id_, int | float) else (1, str(id_))
+        )
+
+
+def positions_of(ids: Iterable[Id]) -> dict[Any, int]:
+    return dict(zip(ids, itertools.count()))
+
+
+def absent_from(known: Container[Id], ids: Iterable[Id]) -> list[Any]:
+    return list(itertools.filterfalse(known.__contains__, ids))
+
+
+def look_up(ids: Sequence[Id], positions: Mapping[Any, int]) -> Array:
+    """Each id's position, or -1."""
+    return np.fromiter(map(positions.get, ids, itertools.repeat(-1)), np.int32, len(ids))
+
+
+def to_corners(boxes: Array, box_format: str) -> Array:
+    if box_format == "xyxy":
+        return boxes
+    corners = boxes.copy()
+    for axis in (0, 1):  # a column at a time is several times as fast as pairs of them
+        if box_format == "cxcywh":
+            corners[:, axis] -= boxes[:, axis + 2] / 2
+        corners[:, axis + 2] += corners[:, axis]
+    return corners
+
+
+def within_unit_square(boxes: Array) -> bool:
+    """Whether all coordinates lie in 0..1. The first box usually settles it."""
+    if len(boxes) and max(boxes[0].tolist()) > 1:
+        return False
+    return bool(((boxes >= 0) & (boxes <= 1)).all())

@@ -1,0 +1,32 @@
+"""What a geometry declares. Its overlaps are measured by the C++ class of the same name."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from boxscore.engine.tables import Table
+from boxscore.geometries.outlines import SizesOf, with_outlines
+
+Completion = Callable[[Table, SizesOf, int], Table]
+"""From a table, the sizes of its rows' images and a count of threads, to a fuller table."""
+
+COUNTS_AS_MISS = "It counts as a false positive of area 0."
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    name: str
+    record_key: str
+    """Its field in a COCO record."""
+    array_key: str
+    """Its key in a dict of one image's arrays."""
+    complete: Completion
+    """Readies the column that the core measures."""
+    outline: Completion = with_outlines
+    """Gives each row the upright box around it, for suppression and for drawing."""
+    parameter_name: str = "parameters"
+    parameters: tuple[float, ...] = ()
+    """The defaults."""
+    errors: Mapping[str, str] = field(default_factory=dict)
+    """The text of each fault of its own that stops an evaluation; see engine/checks.py."""
+    truth_warnings: Mapping[str, str] = field(default_factory=dict)
+    detection_warnings: Mapping[str, str] = field(default_factory=dict)
