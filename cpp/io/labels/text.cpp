@@ -54,9 +54,8 @@ void add_line(std::span<const Word> words, int32_t line, size_t count, bool may_
     if (label.size() > 1 && tail.is_number) {
         if (!tail.is_integer || label[label.size() - 2].is_number) fail();
     }
-    std::array<double, 5> values;
-    std::ranges::transform(words.last(count), values.begin(), &Word::value);
-    out.add(line, {label.front().begin, tail.end}, std::span(values).first(count), difficult);
+    out.add(line, {label.front().begin, tail.end}, {}, difficult);
+    for (const Word& word : words.last(count)) out.numbers.push_back(word.value);
 }
 
 }  // namespace

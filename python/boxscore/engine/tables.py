@@ -170,9 +170,12 @@ class Images:
     pictures: Mapping[str, str] = field(default_factory=dict)
     """Their files, to be measured if sizes turn out to be needed."""
     ids_are_stems: bool = False
+    """They are file names or relative paths, less the suffix."""
     ids_are_positions: bool = False
     complete: bool = True
     """False for YOLO labels, where an image with no objects may have no file."""
+    set_aside: Container[Any] = ()
+    """Images of other splits, whose detections are left out."""
 
 
 @dataclass(eq=False, repr=False)
@@ -184,11 +187,22 @@ class Dataset:
     classes: Mapping[Any, str | None] | None = None
     """The classes that the input declares, with their names."""
     frequencies: Mapping[Any, str] = field(default_factory=dict)
-    from_folder: bool = False
-    one_dict_an_image: bool = False
+    classes_are_indexes: bool = False
+    """Class numbers are places in a list of names, from 0, and not ids."""
     relative: bool = False
-    """Boxes are fractions of the image's size."""
-    yolo: bool = False
+    """Coordinates are fractions of the image's size."""
+    ordered: bool = True
+    """False if the rows have no order of their own across images, as in a batch."""
+    split: str | None = None
+    """The image set that results say they are for."""
+    notices: Sequence[Any] = ()
+    """The reader's warnings, as `checks.Notice`."""
+
+    @classmethod
+    def by_names(cls, table: Table, sizes: Array = NO_NUMBERS, **more: Any) -> "Dataset":
+        """For a table that knows its images by file stem and its classes by name."""
+        images = Images(table.image.values, sizes, ids_are_stems=True)
+        return cls(table, images, {name: name for name in table.cls.values}, **more)
 
     @property
     def name(self) -> str:

@@ -1,7 +1,6 @@
 """A folder of small files, with one labelled box a line or an <object>."""
 
-import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,32 +10,8 @@ import numpy as np
 from boxscore import _core
 from boxscore.engine.tables import Array, Ids, Origin
 from boxscore.errors import InputError
-from boxscore.formats.files import read_text, stem
+from boxscore.formats.files import read_text
 from boxscore.runtime import in_chunks
-
-
-class Folder:
-    """A folder's entries, less hidden ones, sorted and found by name in any case."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.names = sorted(name for name in os.listdir(path) if name[0] != ".")
-
-    def files(self, suffixes: Collection[str]) -> dict[str, str]:
-        """{stem: path} of the files with one of these lower-case suffixes."""
-        found, prefix = {}, os.path.join(self.path, "")
-        for name in self.names:
-            base, _, suffix = name.rpartition(".")
-            if base and suffix.lower() in suffixes:
-                found[base if base.isascii() else stem(name)] = prefix + name
-        return found
-
-    def child(self, name: str) -> Path | None:
-        return next((self.path / each for each in self.names if each.lower() == name), None)
-
-    def subfolders(self) -> list[Path]:
-        paths = (self.path / name for name in self.names if name != "__MACOSX")
-        return [path for path in paths if path.is_dir()]
 
 
 @dataclass(eq=False, repr=False)

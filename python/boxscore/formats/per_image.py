@@ -330,4 +330,4 @@ def read_dicts(
     )
     sizes = NO_NUMBERS if wanted == "keypoints" else reader.image_sizes()
     images = Images(image_ids, sizes, lambda: items, ids_are_positions=ids is None)
-    return Dataset(table, images, one_dict_an_image=True)
+    return Dataset(table, images, ordered=False)

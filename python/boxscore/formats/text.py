@@ -8,8 +8,8 @@ import numpy as np
 
 from boxscore.engine.tables import Array, Dataset, Ids, Images, Table, to_corners
 from boxscore.errors import InputError
+from boxscore.formats.files import Folder
 from boxscore.formats.labels import (
-    Folder,
     LabelledBoxes,
     detection_flags,
     read_labels,
@@ -77,7 +77,9 @@ def _refuse_layout(folder: Path, problem: str, option: str) -> InputError:
 
 def _dataset(table: Table, stems: Sequence[str], relative: bool, yolo: bool) -> Dataset:
     images = Images(list(stems), ids_are_stems=True, complete=not yolo)
-    return Dataset(table, images, from_folder=True, relative=relative, yolo=yolo)
+    named = str in map(type, table.cls.values)
+    classes = {name: name for name in table.cls.values} if named else None
+    return Dataset(table, images, classes, classes_are_indexes=not named, relative=relative)
 
 
 def read_truth(
@@ -124,7 +126,6 @@ def read_detections(
     folder: Path,
     paths: dict[str, str],
     threads: int,
-    *,
     layout: str | None,
     score_column: str | None,
 ) -> Dataset:

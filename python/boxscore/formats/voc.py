@@ -7,10 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from boxscore.engine.tables import Dataset, Ids, Images, Table
+from boxscore.engine.tables import Dataset, Ids, Table
 from boxscore.errors import InputError
 from boxscore.formats import files
-from boxscore.formats.labels import Folder, detection_flags, read_labels, recoded, truth_flags
+from boxscore.formats.files import Folder
+from boxscore.formats.format import Format, Reading, Source
+from boxscore.formats.labels import detection_flags, read_labels, recoded, truth_flags
 
 _RESULT_NAME = re.compile(r"(?:comp\d+(?:[-_].*?)?_)?det_(.+_.+)", re.IGNORECASE)
 
@@ -89,8 +91,20 @@ class Devkit:
             boxes=found.numbers,
             box_format="xyxy",
         )
-        sizes = np.where(found.image_sizes > 0, found.image_sizes, np.nan)
-        return Dataset(table, Images(stems, sizes, ids_are_stems=True), from_folder=True)
+        return Dataset.by_names(table, np.where(found.image_sizes > 0, found.image_sizes, np.nan))
+
+
+def _read_annotations(source: Source, reading: Reading) -> Dataset:
+    devkit, found, image_set = Devkit.find(source.folder), source.partner, reading.image_set
+    assert devkit is not None
+    if found and image_set is None and devkit.image_sets:
+        image_set = found.split or devkit.split_of(found.table.image.values)
+    elif found and not devkit.image_sets and image_set == found.split:
+        image_set = None  # it has only chosen among the result files
+    truth = devkit.read(image_set, reading.threads)
+    if reading.image_set and truth.images:
+        truth.images.set_aside = devkit.paths.keys() - truth.images.ids
+    return truth
 
 
 def _plain_xml(path: str) -> bytes:
@@ -130,14 +144,11 @@ def find_results(folder: Folder) -> dict[str, str]:
     return results
 
 
-def read_results(
-    folder: Path,
-    results: dict[str, str],
-    known_sets: Collection[str],
-    wanted: str | None,
-    threads: int,
-) -> tuple[Dataset, str]:
-    """The detections, and the image set that their file names give."""
+def _read_results(source: Source, reading: Reading) -> Dataset:
+    folder, results, wanted = source.folder.path, find_results(source.folder), reading.image_set
+    other = source.other
+    devkit = Devkit.find(other.folder) if other and other.kind == "folder" else None
+    known_sets, threads = devkit.image_sets if devkit else (), reading.threads
     by_set: dict[str, dict[str, str]] = {}
     for name, path in results.items():
         prefixes = [each for each in known_sets if name.startswith(each + "_")]
@@ -160,5 +171,18 @@ def read_results(
         scores=np.ascontiguousarray(found.numbers[:, 0]),
         box_format="xyxy",
     )
-    listed = Images(table.image.values, ids_are_stems=True)
-    return Dataset(table, listed, from_folder=True), image_set
+    return Dataset.by_names(table, split=image_set)
+
+
+ANNOTATIONS = Format(
+    "VOC XML",
+    lambda source: source.is_truth and Devkit.find(source.folder) is not None,
+    _read_annotations,
+    ("image_set",),
+)
+RESULTS = Format(
+    "VOC results",
+    lambda source: not source.is_truth and bool(find_results(source.folder)),
+    _read_results,
+    ("image_set",),
+)

@@ -10,7 +10,7 @@ from boxscore import _core
 from boxscore.engine.tables import Array
 from boxscore.errors import InputError, import_extra
 from boxscore.formats import ClassNames, files
-from boxscore.formats.labels import Folder
+from boxscore.formats.files import Folder
 from boxscore.formats.text import label_files
 from boxscore.runtime import in_chunks
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from boxscore.engine import checks
-from boxscore.engine.pairing.classes import pair_classes
-from boxscore.engine.pairing.images import pair_images
+from boxscore.engine.pairing.classes import ClassPairing, pair_classes
+from boxscore.engine.pairing.images import ImagePairing, pair_images
 from boxscore.engine.rules import Protocol
 from boxscore.engine.scene import ImageFields, Scene, Side
 from boxscore.engine.tables import Array, Dataset, Ragged, positions_of, within_unit_square
@@ -26,12 +26,26 @@ def pair(
     threads: int,
     image_source: PathLike | None = None,
 ) -> Scene:
-    images = pair_images(truth, detections)
-    classes = pair_classes(truth, detections, class_names)
+    images, classes = pair_images(truth, detections), pair_classes(truth, detections, class_names)
+    scene = build_scene(truth, detections, protocol, images, classes)
+    if not (truth.relative or detections.relative):
+        return _noting_relative_look(scene)
+    from boxscore.engine.pairing.sizes import in_same_units  # it brings in the readers of folders
+
+    return in_same_units(scene, truth, detections, images, image_source, threads)
+
+
+def build_scene(
+    truth: Dataset,
+    detections: Dataset,
+    protocol: Protocol,
+    images: ImagePairing,
+    classes: ClassPairing,
+) -> Scene:
     inclusive = protocol.pixel_inclusive
     if inclusive is None:
         inclusive = gives_pixel_corners(truth)
-    notices = images.notices + classes.notices
+    notices = [*truth.notices, *detections.notices, *images.notices, *classes.notices]
     if truth.frequencies and not protocol.only_listed_classes:
         notices.append(checks.lvis_notice(truth.name, protocol.name))
     scene = Scene(
@@ -42,7 +56,7 @@ def pair(
         classes.ids,
         image_sizes=images.sizes,
         pixel_inclusive=inclusive,
-        rows_are_ordered=not detections.one_dict_an_image,
+        rows_are_ordered=detections.ordered,
         class_names=classes.names,
         frequencies=truth.frequencies,
         image_fields=ImageFields(truth.images.records if truth.images else tuple, images.listed_at),
@@ -51,11 +65,7 @@ def pair(
     if protocol.only_listed_classes:
         absent, partly_labelled = _federation(scene)
         scene = replace(scene, absent_classes=absent, partly_labelled_classes=partly_labelled)
-    if not (truth.relative or detections.relative):
-        return _noting_relative_look(scene)
-    from boxscore.engine.pairing.sizes import in_same_units  # it brings in the readers of folders
-
-    return in_same_units(scene, truth, detections, images, image_source, threads)
+    return scene
 
 
 def gives_pixel_corners(truth: Dataset) -> bool:

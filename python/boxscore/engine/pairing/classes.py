@@ -2,7 +2,7 @@
 
 import reprlib
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from boxscore.engine import checks
@@ -17,28 +17,32 @@ class ClassPairing(NamedTuple):
     names: dict[Any, str]
     truth_lookup: Array
     detection_lookup: Array
-    notices: list[checks.Notice]
+    notices: Sequence[checks.Notice] = ()
+
+
+def classes_by_id(truth: Dataset, detections: Dataset, ids: list[Any]) -> ClassPairing:
+    """These classes, in this order. Rows of any other are left out."""
+    positions, mine, theirs = positions_of(ids), truth.table.cls, detections.table.cls
+    return ClassPairing(ids, {}, look_up(mine.values, positions), look_up(theirs.values, positions))
 
 
 def pair_classes(truth: Dataset, detections: Dataset, given: Names) -> ClassPairing:
     """`given` names the numbered classes of whichever side has no names of its own."""
     mine, theirs = truth.table.cls.values, detections.table.cls.values
-    used, sides = {*mine, *theirs}, (truth, detections)
-    listed = given or any(side.classes or side.from_folder for side in sides)
+    used = {*mine, *theirs}
+    listed = given or truth.classes or detections.classes or truth.classes_are_indexes
     if not listed and set(map(type, used)) <= {int}:
         # As in a training loop: bare numbers, with no list that one could be missing from.
-        ids = sorted(used)
-        positions = positions_of(ids)
-        return ClassPairing(ids, {}, look_up(mine, positions), look_up(theirs, positions), [])
+        return classes_by_id(truth, detections, sorted(used))
 
     truth_names, detection_names = _own_names(truth), _own_names(detections)
-    if truth.from_folder and given and detection_names and not _labels_are_names(truth):
+    if truth.classes_are_indexes and given and detection_names:
         truth_names = {}  # nothing else is left for `given` to name, so it overrides a names file
     if not detection_names and truth_names and _describes(given, detections, truth, truth_names):
         detection_names, given = dict(given), {}
     names = {**truth_names, **given} if not _labels_are_names(truth) else dict(truth_names)
     declared = list(truth.classes or ())
-    if truth.from_folder and names:
+    if truth.classes_are_indexes and names:
         _require_names(truth, names)
         declared = list(names)
 
@@ -51,7 +55,8 @@ def pair_classes(truth: Dataset, detections: Dataset, given: Names) -> ClassPair
     else:
         translated = _by_id(truth, detections, names)
 
-    ids = in_order(set(declared) or {*mine, *(() if truth.from_folder else translated)} - {None})
+    used = {*mine, *(() if truth.classes_are_indexes else translated)} - {None}
+    ids = in_order(set(declared) or used)
     positions = positions_of(ids)
     unknown = [id_ for id_, known in zip(theirs, translated, strict=True) if known not in positions]
     notices = checks.unlisted_classes(
@@ -70,14 +75,14 @@ def _labels_are_names(side: Dataset) -> bool:
 
 
 def _own_names(side: Dataset) -> dict[Any, str]:
-    if _labels_are_names(side) and (side.from_folder or not side.classes):
+    if _labels_are_names(side) and not side.classes:
         return {label: label for label in side.table.cls.values}
     return {id_: name for id_, name in (side.classes or {}).items() if name is not None}
 
 
 def _describes(given: Names, detections: Dataset, truth: Dataset, truth_names: Names) -> bool:
     """Whether `given` names the detections' labels, and is not just new titles for shared ids."""
-    if not given or detections.from_folder or _labels_are_names(truth):
+    if not given or detections.classes_are_indexes or _labels_are_names(truth):
         return bool(given)
     labels = set(detections.table.cls.values)
     if not labels <= given.keys() and labels <= truth_names.keys():
@@ -105,11 +110,11 @@ def _needs_names(numbered: Dataset, other: Dataset) -> InputError:
 def _by_name(truth: Dataset, detections: Dataset, names: Names, own: Names) -> list[Any]:
     labels = detections.table.cls.values
     if not names:
-        if _labels_are_names(detections) or truth.from_folder:
+        if _labels_are_names(detections) or truth.classes_are_indexes:
             _refuse_digit_strings(truth, detections)
             raise _needs_names(truth, detections)
         return labels
-    if not detections.classes or detections.from_folder:
+    if not detections.classes or detections.classes_are_indexes:
         _require_names(detections, own)
     by_name = {unicodedata.normalize("NFC", name): id_ for id_, name in names.items()}
 
@@ -122,12 +127,12 @@ def _by_name(truth: Dataset, detections: Dataset, names: Names, own: Names) -> l
     translated = [find(label) for label in labels]
     if labels and not any(id_ is not None for id_ in translated):
         _refuse_digit_strings(truth, detections)
-        if truth.from_folder or truth.classes:
+        if truth.classes or truth.classes_are_indexes:
             raise InputError(
                 f"no class of {detections.name} ({reprlib.repr(list(own.values()))}) is a class of "
                 f"{truth.name} ({reprlib.repr(list(names.values()))})."
             )
-    if truth.from_folder or truth.classes:
+    if truth.classes_are_indexes or truth.classes:
         return translated
     # With no class list, a class that only the detections have is just one without positives.
     return [
@@ -150,10 +155,9 @@ def _by_id(truth: Dataset, detections: Dataset, names: Names) -> list[Any]:
     if _labels_are_names(truth):
         _refuse_digit_strings(truth, detections)
         raise _needs_names(detections, truth)
-    both_yolo = truth.yolo and detections.yolo
-    if detections.from_folder and _own_names(truth) and not both_yolo:
+    if detections.classes_are_indexes and _own_names(truth) and not truth.classes_are_indexes:
         raise _needs_names(detections, truth)
-    if truth.yolo and not detections.images:
+    if truth.classes_are_indexes and truth.relative and not detections.images:
         # Ultralytics' predictions.json counts classes from 0 or from 1, depending on its version.
         count = len(names) or max(truth.table.cls.values) + 1
         if 0 not in labels and max(labels) != count:

@@ -1,10 +1,13 @@
 """Images pair up by id or by file stem."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from boxscore.engine import checks
 from boxscore.engine.tables import (
+    NO_NUMBERS,
     Array,
     Dataset,
     Images,
@@ -17,16 +20,26 @@ from boxscore.errors import InputError
 from boxscore.formats.files import stem
 
 
+def _same(id_: Any) -> Any:
+    return id_
+
+
 class ImagePairing(NamedTuple):
     ids: list[Any]
-    listed_at: list[int]
-    """Each image's place in the ground truth's own list; past its end for a background image."""
-    sizes: Array
     truth_lookup: Array
     detection_lookup: Array
-    translate: Callable[[Any], Any]
+    listed_at: Sequence[int] = ()
+    """Each image's place in the ground truth's own list; past its end for a background image."""
+    sizes: Array = NO_NUMBERS
+    translate: Callable[[Any], Any] = _same
     """From the detections' id for an image to the ground truth's."""
-    notices: list[checks.Notice]
+    notices: Sequence[checks.Notice] = ()
+
+
+def images_by_id(truth: Dataset, detections: Dataset, ids: list[Any]) -> ImagePairing:
+    """These images, in this order. Rows of any other are left out."""
+    positions, mine, theirs = positions_of(ids), truth.table.image, detections.table.image
+    return ImagePairing(ids, look_up(mine.values, positions), look_up(theirs.values, positions))
 
 
 def stems_of(images: Images | None) -> dict[Any, str] | None:
@@ -44,7 +57,12 @@ def stems_of(images: Images | None) -> dict[Any, str] | None:
 
 def pair_images(truth: Dataset, detections: Dataset) -> ImagePairing:
     listing = truth.images or Images(truth.table.image.values)
-    listed = positions_of(listing.ids)
+    ids = listing.ids
+    is_batch = not detections.ordered and ids is truth.table.image.values
+    if is_batch and detections.table.image.values == ids == in_order(ids):
+        lookup = np.arange(len(ids), dtype=np.int32)
+        return ImagePairing(ids, lookup, lookup, range(len(ids)), listing.sizes)
+    listed = positions_of(ids)
     translate, theirs = _choose_translation(truth, detections, listing, listed)
     if not listing.complete:
         for id_ in theirs:
@@ -55,19 +73,15 @@ def pair_images(truth: Dataset, detections: Dataset) -> ImagePairing:
     lookup = look_up(truth.table.image.values, positions)
     return ImagePairing(
         ids,
+        lookup,
+        look_up(theirs, positions),
         listed_at,
         listing.sizes.take(listed_at, axis=0) if len(listing.sizes) else listing.sizes,
-        lookup,
-        lookup if theirs is truth.table.image.values else look_up(theirs, positions),
         translate,
         checks.unlisted_images(
             truth.table, absent_from(positions, truth.table.image.values), "truth"
         ),
     )
-
-
-def _same(id_: Any) -> Any:
-    return id_
 
 
 def _choose_translation(
@@ -81,6 +95,8 @@ def _choose_translation(
         ids = table.image.values
         theirs = ids if translate is _same else list(map(translate, ids))
         strangers = [id_ for id_, name in zip(ids, theirs, strict=True) if name not in listed]
+        if len(strangers) < len(ids):
+            strangers = absent_from(listing.set_aside, strangers)
         if not strangers or not len(rows := table.image.rows_with(strangers)):
             return translate, theirs
         if best is None or len(rows) < len(best[2]):
@@ -106,9 +122,7 @@ def _translations(
         yield listing.ids.__getitem__
         return
 
-    own_stems = (
-        None if detections.one_dict_an_image else stems_of(own) or _stems_in_results(detections)
-    )
+    own_stems = stems_of(own) or _stems_in_results(detections) if detections.ordered else None
     if own_stems is None:
         yield _same
     stems = stems_of(listing)

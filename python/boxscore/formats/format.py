@@ -1,0 +1,73 @@
+"""What a format is, and what it is given to read."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from boxscore.engine.tables import Dataset
+from boxscore.formats.files import Folder
+
+TRUTH, DETECTIONS = "the ground truth", "the detections"
+
+
+@dataclass(eq=False, repr=False)
+class Reading:
+    """The options that bear on reading."""
+
+    iou_type: str
+    threads: int
+    box_format: str | None = None
+    truth_box_format: str | None = None
+    score_column: str | None = None
+    image_set: str | None = None
+    detection_box_format: str | None = None
+
+    def own_box_format(self, *, is_truth: bool) -> str | None:
+        """The layout that was given for this side alone."""
+        return self.truth_box_format if is_truth else self.detection_box_format
+
+    def memory_format(self, *, is_truth: bool) -> str:
+        return self.own_box_format(is_truth=is_truth) or self.box_format or "xyxy"
+
+
+class Source:
+    """One side's input. Each look at it is taken once, however many formats ask."""
+
+    def __init__(self, value: Any, *, is_truth: bool) -> None:
+        self.value, self.is_truth = value, is_truth
+        self.other: Source | None = None
+        self.dataset: Dataset | None = None
+        """Once it is read. The detections come first, so the truth's reader can consult them."""
+        if isinstance(value, str | os.PathLike):
+            self.name = os.fsdecode(value)
+            self.kind = "folder" if os.path.isdir(value) else "file"
+        else:
+            self.name, self.kind = TRUTH if is_truth else DETECTIONS, "memory"
+        self.suffix = os.path.splitext(self.name)[1].lower() if self.kind == "file" else ""
+
+    @property
+    def partner(self) -> Dataset | None:
+        return self.other.dataset if self.other else None
+
+    @cached_property
+    def folder(self) -> Folder:
+        return Folder(self.name)
+
+    @cached_property
+    def head(self) -> bytes:
+        """A file's first bytes. A pipe has none, since it can be read only once."""
+        if self.kind != "file" or not os.path.isfile(self.name):
+            return b""
+        with open(self.name, "rb") as file:
+            return file.read(4096)
+
+
+class Format(NamedTuple):
+    name: str
+    accepts: Callable[[Source], bool]
+    """A cheap look: at names, types, `source.head` or `source.folder`."""
+    read: Callable[[Source, Reading], Dataset]
+    options: tuple[str, ...] = ()
+    """Which of "box_format", "score_column" and "image_set" it heeds."""
