@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from boxscore import _startup, mask  # noqa: F401
+from boxscore import mask
 from boxscore._version import __version__
 from boxscore.boxes import box_iou, nms
 from boxscore.compat.alias import init_as_pycocotools

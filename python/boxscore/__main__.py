@@ -1,3 +1,3 @@
-from boxscore.cli import run_process
+from boxscore.cli import main
 
-run_process()
+raise SystemExit(main())

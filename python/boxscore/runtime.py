@@ -1,12 +1,14 @@
-"""Threads, progress, garbage collection and output files."""
+"""Threads, progress, garbage collection and files."""
 
 import contextlib
 import gc
 import numbers
 import os
 import time
-from collections.abc import Iterator, Sequence
-from typing import TextIO, TypeVar
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+from typing import Any, TextIO, TypeVar, cast
 
 from boxscore.errors import InputError
 
@@ -59,21 +61,72 @@ def collector_paused() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def replacing(path: PathLike) -> Iterator[TextIO]:
-    """A text file that takes the place of `path` only once it is complete."""
-    from pathlib import Path  # slow to import, and most runs write nothing
+def rereadable() -> Iterator[Callable[[Any], Any]]:
+    """Gives a function that turns the path of a pipe into that of a copy, and passes all else.
 
-    target = Path(path)
-    direct = target.exists() and not target.is_file()  # a pipe or a device
-    target = target if direct else target.resolve()
-    draft = target if direct else target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    Errors and warnings go on naming the pipe.
+    """
+    import shutil
+    import tempfile
+
+    copies: dict[str, str] = {}
+
+    def kept(source: Any) -> Any:
+        path = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+        real = os.path.realpath(path)
+        if not os.path.exists(path) or os.path.isfile(real) or os.path.isdir(real):
+            return source
+        if path not in copies:
+            folder = stack.enter_context(tempfile.TemporaryDirectory())
+            copies[path] = os.path.join(folder, os.path.basename(path))
+            with open(path, "rb") as pipe, open(copies[path], "wb") as copy:
+                shutil.copyfileobj(pipe, copy)
+        return copies[path]
+
+    def renamed(message: object) -> str:
+        return reduce(lambda text, path: text.replace(copies[path], path), copies, str(message))
+
+    with contextlib.ExitStack() as stack, warnings.catch_warnings(record=True) as caught:
+        try:
+            yield kept
+        except InputError as error:
+            error.args = (renamed(error),)
+            raise
+    for each in caught:
+        warnings.warn(renamed(each.message), each.category, stacklevel=4)
+
+
+def _descriptor_of(path: PathLike) -> int | None:
+    """The open descriptor that `path` stands for, as /dev/stdout and /dev/fd/3 do."""
+    folder, name = os.path.split(path)
+    numbered = name.isdecimal() and os.path.realpath(folder) == os.path.realpath("/dev/fd")
+    for descriptor in [int(name)] if numbered else [1, 2]:
+        with contextlib.suppress(OSError):
+            if os.path.samestat(os.stat(path), os.fstat(descriptor)):
+                return descriptor
+    return None
+
+
+@contextlib.contextmanager
+def replacing(path: PathLike) -> Iterator[TextIO]:
+    """A text file that takes the place of `path` only once it is complete.
+
+    A pipe, a device or a stream that is already open is written to where it stands.
+    """
+    text = partial(open, mode="w", encoding="utf-8", errors="replace", newline="")
+    descriptor, (folder, name) = _descriptor_of(path), os.path.split(os.path.realpath(path))
+    draft = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
     try:
-        with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
-            yield file
-        if not direct:
-            draft.replace(target)
+        if descriptor is not None or (os.path.exists(path) and not os.path.isfile(path)):
+            print(end="", flush=True)  # what was printed comes first
+            with text(path if descriptor is None else os.dup(descriptor)) as file:
+                yield cast(TextIO, file)
+        else:
+            with text(draft) as file:
+                yield cast(TextIO, file)
+            os.replace(draft, os.path.join(folder, name))
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
     finally:
-        if not direct:
-            draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            os.unlink(draft)

@@ -5,7 +5,7 @@ import os
 import pickle
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,7 @@ from boxscore.compat.pycocotools.cocoeval import COCOeval
 from boxscore.errors import InputWarning, warn
 from boxscore.formats import coco
 from boxscore.protocols import get_protocol
-from boxscore.runtime import thread_count
+from boxscore.runtime import rereadable, thread_count
 from boxscore.text_table import printable
 
 
@@ -66,22 +66,21 @@ def crosscheck(
     params = {"iouThrs": np.array(protocol.iou_thresholds), "maxDets": list(protocol.caps)}
     if protocol.parameters:
         params["kpt_oks_sigmas"] = np.array(protocol.parameters)
-    truth, detections = (
-        os.fspath(each) if isinstance(each, os.PathLike) else each for each in (truth, detections)
-    )
-    job = {"truth": truth, "detections": detections, "iou_type": iou_type, "params": params}
-
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", InputWarning)
-        ours = reference.run(COCO, COCOeval, job, begin=str)
-    notices = [str(each.message) for each in caught]
-    for notice in notices:
-        warn(notice)
-    theirs = _run_pycocotools(job)
-
-    differences, classes = _differences(ours, theirs) if "arrays" in theirs else ({}, [])
-    agree = bool(differences) and not any(differences.values())
-    causes = [] if agree else _causes(job, notices)
+    with rereadable() as kept:
+        truth, detections = kept(truth), kept(detections)
+        job = {"truth": truth, "detections": detections, "iou_type": iou_type, "params": params}
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", InputWarning)
+            ours = reference.run(COCO, COCOeval, _with_paths(job, os.fspath), begin=str)
+        notices = [str(each.message) for each in caught]
+        for notice in notices:
+            warn(notice)
+        # In another process, a name such as /dev/stdin would be another file.
+        job = _with_paths(job, os.path.realpath)
+        theirs = _run_pycocotools(job)
+        differences, classes = _differences(ours, theirs) if "arrays" in theirs else ({}, [])
+        agree = bool(differences) and not any(differences.values())
+        causes = [] if agree else _causes(job, notices)
     outcomes = {"boxscore": ours, "pycocotools": theirs}
     seconds = {name: each["seconds"] for name, each in outcomes.items() if "seconds" in each}
 
@@ -104,6 +103,11 @@ def crosscheck(
     return checked
 
 
+def _with_paths(job: dict[str, Any], spell: Callable[[Any], str]) -> dict[str, Any]:
+    paths = (side for side in ("truth", "detections") if isinstance(job[side], str | os.PathLike))
+    return job | {side: spell(job[side]) for side in paths}
+
+
 def _run_pycocotools(job: Mapping[str, Any]) -> dict[str, Any]:
     import subprocess
 
@@ -111,7 +115,8 @@ def _run_pycocotools(job: Mapping[str, Any]) -> dict[str, Any]:
 
     path = [each for each in sys.path if each != alias.SHIM]
     command = [sys.executable, "-I", reference.__file__]
-    bar = tqdm(total=len(reference.STAGES), bar_format="{desc} {bar:20} {elapsed}", leave=False)
+    layout = "{desc} {bar:20} {elapsed}"
+    bar = tqdm(total=len(reference.STAGES), bar_format=layout, leave=False, disable=None)
     with bar, subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         assert child.stdin and child.stdout
         try:
