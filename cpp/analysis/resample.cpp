@@ -50,11 +50,10 @@ void add_detections(const Matches& matches, const Verdicts& verdicts,
                                   uint32_t(cls.events.size())});
         }
     }
-    // False positives below the last event change nothing.
-    cls.plain_images.resize(cls.blocks.empty() ? 0 : cls.blocks.back().plain_before);
 }
 
-void repeat_events(const ClassState& cls, const uint16_t* weights, Scratch& scratch) {
+// Returns the count of plain false positives.
+size_t repeat_events(const ClassState& cls, const uint16_t* weights, Scratch& scratch) {
     scratch.plain_totals.resize(cls.plain_images.size() + 1);
     uint32_t* totals = scratch.plain_totals.data();
     uint32_t total = totals[0] = 0;
@@ -73,6 +72,7 @@ void repeat_events(const ClassState& cls, const uint16_t* weights, Scratch& scra
         }
         begin = block.events_end;
     }
+    return total + within_blocks;
 }
 
 }  // namespace
@@ -95,7 +95,11 @@ Column<double> resample(const Matches& matches, Interpolation interpolation,
             classes[index].positive_images.push_back(matches.truth.image[row]);
         }
         matches.rank(detections[index], scratch.ranked, scratch.spare, {});
-        add_detections(matches, verdicts, scratch.ranked, classes[index]);
+        ClassState& cls = classes[index];
+        add_detections(matches, verdicts, scratch.ranked, cls);
+        // False positives below the last event change nothing but a ramp.
+        if (interpolation.kind != Interpolation::ramp)
+            cls.plain_images.resize(cls.blocks.empty() ? 0 : cls.blocks.back().plain_before);
     });
 
     const auto average_precision = [&](const ClassState& cls, const uint16_t* image_weights,
@@ -103,16 +107,14 @@ Column<double> resample(const Matches& matches, Interpolation interpolation,
         size_t positives = 0;
         for (const uint32_t image : cls.positive_images) positives += image_weights[image];
         if (!positives) return std::nan("");
-        repeat_events(cls, image_weights, scratch);
+        const size_t plain = repeat_events(cls, image_weights, scratch);
         scratch.curve.set_positives(positives);
         double total = 0;
         for (size_t threshold = 0; threshold < matches.thresholds; ++threshold) {
-            scratch.curve.trace(scratch.events, verdicts.outcomes_at(threshold));
-            for (size_t sample = 0; sample < interpolation.samples(); ++sample) {
-                total += scratch.curve.precision(sample);
-            }
+            scratch.curve.trace(scratch.events, verdicts.outcomes_at(threshold), plain);
+            total += scratch.curve.average_precision();
         }
-        return total / double(matches.thresholds * interpolation.samples());
+        return total / double(matches.thresholds);
     };
     Column<double> out(resamples * classes.size());
     parallel_for(workers, resamples, [&](size_t draw, size_t worker) {

@@ -31,14 +31,24 @@ class MatchesView : public Matches {
     Views views_;
 };
 
-py::tuple accumulate_matches(const py::object& source, const std::vector<double>& recall_points,
-                             double epsilon, const std::vector<std::pair<size_t, size_t>>& wanted,
-                             bool with_scores, size_t threads) {
+Interpolation to_interpolation(const py::object& protocol) {
+    const auto kind = protocol.attr("interpolation"_name).cast<std::string>();
+    return {protocol.attr("recall_points"_name).cast<std::vector<double>>(),
+            protocol.attr("epsilon"_name).cast<double>(),
+            kind == "ramp"   ? Interpolation::ramp
+            : kind == "drop" ? Interpolation::drop
+                             : Interpolation::steps};
+}
+
+py::tuple accumulate_matches(const py::object& source, const py::object& protocol,
+                             const std::vector<std::pair<size_t, size_t>>& wanted, bool with_scores,
+                             size_t threads) {
     const MatchesView matches(source);
+    const Interpolation interpolation = to_interpolation(protocol);
     std::vector<Panel> panels;
     for (const auto& [range, cap] : wanted) panels.push_back({range, cap});
     Curves curves = without_gil(threads, [&](const Workers& workers) {
-        return accumulate(matches, {recall_points, epsilon}, panels, with_scores, workers);
+        return accumulate(matches, interpolation, panels, with_scores, workers);
     });
     return py::make_tuple(to_numpy(std::move(curves.precision)), to_numpy(std::move(curves.recall)),
                           to_numpy(std::move(curves.scores)));
@@ -119,12 +129,13 @@ py::array ranked_rows(const py::object& source, size_t threads) {
         without_gil(threads, [&](const Workers& workers) { return rank_all(matches, workers); }));
 }
 
-py::array resample_matches(const py::object& source, const std::vector<double>& recall_points,
-                           double epsilon, const Array<uint16_t>& weights, size_t threads) {
+py::array resample_matches(const py::object& source, const py::object& protocol,
+                           const Array<uint16_t>& weights, size_t threads) {
     const MatchesView matches(source);
+    const Interpolation interpolation = to_interpolation(protocol);
     const size_t resamples = weights.shape(0);
     return to_numpy(without_gil(threads, [&](const Workers& workers) {
-        return resample(matches, {recall_points, epsilon}, span_of(weights), resamples, workers);
+        return resample(matches, interpolation, span_of(weights), resamples, workers);
     }));
 }
 
@@ -140,13 +151,12 @@ py::array confusions(const py::object& scene_source, const py::object& source, d
 }  // namespace
 
 void register_accumulation(py::module_& module) {
-    module.def("accumulate", &accumulate_matches, "matches"_a, "recall_points"_a, "epsilon"_a,
-               "panels"_a, "with_scores"_a, "threads"_a);
+    module.def("accumulate", &accumulate_matches, "matches"_a, "protocol"_a, "panels"_a,
+               "with_scores"_a, "threads"_a);
     module.def("join_matches", &join_matches, "parts"_a, "class_places"_a, "threads"_a);
     module.def("ranked_rows", &ranked_rows, "matches"_a, "threads"_a);
     module.def("confusions", &confusions, "scene"_a, "matches"_a, "score"_a, "threads"_a);
-    module.def("resample", &resample_matches, "matches"_a, "recall_points"_a, "epsilon"_a,
-               "weights"_a, "threads"_a);
+    module.def("resample", &resample_matches, "matches"_a, "protocol"_a, "weights"_a, "threads"_a);
 }
 
 }  // namespace boxscore

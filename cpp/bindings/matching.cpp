@@ -10,7 +10,11 @@ namespace {
 Rules to_rules(const py::object& protocol) {
     Rules rules;
     const auto text = [&](py::handle name) { return protocol.attr(name).cast<std::string>(); };
-    rules.similarity = text("iou_type"_name);
+    rules.similarity = text("similarity"_name);
+    if (rules.similarity.empty()) rules.similarity = text("iou_type"_name);
+    rules.first_on_ties = text("overlap_ties"_name) == "first";
+    rules.strictly_above = protocol.attr("strictly_above"_name).cast<bool>();
+    rules.float32 = protocol.attr("float32"_name).cast<bool>();
     rules.matching =
         text("match_rule"_name) == "best_only" ? MatchRule::best_only : MatchRule::best_free;
     rules.boxes.by_corners = text("box_arithmetic"_name) == "corners";

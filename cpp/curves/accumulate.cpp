@@ -123,8 +123,9 @@ class Accumulator {
             return verdicts.is_positive(matches_.truth.verdicts[row]);
         });
         Curve& curve = tracer.curve;
+        size_t plain = 0;
         if (positives) {
-            state.ranking->find_events(wanted_[panel], tracer.scratch, tracer.events);
+            plain = state.ranking->find_events(wanted_[panel], tracer.scratch, tracer.events);
             curve.set_positives(positives);
         }
         for (size_t threshold = 0; threshold < matches_.thresholds; ++threshold) {
@@ -138,7 +139,7 @@ class Accumulator {
                 if (scores) std::fill_n(scores, samples_, -1.0);
                 continue;
             }
-            curve.trace(tracer.events, verdicts.outcomes_at(threshold));
+            curve.trace(tracer.events, verdicts.outcomes_at(threshold), plain);
             recall = curve.recall();
             for (size_t sample = 0; sample < samples_; ++sample) {
                 precision[sample] = curve.precision(sample);

@@ -69,15 +69,15 @@ void ClassRanking::count_quiet(const Workers& workers) {
     for (size_t at = stride; at < end; ++at) counts_[at] += counts_[at - stride];
 }
 
-void ClassRanking::find_events(const Panel& panel, Column<uint32_t>& scratch,
-                               Column<Event>& events) const {
+size_t ClassRanking::find_events(const Panel& panel, Column<uint32_t>& scratch,
+                                 Column<Event>& events) const {
     const size_t size = entries_.size();
     scratch.clear();
-    scratch.pad(size);
+    scratch.pad(size + 1);
     uint32_t* const quiet = scratch.data();
     groups_.each_in(panel, [&](size_t group) {
         const uint32_t* const counts = &counts_[group * (size + 1)];
-        for (size_t at = 0; at < size; ++at) quiet[at] += counts[at];
+        for (size_t at = 0; at <= size; ++at) quiet[at] += counts[at];
     });
 
     const Verdicts& verdicts = groups_.verdicts(panel.range);
@@ -93,6 +93,7 @@ void ClassRanking::find_events(const Panel& panel, Column<uint32_t>& scratch,
         plain += kind & Verdicts::plain_false;
     }
     events.resize(next - events.data());
+    return plain + quiet[size];
 }
 
 }  // namespace boxscore

@@ -51,8 +51,9 @@ class ClassRanking {
         : matches_(matches), groups_(groups) {}
 
     void load(std::span<const Row> rows, const Workers& workers);
+    // Returns the count of all plain false positives.
     // `scratch` is the caller's, so that panels can be worked on in parallel.
-    void find_events(const Panel& panel, Column<uint32_t>& scratch, Column<Event>& events) const;
+    size_t find_events(const Panel& panel, Column<uint32_t>& scratch, Column<Event>& events) const;
     // Of the detection at an Event's position.
     double score(uint32_t position) const { return matches_.scores[ranked_[position].row]; }
 

@@ -25,11 +25,14 @@ void Curve::set_positives(size_t positives) {
         // The product can be a rounding error off, so the references' division has the last word.
         auto needed = static_cast<size_t>(point > 0 ? std::min(point, 2.0) * total : 0);
         while (needed <= positives && double(needed) / total < point) ++needed;
+        // Where lines meet, the later one counts, so a recall has to be passed and not just
+        // reached.
+        needed += interpolation_.kind != Interpolation::steps && double(needed) / total == point;
         needed_.push_back(needed);
     }
 }
 
-void Curve::trace(std::span<const Event> events, const uint8_t* outcomes) {
+void Curve::trace(std::span<const Event> events, const uint8_t* outcomes, size_t plain) {
     positions_.resize(events.size() + 1);
     envelope_.resize(events.size() + 1);
     uint32_t* positions = positions_.data();
@@ -49,6 +52,26 @@ void Curve::trace(std::span<const Event> events, const uint8_t* outcomes) {
         envelope[hit - 1] = best;
     }
     hits_ = hits;
+    counted_ = counted + plain;
+}
+
+double Curve::ramp_at(double point) const {
+    if (!hits_ || point >= 1) return 0;
+    return double(hits_) / double(counted_) * (1 - point) / (1 - recall());
+}
+
+double Curve::average_precision() const {
+    const std::vector<double>& points = interpolation_.recall_points;
+    const size_t samples = interpolation_.samples();
+    double total = 0;
+    if (interpolation_.kind == Interpolation::steps) {
+        for (size_t sample = 0; sample < samples; ++sample) total += precision(sample);
+        return total / double(samples);
+    }
+    for (size_t at = 1; at < points.size(); ++at) {
+        total += (points[at] - points[at - 1]) * (precision(at) + precision(at - 1)) / 2;
+    }
+    return total;
 }
 
 }  // namespace boxscore

@@ -38,8 +38,13 @@ struct Event {
 };
 
 struct Interpolation {
-    std::span<const double> recall_points;  // none: the area under the whole envelope
-    double epsilon = 0;                     // added to precision's denominator
+    // Steps take the best precision at a recall point or beyond it. The other two join the curve's
+    // points by lines, and end with a ramp to (1, 0) or with a drop to 0 at the last recall.
+    enum Kind { steps, ramp, drop };
+
+    std::vector<double> recall_points;  // none: the area under the whole envelope
+    double epsilon = 0;                 // added to precision's denominator
+    Kind kind = steps;
 
     size_t samples() const { return std::max<size_t>(recall_points.size(), 1); }
 };
@@ -50,18 +55,23 @@ class Curve {
 
     // `positives` is above 0.
     void set_positives(size_t positives);
-    void trace(std::span<const Event> events, const uint8_t* outcomes);
+    // `plain` counts all the plain false positives, those below the last event too.
+    void trace(std::span<const Event> events, const uint8_t* outcomes, size_t plain);
 
     double recall() const { return double(hits_) / double(positives_); }
     // The envelope at a recall point, or its area if there are no recall points.
     double precision(size_t sample) const;
+    // The mean of the samples, or the trapezoids under them if they are joined by lines.
+    double average_precision() const;
     // That of the Event at which a recall point is reached, or else one of these.
     enum : int64_t { never = -1, at_once = -2 };
     int64_t position(size_t sample) const;
 
   private:
+    double ramp_at(double point) const;
+
     Interpolation interpolation_;
-    size_t positives_ = 1, hits_ = 0;
+    size_t positives_ = 1, hits_ = 0, counted_ = 0;
     std::vector<size_t> needed_;  // true positives, for each recall point
     // For each true positive, since only those packed the envelope:
     Column<uint32_t> positions_;
@@ -71,7 +81,10 @@ class Curve {
 inline double Curve::precision(size_t sample) const {
     if (!needed_.empty()) {
         const size_t needed = std::max<size_t>(needed_[sample], 1);
-        return needed <= hits_ ? envelope_[needed - 1] : 0;
+        if (needed <= hits_) return envelope_[needed - 1];
+        return interpolation_.kind == Interpolation::ramp
+                   ? ramp_at(interpolation_.recall_points[sample])
+                   : 0;
     }
     double area = 0, last = 0;
     for (size_t hit = 0; hit < hits_; ++hit) {

@@ -4,6 +4,19 @@
 namespace boxscore {
 namespace {
 
+// IoU with every step in single precision, and a union that is never 0.
+double overlap_in_float32(const Box& a, const Box& b, float padding) {
+    const auto length = [padding](double low, double high) {
+        return std::max(float(high) - float(low) + padding, 0.f);
+    };
+    const auto area = [&](const Box& box) {
+        return length(box.left, box.right) * length(box.top, box.bottom);
+    };
+    const float shared = area({std::max(a.left, b.left), std::max(a.top, b.top),
+                               std::min(a.right, b.right), std::min(a.bottom, b.bottom), 0});
+    return shared / (area(a) + area(b) - shared + 1e-7f);
+}
+
 class BoxGeometry final : public Geometry {
   public:
     explicit BoxGeometry(const Scene& scene) : Geometry(scene) { measures_boxes_ = true; }
@@ -11,8 +24,11 @@ class BoxGeometry final : public Geometry {
     std::span<Overlap> overlaps(size_t detection, double least) override {
         const Box box = detections.bounds[detection];
         const double padding = scene_.rules.boxes.padding();
+        const bool float32 = scene_.rules.float32;
         return collect(detection, least, [&](size_t other) {
-            return overlap(box, truth.bounds[other], truth.traits[other] & Objects::crowd, padding);
+            const bool crowd = truth.traits[other] & Objects::crowd;
+            return float32 && !crowd ? overlap_in_float32(box, truth.bounds[other], float(padding))
+                                     : overlap(box, truth.bounds[other], crowd, padding);
         });
     }
 

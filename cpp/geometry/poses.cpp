@@ -7,7 +7,9 @@ namespace {
 
 class PoseGeometry final : public Geometry {
   public:
-    explicit PoseGeometry(const Scene& scene) : Geometry(scene) {
+    // An object with no labelled point is either excused, or a positive that nothing can match.
+    PoseGeometry(const Scene& scene, bool excuses_unlabelled)
+        : Geometry(scene), excuses_unlabelled_(excuses_unlabelled) {
         for (const double sigma : scene.rules.parameters) {
             variances_.push_back(2 * sigma * (2 * sigma));
             widest_ = std::max(widest_, variances_.back());
@@ -111,8 +113,8 @@ class PoseGeometry final : public Geometry {
                       std::max(region.bottom, y), 0};
         }
         const bool unlabelled = targets_.size() == first;
-        if (side.has(row, flag::has_keypoint_count) ? side.has(row, flag::no_keypoints)
-                                                    : unlabelled) {
+        const bool counted = side.has(row, flag::has_keypoint_count);
+        if (excuses_unlabelled_ && (counted ? side.has(row, flag::no_keypoints) : unlabelled)) {
             truth.traits[index] |= Objects::ignored;
         }
 
@@ -121,7 +123,7 @@ class PoseGeometry final : public Geometry {
         Box box;
         if (side.has(row, flag::has_box) && read_box(side, truth, index, box)) {
             area = box.area;
-            if (unlabelled) {
+            if (unlabelled && excuses_unlabelled_) {
                 // With no point to aim at, any point within the box's own size of the box is right.
                 region = widened(box, box.right - box.left, box.bottom - box.top);
                 for (size_t point = 0; point < variances_.size(); ++point) {
@@ -154,6 +156,7 @@ class PoseGeometry final : public Geometry {
         detections.bounds[index] = everywhere;
     }
 
+    bool excuses_unlabelled_;
     Column<double> variances_;
     double widest_ = 0;  // of those
     Column<Target> targets_;
@@ -176,7 +179,11 @@ std::array<double, 4> pose_bounds(std::span<const double> pose) {
 }
 
 std::unique_ptr<Geometry> pose_geometry(const Scene& scene) {
-    return std::make_unique<PoseGeometry>(scene);
+    return std::make_unique<PoseGeometry>(scene, true);
+}
+
+std::unique_ptr<Geometry> labelled_pose_geometry(const Scene& scene) {
+    return std::make_unique<PoseGeometry>(scene, false);
 }
 
 }  // namespace boxscore

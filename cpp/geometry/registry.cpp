@@ -3,7 +3,7 @@
 namespace boxscore {
 
 using Factory = std::unique_ptr<Geometry>(const Scene&);
-Factory box_geometry, mask_geometry, pose_geometry, boundary_geometry;
+Factory box_geometry, mask_geometry, pose_geometry, labelled_pose_geometry, boundary_geometry;
 
 const Similarity& similarity_named(std::string_view name) {
     using enum Similarity::Input;
@@ -11,6 +11,7 @@ const Similarity& similarity_named(std::string_view name) {
         {"bbox", box_geometry, boxes, 4000},
         {"segm", mask_geometry, masks, 300},
         {"keypoints", pose_geometry, coordinates, 4000},
+        {"labelled_keypoints", labelled_pose_geometry, coordinates, 4000},
         {"boundary", boundary_geometry, masks, 300},
     };
     const auto found = std::ranges::find(all, name, &Similarity::name);

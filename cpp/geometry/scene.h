@@ -25,6 +25,9 @@ struct Rules {
     std::string similarity = "bbox";  // a name in geometry/registry.cpp
     std::vector<double> parameters;   // of that similarity
     MatchRule matching = MatchRule::best_free;
+    bool first_on_ties = false;   // of objects that overlap a detection equally
+    bool strictly_above = false;  // an overlap must exceed the threshold
+    bool float32 = false;         // overlaps and thresholds are compared in single precision
     BoxRules boxes;
     std::vector<double> thresholds;
     std::vector<SizeRange> size_ranges;

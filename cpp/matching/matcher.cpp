@@ -2,22 +2,36 @@
 
 namespace boxscore {
 
-Matcher::Matcher(MatchRule rule, std::span<const double> thresholds,
-                 std::span<const SizeRange> ranges)
-    : rule_(rule),
-      words_((thresholds.size() * ranges.size() + 63) / 64),
-      ranges_(ranges.begin(), ranges.end()),
-      level_lanes_((thresholds.size() + 1) * words_),
-      range_lanes_(ranges.size() * words_),
-      verdict_(2 * words_) {
+namespace {
+
+// The smallest overlap that counts as reaching a threshold.
+double least_for(double threshold, const Rules& rules) {
+    if (rules.float32) {
+        // Any overlap that would round to the threshold reaches it.
+        const float level = static_cast<float>(threshold);
+        const float neighbour = std::nextafter(level, rules.strictly_above ? 2.f : -1.f);
+        threshold = (double{level} + double{neighbour}) / 2;
+    }
+    if (rules.strictly_above) return std::nextafter(threshold, infinity);
     // COCO lets a perfect overlap that rounding has dented reach a threshold of 1.
     // VOC never matches boxes that are apart, even at a threshold of 0.
-    const auto effective = [rule](double threshold) {
-        return rule == MatchRule::best_free
-                   ? std::min(threshold, 1 - 1e-10)
-                   : std::max(threshold, std::numeric_limits<double>::min());
-    };
-    for (const double threshold : thresholds) levels_.push_back(effective(threshold));
+    return rules.matching == MatchRule::best_free
+               ? std::min(threshold, 1 - 1e-10)
+               : std::max(threshold, std::numeric_limits<double>::min());
+}
+
+}  // namespace
+
+Matcher::Matcher(const Rules& rules, std::span<const SizeRange> ranges)
+    : best_only_(rules.matching == MatchRule::best_only),
+      first_on_ties_(rules.first_on_ties),
+      words_((rules.thresholds.size() * ranges.size() + 63) / 64),
+      ranges_(ranges.begin(), ranges.end()),
+      level_lanes_((rules.thresholds.size() + 1) * words_),
+      range_lanes_(ranges.size() * words_),
+      verdict_(2 * words_) {
+    for (const double each : rules.thresholds) levels_.push_back(least_for(each, rules));
+    const std::vector<double> thresholds = levels_;
     std::ranges::sort(levels_);
 
     size_t lane = 0;
@@ -27,7 +41,7 @@ Matcher::Matcher(MatchRule rule, std::span<const double> thresholds,
             const Lanes bit = Lanes{1} << lane++ % 64;
             range_lanes_[range * words_ + word] |= bit;
             for (size_t level = 0; level < levels_.size(); ++level) {
-                if (effective(threshold) <= levels_[level]) {
+                if (threshold <= levels_[level]) {
                     level_lanes_[(level + 1) * words_ + word] |= bit;
                 }
             }

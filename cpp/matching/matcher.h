@@ -17,9 +17,10 @@ class Matcher {
   public:
     using Lanes = uint64_t;  // lane = size range * thresholds + threshold, 64 to a word
 
-    Matcher(MatchRule rule, std::span<const double> thresholds, std::span<const SizeRange> ranges);
-    explicit Matcher(const Rules& rules)
-        : Matcher(rules.matching, rules.thresholds, rules.size_ranges) {}
+    Matcher(const Rules& rules, std::span<const SizeRange> ranges);
+    explicit Matcher(const Rules& rules) : Matcher(rules, rules.size_ranges) {}
+    Matcher(MatchRule rule, std::span<const double> thresholds, std::span<const SizeRange> ranges)
+        : Matcher(rules_of(rule, thresholds), ranges) {}
 
     // Smaller overlaps cannot match.
     double least_overlap() const { return levels_.empty() ? infinity : levels_.front(); }
@@ -72,6 +73,13 @@ class Matcher {
     }
 
   private:
+    static Rules rules_of(MatchRule rule, std::span<const double> thresholds) {
+        Rules rules;
+        rules.matching = rule;
+        rules.thresholds.assign(thresholds.begin(), thresholds.end());
+        return rules;
+    }
+
     void mark_ignored(double area, uint8_t traits, Lanes* lanes) const {
         const bool always = traits & Objects::ignored;
         for (size_t word = 0; word < words_; ++word) {
@@ -90,7 +98,7 @@ class Matcher {
         return level_lanes_[level * words_ + word];
     }
 
-    MatchRule rule_;
+    bool best_only_, first_on_ties_;
     size_t words_;
     std::vector<SizeRange> ranges_;
     std::vector<double> levels_;      // the thresholds, rising
@@ -105,12 +113,11 @@ template <class Met>
 void Matcher::match(std::span<Overlap> overlaps, double area, uint8_t traits, Met met) {
     judge_alone(area, traits);
     if (overlaps.empty()) return;
-    const bool voc = rule_ == MatchRule::best_only;
-    const auto better = [voc](const Overlap& a, const Overlap& b) {
+    const auto better = [first = first_on_ties_](const Overlap& a, const Overlap& b) {
         if (a.value != b.value) return a.value > b.value;
-        return voc ? a.truth < b.truth : a.truth > b.truth;
+        return first ? a.truth < b.truth : a.truth > b.truth;
     };
-    if (voc) {
+    if (best_only_) {
         overlaps = {std::min_element(overlaps.begin(), overlaps.end(), better), 1};
     } else if (overlaps.size() > 1) {
         std::sort(overlaps.begin(), overlaps.end(), better);
@@ -125,7 +132,8 @@ void Matcher::match(std::span<Overlap> overlaps, double area, uint8_t traits, Me
                 const Lanes won = reached(overlap.value, word) & open & eligible & ~taken_[at];
                 if (!won) continue;
                 open &= ~won;
-                const bool absorbs = voc ? !ordinary : traits_[overlap.truth] & Objects::crowd;
+                const bool absorbs =
+                    best_only_ ? !ordinary : traits_[overlap.truth] & Objects::crowd;
                 if (!absorbs) taken_[at] |= won;
                 met(overlap, word, won);
             }

@@ -2,6 +2,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from boxscore.engine.matches import Matches
+from boxscore.engine.rules import Protocol
 from boxscore.engine.scene import Scene
 from boxscore.engine.tables import Array, Ragged, Record, Table
 
@@ -82,8 +83,7 @@ def outlines(table: Table, canvases: Array, threads: int) -> Array: ...
 # accumulation.cpp
 def accumulate(
     matches: Matches,
-    recall_points: Sequence[float],
-    epsilon: float,
+    protocol: Protocol,
     panels: Sequence[tuple[int, int]],
     with_scores: bool,
     threads: int,
@@ -93,9 +93,7 @@ def join_matches(
 ) -> dict[str, Any]: ...
 def ranked_rows(matches: Matches, threads: int) -> Array: ...
 def confusions(scene: Scene, matches: Matches, score: float, threads: int) -> Array: ...
-def resample(
-    matches: Matches, recall_points: Sequence[float], epsilon: float, weights: Array, threads: int
-) -> Array: ...
+def resample(matches: Matches, protocol: Protocol, weights: Array, threads: int) -> Array: ...
 
 # cells.cpp
 def scene_overlaps(scene: Scene) -> list[tuple[int, int, Array]]: ...

@@ -55,7 +55,7 @@ def weighted_average_precisions(
     matches: Matches, protocol: Protocol, weights: Array, threads: int
 ) -> Array:
     """resamples x classes, with each image counted as often as `weights` says."""
-    found = _core.resample(matches, protocol.recall_points, protocol.epsilon, weights, threads)
+    found = _core.resample(matches, protocol, weights, threads)
     return found.reshape(len(weights), len(matches.class_ids))
 
 

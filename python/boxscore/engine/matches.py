@@ -151,9 +151,7 @@ def accumulate_panels(
 ) -> Curves:
     """With one last axis for the panels, in place of those for size ranges and caps."""
     points, panels = protocol.recall_points, [(size, min(cap, NO_CAP)) for size, cap in panels]
-    precision, recall, scores = _core.accumulate(
-        matches, points, protocol.epsilon, panels, with_scores, threads
-    )
+    precision, recall, scores = _core.accumulate(matches, protocol, panels, with_scores, threads)
     thresholds, last_axes = matches.outcomes.shape[2], (len(matches.class_ids), len(panels))
     shape = thresholds, len(points) or 1, *last_axes
     return Curves(

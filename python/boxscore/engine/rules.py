@@ -24,6 +24,8 @@ FREQUENCIES = {"r": "rare", "c": "common", "f": "frequent"}
 # The values that each of a protocol's named rules may have.
 CHOICES = {
     "match_rule": ("best_free", "best_only"),
+    "overlap_ties": ("last", "first"),
+    "interpolation": ("steps", "ramp", "drop"),
     "box_arithmetic": ("widths", "corners"),
     "tie_order": ("image", "input"),
     "averaging": ("flat", "by_class"),
@@ -35,7 +37,8 @@ class Statistic(NamedTuple):
 
     name: str
     measure: str = "precision"
-    """What is averaged: "precision" or "recall"."""
+    """What is averaged: "precision" or "recall"; or "best precision" or "best recall", which are
+    those at the score with the best mean F1."""
     iou: float | None = None
     """One threshold, or all."""
     size: str = "all"
@@ -79,9 +82,17 @@ class Protocol:
     iou_type: str = "bbox"
     parameters: tuple[float, ...] = ()
     """The geometry's, such as the sigmas of poses. Empty means the geometry's defaults."""
+    similarity: str = ""
+    """Another way in which the core can compare this geometry, such as "probiou"."""
     iou_thresholds: tuple[float, ...] = COCO_THRESHOLDS
+    strictly_above: bool = False
+    """Whether an overlap must exceed the threshold, and not just reach it."""
     match_rule: str = "best_free"
     """A detection takes the "best_free" object, or looks at its "best_only", taken or not."""
+    overlap_ties: str = "last"
+    """Of objects that overlap a detection equally, it takes the "last" or the "first"."""
+    float32: bool = False
+    """Whether overlaps and thresholds are in single precision."""
     box_arithmetic: str = "widths"
     """Whether IoU is worked out from "widths" or "corners". It decides the last bit."""
     pixel_inclusive: bool | None = False
@@ -111,6 +122,8 @@ class Protocol:
     """Detections per class, over all images."""
     recall_points: tuple[float, ...] = COCO_RECALL_POINTS
     """Where precision is sampled. With none, AP is the area under the envelope."""
+    interpolation: str = "steps"
+    """The envelope is read in "steps", or as lines that end in a "ramp" or in a "drop" to 0."""
     epsilon: float = float(np.spacing(1))
     """Added to precision's denominator."""
     averaging: str = "flat"
@@ -118,6 +131,7 @@ class Protocol:
     statistics: tuple[Statistic, ...] = (*PRECISIONS, AR._replace(name="AR{cap}"), RECALL_BY_SIZE)
     steps: tuple[Step, ...] = ()
     parts: tuple[Part, ...] = ()
+    class_agnostic: bool = False
     min_score: float | None = None
     nms_iou: float | None = None
 

@@ -122,6 +122,8 @@ def prepare(scene: Scene, threads: int) -> Scene:
         if truth is not scene.truth or detections is not scene.detections:
             scene = replace(scene, truth=truth, detections=detections)
     scene = _thinned(scene, threads)
+    if protocol.class_agnostic:
+        scene = as_one_class(scene)
     parts = {
         part.name: _after_steps(replace(scene, protocol=protocol.of_part(part)), threads)
         for part in protocol.parts
@@ -149,6 +151,14 @@ def _thinned(scene: Scene, threads: int) -> Scene:
             over_class_cap(side.cls.resolve(), side.table.scores, ties, protocol.class_cap)
         )
     return scene
+
+
+def as_one_class(scene: Scene) -> Scene:
+    sides = [scene.truth, scene.detections]
+    if scene.protocol.tie_order == "image":  # within one, pycocotools then goes class by class
+        sides = [side.take(np.argsort(side.cls.resolve(), kind="stable")) for side in sides]
+    truth, detections = (side.as_one_class() for side in sides)
+    return replace(scene, truth=truth, detections=detections, class_ids=["object"])
 
 
 def _after_steps(scene: Scene, threads: int) -> Scene:

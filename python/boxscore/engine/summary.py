@@ -1,15 +1,17 @@
 """A protocol's headline numbers, and how each is averaged."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from boxscore import _core
+from boxscore.engine.best_f1 import at_best_mean_f1
 from boxscore.engine.matches import Matches, Panel, accumulate_panels
 from boxscore.engine.rules import NO_CAP, Protocol, Statistic, find_threshold
 from boxscore.engine.tables import Array
 
+_AT_BEST_F1 = "best precision", "best recall"
 _SIZE_LETTERS = {"small": "s", "medium": "m", "large": "l"}
 
 
@@ -58,6 +60,8 @@ class Summary:
     recall: Array
     held: Array
     """For each class, whether the arrays hold it. One without objects would only take room."""
+    at_best_f1: dict[tuple[str, float | None], Array] = field(default_factory=dict)
+    """By measure and threshold."""
 
     @classmethod
     def of_arrays(cls, protocol: Protocol, precision: Array, recall: Array) -> "Summary":
@@ -80,10 +84,18 @@ class Summary:
         )
         matches = matches.with_classes([matches.class_ids[at] for at in np.flatnonzero(held)])
         precision, recall, _ = accumulate_panels(matches, protocol, panels, threads)
-        return cls(protocol, panels, precision, recall, held)
+        summary = cls(protocol, panels, precision, recall, held)
+        for iou in {each.iou for each in wanted if each.measure in _AT_BEST_F1}:
+            if (index := 0 if iou is None else protocol.threshold_index(iou)) is not None:
+                found = at_best_mean_f1(matches.at_threshold(index), threads)
+                for measure, values in zip(_AT_BEST_F1, found, strict=True):
+                    summary.at_best_f1[measure, iou] = values[None]
+        return summary
 
     def _values(self, statistic: Statistic) -> Array | None:
         """Those that a statistic averages, with classes last; None if they were not evaluated."""
+        if statistic.measure in _AT_BEST_F1:
+            return self.at_best_f1.get((statistic.measure, statistic.iou))
         panel = panel_of(self.protocol, statistic)
         values = self.recall if statistic.measure == "recall" else self.precision
         if statistic.iou is not None:
@@ -99,7 +111,7 @@ class Summary:
         if values is None:
             return None
         found = np.full((len(values), len(self.held)), np.nan)
-        if statistic.measure == "recall":
+        if statistic.measure != "precision":
             found[:, self.held] = np.where(values > -1, values, np.nan)
         else:
             found[:, self.held] = average_precisions(values, self.protocol)
@@ -110,7 +122,8 @@ class Summary:
         values = self._values(statistic)
         if values is None:
             return None
-        if self.protocol.averaging == "by_class" and statistic.measure == "precision":
+        is_flat = self.protocol.averaging == "flat" and self.protocol.interpolation == "steps"
+        if not is_flat and statistic.measure == "precision":
             values = np.nan_to_num(average_precisions(values, self.protocol), nan=-1)
         # One flat mean of the defined values sums them in pycocotools' order.
         columns = (
@@ -124,7 +137,10 @@ class Summary:
 
 def average_precisions(precision: Array, protocol: Protocol) -> Array:
     """thresholds x recall points x classes to thresholds x classes; NaN with no positives."""
-    if protocol.averaging == "by_class":
+    if protocol.interpolation != "steps":
+        widths = np.diff(protocol.recall_points)[:, None]
+        means = (widths * (precision[:, 1:] + precision[:, :-1]) / 2).sum(axis=1)
+    elif protocol.averaging == "by_class":
         # VOC's devkit divides each sample before adding it.
         means = np.cumsum(precision / precision.shape[1], axis=1)[:, -1]
     else:

@@ -1,7 +1,8 @@
 """The named protocols, and the user's settings applied to one."""
 
 import numbers
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +13,10 @@ from boxscore.engine.rules import CHOICES, NO_CAP, Protocol
 from boxscore.engine.tables import MARKERS
 from boxscore.errors import InputError
 from boxscore.geometries import geometry_named
-from boxscore.protocols import coco, crowdpose, lvis, lvis_fixed, voc, wholebody
+from boxscore.protocols import coco, crowdpose, lvis, lvis_fixed, ultralytics, voc, wholebody
 
 # A name may come again for a geometry whose rules differ. Its first entry serves all others.
+# A name that ends in "@version" has the rules from that version on.
 PROTOCOLS = (
     coco.COCO,
     coco.COCO_POSES,
@@ -24,8 +26,10 @@ PROTOCOLS = (
     lvis_fixed.LVIS_FIXED,
     crowdpose.CROWDPOSE,
     wholebody.WHOLEBODY,
+    *ultralytics.ULTRALYTICS,
 )
-NAMES = tuple(dict.fromkeys(each.name for each in PROTOCOLS))
+NAMES = tuple(dict.fromkeys(each.name.partition("@")[0] for each in PROTOCOLS))
+MOST_SIZE_RANGES = 100
 
 
 def get_protocol(
@@ -38,12 +42,16 @@ def get_protocol(
     pixel_inclusive: bool | None = None,
     min_score: float | None = None,
     nms_iou: float | None = None,
+    class_agnostic: bool | None = None,
+    size_ranges: Mapping[str, tuple[float, float]] | None = None,
 ) -> Protocol:
     """A protocol, checked, with these keywords of `evaluate` applied."""
     if not isinstance(protocol, Protocol):
         protocol = _named(protocol, iou_type)
     if iou_type not in (None, protocol.iou_type):
-        protocol = replace(protocol, iou_type=geometry_named(iou_type).name, parameters=())
+        protocol = replace(
+            protocol, iou_type=geometry_named(iou_type).name, parameters=(), similarity=""
+        )
     if sigmas is not None and protocol.geometry.parameter_name != "sigmas":
         raise InputError(f"sigmas are for iou_type='keypoints', not for {protocol.iou_type!r}.")
     given: dict[str, Any] = {
@@ -52,17 +60,40 @@ def get_protocol(
         "pixel_inclusive": pixel_inclusive,
         "min_score": min_score,
         "nms_iou": nms_iou,
+        "class_agnostic": class_agnostic,
     }
     changes = {name: value for name, value in given.items() if value is not None}
     if max_detections is not None:
         changes |= _new_caps(protocol, max_detections)
+    if size_ranges is not None:
+        if not isinstance(size_ranges, Mapping):
+            raise InputError(f"size_ranges must be {{name: (low, high)}}, not {size_ranges!r}")
+        sizes = {"all": protocol.size_ranges[0]} | {str(k): v for k, v in size_ranges.items()}
+        changes |= {"size_names": tuple(sizes), "size_ranges": tuple(sizes.values())}
     return _checked(replace(protocol, **changes))
 
 
 def _named(name: str, iou_type: str | None) -> Protocol:
-    choice("protocol", name, NAMES)
-    variants = [each for each in PROTOCOLS if each.name == name]
-    return next((each for each in variants if each.iou_type == iou_type), variants[0])
+    family, _, version = str(name).partition("@")
+    choice("protocol", family, NAMES)
+    found = [each for each in PROTOCOLS if each.name.partition("@")[0] == family]
+    if version and not ("@" in found[0].name and re.fullmatch(r"v?\d+(\.\d+)*\S*", version)):
+        raise InputError(
+            f"protocol {name!r} has no such version. Write one as 'ultralytics@8.3.100'."
+        )
+    latest = max(
+        _version(each.name)
+        for each in found
+        if not version or _version(each.name) <= _version(name)
+    )
+    variants = [each for each in found if _version(each.name) == latest]
+    return replace(
+        next((each for each in variants if each.iou_type == iou_type), variants[0]), name=name
+    )
+
+
+def _version(name: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", name.partition("@")[2])[:3]))
 
 
 def _new_caps(protocol: Protocol, requested: int | Iterable[int]) -> dict[str, Any]:
@@ -83,6 +114,16 @@ def _caps(name: str, given: int | Iterable[int]) -> tuple[int, ...]:
     return tuple(sorted({min(int(cap), NO_CAP) for cap in caps}))
 
 
+def _bounds(given: Any) -> tuple[float, float]:
+    try:
+        low, high = (each if isinstance(each, int) else float(each) for each in given)
+        if low <= high:
+            return low, high
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"each of size_ranges must be two areas, (low, high), not {given!r}")
+
+
 def _checked(protocol: Protocol) -> Protocol:
     """With every field in its plain form, since a user may have made the protocol."""
     for name, allowed in CHOICES.items():
@@ -90,11 +131,29 @@ def _checked(protocol: Protocol) -> Protocol:
     for marker in (*protocol.ignored, *protocol.crowds):
         choice("each of ignored and crowds", marker, MARKERS)
     names = tuple(protocol.size_names)
-    ranges: Any = tuple(map(tuple, protocol.size_ranges))
+    ranges = tuple(map(_bounds, protocol.size_ranges))
     if names[:1] != ("all",) or not len(set(names)) == len(names) == len(ranges):
         raise InputError("size_names must start with 'all', and name each of size_ranges once.")
-    if not all(len(bounds) == 2 and bounds[0] <= bounds[1] for bounds in ranges):
-        raise InputError(f"each of size_ranges must be (low, high), not {ranges!r}")
+    if len(names) > MOST_SIZE_RANGES:
+        raise InputError(f"size_ranges may hold at most {MOST_SIZE_RANGES} ranges, with 'all'.")
+    if protocol.similarity:
+        choice(
+            "similarity",
+            protocol.similarity,
+            [
+                each.similarity
+                for each in PROTOCOLS
+                if each.similarity and each.iou_type == protocol.iou_type
+            ]
+            + [protocol.iou_type],
+        )
+    if protocol.interpolation != "steps" and len(protocol.recall_points) < 2:
+        raise InputError(f"interpolation={protocol.interpolation!r} needs recall_points to join.")
+    if protocol.class_agnostic and protocol.only_listed_classes:
+        raise InputError(
+            f"class_agnostic cannot apply to {protocol.name}, which judges each class in images of "
+            "its own. Use protocol='coco' with it."
+        )
 
     def if_given(check: Any, name: str) -> Any:
         return None if getattr(protocol, name) is None else check(name, getattr(protocol, name))

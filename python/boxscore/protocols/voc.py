@@ -9,6 +9,7 @@ VOC12 = Protocol(
     "voc12",
     iou_thresholds=(0.5,),
     match_rule="best_only",
+    overlap_ties="first",
     box_arithmetic="corners",
     pixel_inclusive=None,
     tie_order="input",

@@ -1,0 +1,79 @@
+"""The numbers that Ultralytics' validators print. Its rules have changed twice."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from boxscore import _core
+from boxscore.engine.rules import NO_CAP, PRECISIONS, Protocol, Statistic, Step
+from boxscore.engine.scene import Scene
+from boxscore.geometries.keypoints import PERSON_SIGMAS
+from boxscore.protocols.crowdpose import WithoutAreas
+from boxscore.protocols.voc import VOC12
+
+
+@dataclass(frozen=True)
+class WithoutCrowds(Step):
+    """Drops crowds from the ground truth, so that a detection of one is a false positive."""
+
+    def apply(self, scene: Scene, threads: int) -> Scene:
+        ordinary = scene.truth.table.flags & _core.CROWD == 0
+        return (
+            scene
+            if ordinary.all()
+            else replace(scene, truth=scene.truth.take(np.flatnonzero(ordinary)))
+        )
+
+
+@dataclass(frozen=True)
+class EvenSigmas(Step):
+    """Gives each of K points a sigma of 1 / K, unless the sigmas were chosen or fit as they are."""
+
+    def apply(self, scene: Scene, threads: int) -> Scene:
+        tables = scene.truth.table, scene.detections.table
+        longest = (int(each.coordinates.lengths(len(each)).max(initial=0)) for each in tables)
+        points = next(filter(None, longest), 0) // 3
+        if scene.protocol.parameters != PERSON_SIGMAS or points in (0, len(PERSON_SIGMAS)):
+            return scene
+        return replace(scene, protocol=replace(scene.protocol, parameters=(1 / points,) * points))
+
+
+_FIRST = Protocol(
+    "ultralytics@0",
+    match_rule="best_only",
+    overlap_ties="first",
+    float32=True,
+    box_arithmetic="corners",
+    tie_order="input",
+    ignored=(),
+    crowds=(),
+    size_names=VOC12.size_names,
+    size_ranges=VOC12.size_ranges,
+    caps=(NO_CAP,),
+    interpolation="ramp",
+    epsilon=0.0,
+    averaging="by_class",
+    statistics=(
+        *PRECISIONS,
+        Statistic("P", "best precision", iou=0.5),
+        Statistic("R", "best recall", iou=0.5),
+    ),
+    steps=(WithoutCrowds(),),
+)
+_SECOND = replace(_FIRST, name="ultralytics@8.4.37", interpolation="drop")
+_THIRD = replace(_SECOND, name="ultralytics@8.4.176", match_rule="best_free")
+
+ULTRALYTICS = tuple(
+    variant
+    for era in (_FIRST, _SECOND, _THIRD)
+    for variant in (
+        era,
+        replace(
+            era,
+            iou_type="keypoints",
+            similarity="labelled_keypoints",
+            steps=(*era.steps, WithoutAreas(), EvenSigmas()),
+        ),
+        replace(era, iou_type="obb", similarity="probiou"),
+    )
+)
