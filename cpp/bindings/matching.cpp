@@ -2,6 +2,7 @@
 #include "analysis/match_table.h"
 #include "bindings/objects.h"
 #include "bindings/scenes.h"
+#include "geometry/quadrilateral.h"
 #include "matching/nms.h"
 
 namespace boxscore {
@@ -91,6 +92,40 @@ py::array box_overlaps(const Array<double>& a, const Array<double>& b, const Arr
     return matrix;
 }
 
+std::vector<Quadrilateral> to_quadrilaterals(const py::object& source) {
+    Views views;
+    Ragged<double> coordinates;
+    views.bind(coordinates, source);
+    std::vector<Quadrilateral> shapes(coordinates.begin.size());
+    for (size_t row = 0; row < shapes.size(); ++row) shapes[row] = Quadrilateral(coordinates[row]);
+    return shapes;
+}
+
+py::array rotated_overlaps(const py::object& a, const py::object& b) {
+    const std::vector<Quadrilateral> rows = to_quadrilaterals(a), columns = to_quadrilaterals(b);
+    py::array_t<double> matrix({rows.size(), columns.size()});
+    double* const out = matrix.mutable_data();
+    without_gil(1, [&](const Workers& workers) {
+        parallel_for(workers, rows.size(), [&](size_t row, size_t) {
+            std::ranges::transform(columns, out + row * columns.size(),
+                                   [&](auto& column) { return overlap(rows[row], column, false); });
+        });
+    });
+    return matrix;
+}
+
+// Eight numbers for each row; NaN for one that is unusable.
+py::array rotated_corners(const py::object& coordinates) {
+    Column<double> out;
+    for (const Quadrilateral& shape : to_quadrilaterals(coordinates)) {
+        for (const Point corner : shape.corners) {
+            out.push_back(shape.usable() ? corner.x : std::nan(""));
+            out.push_back(shape.usable() ? corner.y : std::nan(""));
+        }
+    }
+    return to_numpy(std::move(out));
+}
+
 // x, y, width, height and area of each row's mask or else its pose; NaN where it has neither.
 py::array outlines(const py::object& source, const Array<double>& canvases, size_t threads) {
     Views views;
@@ -150,6 +185,8 @@ void register_matching(py::module_& module) {
     module.def("suppressed", &suppressed, "scene"_a, "threshold"_a, "threads"_a);
     module.def("box_overlaps", &box_overlaps, "a"_a, "b"_a, "crowds"_a, "box_format"_a,
                "pixel_inclusive"_a = false, "by_corners"_a = false);
+    module.def("rotated_overlaps", &rotated_overlaps, "a"_a, "b"_a);
+    module.def("rotated_corners", &rotated_corners, "coordinates"_a);
     module.def("outlines", &outlines, "table"_a, "canvases"_a, "threads"_a);
     module.attr("UNRANKED") = unranked;
     module.attr("FALSE_POSITIVE") = int{false_positive};

@@ -50,6 +50,10 @@ class Geometry {
     void focus(Range range);
     // The overlaps of one detection that reach `least`, in no set order.
     virtual std::span<Overlap> overlaps(size_t detection, double least) = 0;
+    // The overlap of two detections, for suppression. It may be 0 if it is under `least`.
+    virtual double mutual_overlap(size_t first, size_t second, double /*least*/) const {
+        return overlap(detections.bounds[first], detections.bounds[second], false);
+    }
     // Writes every overlap of these detections with the focus, in column-major order.
     void fill_matrix(Range rows, double* matrix);
 

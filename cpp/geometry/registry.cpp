@@ -3,7 +3,8 @@
 namespace boxscore {
 
 using Factory = std::unique_ptr<Geometry>(const Scene&);
-Factory box_geometry, mask_geometry, pose_geometry, labelled_pose_geometry, boundary_geometry;
+Factory box_geometry, mask_geometry, pose_geometry, labelled_pose_geometry, boundary_geometry,
+    rotated_geometry, probiou_geometry;
 
 const Similarity& similarity_named(std::string_view name) {
     using enum Similarity::Input;
@@ -13,6 +14,8 @@ const Similarity& similarity_named(std::string_view name) {
         {"keypoints", pose_geometry, coordinates, 4000},
         {"labelled_keypoints", labelled_pose_geometry, coordinates, 4000},
         {"boundary", boundary_geometry, masks, 300},
+        {"obb", rotated_geometry, coordinates, 2000},
+        {"probiou", probiou_geometry, coordinates, 2000},
     };
     const auto found = std::ranges::find(all, name, &Similarity::name);
     if (found == std::end(all)) throw InputError("unknown similarity " + std::string(name));

@@ -9,20 +9,21 @@ Column<bool> find_suppressed(const Scene& scene, const Workers& available, doubl
     const Workers workers = workers_for(scene, available);
     std::vector<PerWorker<BoxIndex>> indexes(workers.threads);
     visit_images(scene, workers, [&](Image& image, size_t worker) {
-        const Objects& detections = image.geometry->detections;
+        const Geometry& geometry = *image.geometry;
+        const Objects& detections = geometry.detections;
         WorkCounter work;
         for (const Cell& cell : image.cells) {
-            const std::span boxes(detections.bounds.data() + cell.detections.begin,
-                                  cell.detections.size());
-            const Row* rows = detections.rows.data() + cell.detections.begin;
+            const size_t first = cell.detections.begin;
+            const std::span boxes(detections.bounds.data() + first, cell.detections.size());
+            const Row* rows = detections.rows.data() + first;
             indexes[worker].build(boxes);
             for (size_t kept = 0; kept < boxes.size(); ++kept) {
                 if (suppressed[rows[kept]]) continue;
                 work.add(boxes.size());
                 for (const uint32_t other : indexes[worker].near(boxes[kept])) {
-                    if (other > kept && overlap(boxes[kept], boxes[other], false) > threshold) {
-                        suppressed[rows[other]] = true;
-                    }
+                    if (other <= kept || suppressed[rows[other]]) continue;
+                    suppressed[rows[other]] =
+                        geometry.mutual_overlap(first + kept, first + other, threshold) > threshold;
                 }
             }
         }

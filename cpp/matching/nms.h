@@ -6,8 +6,8 @@
 
 namespace boxscore {
 
-// For each detection of a scene of boxes, whether a better one that was kept overlaps it by more
-// than `threshold`.
+// For each detection of a scene of upright or rotated boxes, whether a better one that was kept
+// overlaps it by more than `threshold`.
 Column<bool> find_suppressed(const Scene& scene, const Workers& workers, double threshold);
 
 }  // namespace boxscore

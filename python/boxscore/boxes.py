@@ -8,18 +8,28 @@ from boxscore import _core
 from boxscore.arguments import choice, fraction
 from boxscore.engine.rules import Protocol
 from boxscore.engine.scene import Scene, Side, find_suppressed
-from boxscore.engine.tables import BOX_FORMATS, NO_NUMBERS, Array
+from boxscore.engine.tables import BOX_FORMATS, NO_NUMBERS, Array, Ragged, to_corners
 from boxscore.errors import InputError
 from boxscore.formats import per_image
 from boxscore.runtime import thread_count
 
 
 def box_iou(a: Any, b: Any, *, box_format: str = "xyxy", pixel_inclusive: bool = False) -> Array:
-    """The M x N matrix of intersection over union. A broken box overlaps nothing."""
+    """The M x N matrix of intersection over union. A broken box overlaps nothing.
+
+    Upright boxes are N x 4, in `box_format`. Rotated ones are N x 5 (cx, cy, width, height,
+    radians), or corners: N x 8 or N x 4 x 2.
+    """
     choice("box_format", box_format, BOX_FORMATS)
-    by_corners = box_format == "xyxy"
     rows, columns = _as_boxes(a, "a"), _as_boxes(b, "b")
-    return _core.box_overlaps(rows, columns, NO_NUMBERS, box_format, pixel_inclusive, by_corners)
+    if rows.shape[1] == columns.shape[1] == 4:
+        by_corners = box_format == "xyxy"
+        return _core.box_overlaps(
+            rows, columns, NO_NUMBERS, box_format, pixel_inclusive, by_corners
+        )
+    if pixel_inclusive:
+        raise InputError("pixel_inclusive is for upright boxes, not for rotated ones.")
+    return _core.rotated_overlaps(_as_rotated(rows, box_format), _as_rotated(columns, box_format))
 
 
 def nms(
@@ -28,24 +38,40 @@ def nms(
     """The indexes of the boxes that class-wise non-maximum suppression keeps, best score first.
 
     A box goes if a better one of its class that was kept overlaps it by more than `iou`. Tied
-    scores keep their input order. Without `labels`, all boxes are of one class.
+    scores keep their input order. Without `labels`, all boxes are of one class. Boxes are upright
+    or rotated, as for `box_iou`.
     """
     choice("box_format", box_format, BOX_FORMATS)
+    boxes = _as_boxes(boxes, "boxes")
+    iou_type = "bbox" if boxes.shape[1] == 4 else "obb"
     labels = np.zeros(len(boxes), int) if labels is None else labels
     image = {"boxes": boxes, "scores": scores, "labels": labels}
-    table = per_image.read_dicts([image], None, "nms", "bbox", box_format, is_truth=False).table
+    table = per_image.read_dicts([image], None, "nms", iou_type, box_format, is_truth=False).table
     classes = table.cls.values
     side = Side.of(table, np.zeros(1, np.int32), np.arange(len(classes), dtype=np.int32))
-    scene = Scene(Protocol("nms"), side, side, [0], classes)
+    scene = Scene(Protocol("nms", iou_type), side, side, [0], classes)
     kept = np.flatnonzero(~find_suppressed(scene, fraction("iou", iou), thread_count()))
     return kept[np.argsort(-table.scores[kept], kind="stable")]
 
 
 def _as_boxes(boxes: Any, name: str) -> Array:
+    """N x 4, N x 5 or N x 8."""
+    expected = f"{name} must be N x 4 numbers (or N x 5, N x 8 or N x 4 x 2 for rotated boxes)"
     try:
         array = per_image.to_numpy(boxes).astype(float, copy=False)
     except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be N x 4 numbers: {error}") from None
-    if array.size and (array.ndim > 2 or array.shape[-1:] != (4,)):
-        raise InputError(f"{name} must be N x 4 numbers, not of shape {array.shape}")
-    return array.reshape(-1, 4)
+        raise InputError(f"{expected}: {error}") from None
+    if not array.size:
+        return array.reshape(0, 4)
+    array = np.atleast_2d(array)
+    if array.shape[1:] not in ((4,), (5,), (8,), (4, 2)):
+        raise InputError(f"{expected}, not of shape {array.shape}")
+    return array.reshape(len(array), -1)
+
+
+def _as_rotated(boxes: Array, box_format: str) -> Ragged:
+    if boxes.shape[1] == 4:
+        upright = to_corners(boxes, box_format)
+        boxes = upright[:, [0, 1, 2, 1, 2, 3, 0, 3]]
+        boxes[(upright[:, 2:] < upright[:, :2]).any(axis=1)] = np.nan
+    return Ragged.of_matrix(boxes)

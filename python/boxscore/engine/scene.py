@@ -169,7 +169,8 @@ def _after_steps(scene: Scene, threads: int) -> Scene:
 
 def find_suppressed(scene: Scene, iou: float, threads: int) -> Array:
     """Which detections class-wise non-maximum suppression removes, going by their boxes."""
-    boxes = Protocol("nms", caps=(NO_CAP,), box_arithmetic="corners")
+    iou_type = scene.protocol.geometry.suppressed_by
+    boxes = Protocol("nms", iou_type, caps=(NO_CAP,), box_arithmetic="corners")
     plain = replace(
         scene, protocol=boxes, pixel_inclusive=False, truth=scene.truth.take(np.empty(0, int))
     )

@@ -1,11 +1,12 @@
 """The geometries that can be scored, by the name that `iou_type` gives them."""
 
 from boxscore.arguments import choice
-from boxscore.geometries import bbox, boundary, keypoints, segm
+from boxscore.geometries import bbox, boundary, keypoints, obb, segm
 from boxscore.geometries.geometry import Geometry as Geometry
 
 GEOMETRIES = {
-    each.name: each for each in (bbox.BBOX, segm.SEGM, keypoints.KEYPOINTS, boundary.BOUNDARY)
+    each.name: each
+    for each in (bbox.BBOX, segm.SEGM, keypoints.KEYPOINTS, boundary.BOUNDARY, obb.OBB)
 }
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from boxscore.engine.tables import Table
+from boxscore.engine.tables import Array, Table
 from boxscore.geometries.outlines import SizesOf, with_outlines
 
 Completion = Callable[[Table, SizesOf, int], Table]
@@ -23,6 +23,10 @@ class Geometry:
     """Readies the column that the core measures."""
     outline: Completion = with_outlines
     """Gives each row the upright box around it, for suppression and for drawing."""
+    polygons: Callable[[Table], Array] | None = None
+    """Each row's corners, N x corners x 2, if they are to be drawn in place of that box."""
+    suppressed_by: str = "bbox"
+    """The geometry whose IoU non-maximum suppression goes by."""
     parameter_name: str = "parameters"
     parameters: tuple[float, ...] = ()
     """The defaults."""

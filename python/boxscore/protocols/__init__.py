@@ -13,7 +13,7 @@ from boxscore.engine.rules import CHOICES, NO_CAP, Protocol
 from boxscore.engine.tables import MARKERS
 from boxscore.errors import InputError
 from boxscore.geometries import geometry_named
-from boxscore.protocols import coco, crowdpose, lvis, lvis_fixed, ultralytics, voc, wholebody
+from boxscore.protocols import coco, crowdpose, dota, lvis, lvis_fixed, ultralytics, voc, wholebody
 
 # A name may come again for a geometry whose rules differ. Its first entry serves all others.
 # A name that ends in "@version" has the rules from that version on.
@@ -22,6 +22,7 @@ PROTOCOLS = (
     coco.COCO_POSES,
     voc.VOC07,
     voc.VOC12,
+    dota.DOTA,
     lvis.LVIS,
     lvis_fixed.LVIS_FIXED,
     crowdpose.CROWDPOSE,
