@@ -8,14 +8,15 @@ namespace {
 
 // Of a number, or of lists of them. False if the padded text holds anything else.
 bool append_numbers(std::string_view text, Column<double>& numbers) {
-    constexpr std::string_view punctuation = "[], \t\r\n\"";
-    for (size_t at = 0; (at = text.find_first_not_of(punctuation, at)) != text.npos;) {
-        const Number number = scan_number(&text[at]);
+    const char* const end = text.data() + text.size();
+    for (const char* at = text.data();;) {
+        while (*at == ',' || is_space(*at) || *at == '[' || *at == ']' || *at == '"') ++at;
+        if (at >= end) return true;
+        const Number number = scan_number(at);
         if (!number.end) return false;
         numbers.push_back(number.value);
-        at = number.end - text.data();
+        at = number.end;
     }
-    return true;
 }
 
 }  // namespace
