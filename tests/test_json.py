@@ -90,7 +90,7 @@ def test_hostile_layout(records, layout, block_size, info):
 
 
 def test_many_threads_on_blocks_of_uneven_cost():
-    """Threads overtake each other, so some blocks are read twice; each must count once."""
+    """Threads overtake each other, and each block must still count once, in its place."""
     records = [
         {"image_id": at, "keypoints": [at / 8] * (3000 if at % 400 == 0 else 3)}
         for at in range(20_000)

@@ -1,6 +1,48 @@
 #include "bindings/common.h"
 
+#include <chrono>
+#include <thread>
+
 namespace boxscore {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+thread_local PyThreadState* released_state = nullptr;
+
+// Once the interpreter is exiting, Python before 3.14 unwinds a daemon thread that asks for the
+// GIL. Our destructors cannot run without it, so the thread sleeps instead, as in later versions.
+bool take_gil_and(const std::function<bool()>& call) {
+    try {
+        PyEval_RestoreThread(released_state);
+        return call();
+    } catch (...) {
+        for (;;) std::this_thread::sleep_for(1h);
+    }
+}
+
+}  // namespace
+
+ReleasedGil::ReleasedGil()
+    : signals_([last = Clock::now()]() mutable {
+          if (Clock::now() - last < 50ms) return;
+          call_python([] { return PyErr_CheckSignals() == 0; });
+          last = Clock::now();
+      }) {
+    released_state = PyEval_SaveThread();
+}
+
+ReleasedGil::~ReleasedGil() {
+    take_gil_and([] { return true; });
+}
+
+void ReleasedGil::call_python(const std::function<bool()>& call) {
+    std::optional<py::error_already_set> error;
+    if (!take_gil_and(call)) error.emplace();
+    released_state = PyEval_SaveThread();
+    if (error) throw *error;
+}
 
 py::dict to_python(Columns&& columns, size_t images, size_t classes) {
     const auto codes = [](Column<int32_t>& column, size_t absent) {

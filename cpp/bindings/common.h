@@ -5,7 +5,6 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include <chrono>
 #include <span>
 #include <vector>
 
@@ -124,18 +123,23 @@ inline py::object steal(PyObject* result) {
     return py::reinterpret_steal<py::object>(result);
 }
 
+// While it lives, this thread does not hold the GIL, and check_interrupt() sees Ctrl-C.
+class ReleasedGil {
+  public:
+    ReleasedGil();
+    ~ReleasedGil();
+
+    // Holds the GIL for one call of Python's C interface, which gives false if it has raised.
+    static void call_python(const std::function<bool()>& call);
+
+  private:
+    InterruptScope signals_;
+};
+
 // Calls work(workers) with the GIL released. Ctrl-C stops it with KeyboardInterrupt.
 template <class Work>
 auto without_gil(size_t threads, Work work) {
-    using Clock = std::chrono::steady_clock;
-    const auto poll = [last = Clock::now()]() mutable {
-        if (Clock::now() - last < std::chrono::milliseconds(50)) return;
-        const py::gil_scoped_acquire gil;
-        if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-        last = Clock::now();
-    };
-    const py::gil_scoped_release released;
-    const InterruptScope scope(poll);
+    const ReleasedGil released;
     return work(Workers{std::max<size_t>(threads, 1)});
 }
 

@@ -10,9 +10,10 @@
 namespace boxscore {
 namespace {
 
-// Bytes are the content itself, and must outlive the Source; anything else is a path.
+// Bytes are the content itself, and must outlive the Source. An int is a descriptor.
 Source to_source(py::handle source) {
     if (py::isinstance<py::bytes>(source)) return source.cast<std::string_view>();
+    if (py::isinstance<py::int_>(source)) return source.cast<int>();
     return source.cast<std::filesystem::path>();
 }
 

@@ -1,6 +1,7 @@
 #include "io/number.h"
 
 #include <algorithm>
+#include <charconv>
 #include <limits>
 
 namespace boxscore {
@@ -9,9 +10,8 @@ namespace {
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
-// Appends the digits at `text` to `value`, modulo 2^64, and returns their end.
-const char* take_digits(const char* text, uint64_t& value) {
-    for (; is_digit(*text); ++text) value = 10 * value + static_cast<uint64_t>(*text - '0');
+const char* skip_digits(const char* text) {
+    while (is_digit(*text)) ++text;
     return text;
 }
 
@@ -28,20 +28,32 @@ Number scan_word(const char* text, const char* first) {
     return {};
 }
 
+// `text` is worth its `digits`, less their point, times ten to the `power`.
+double round_decimal([[maybe_unused]] std::string_view text, std::string_view digits,
+                     int64_t power) {
+#ifdef __cpp_lib_to_chars
+    double value;
+    if (std::from_chars(text.data(), text.data() + text.size(), value).ec == std::errc{})
+        return value;
+#endif
+    // Slower, but always there, and it overflows as Python does. With no point, no locale matters.
+    std::string plain(digits);
+    std::erase(plain, '.');
+    return std::strtod((plain + 'e' + std::to_string(power)).c_str(), nullptr);
+}
+
 }  // namespace
 
 Number scan_unusual_number(const char* text) {
     const bool negative = *text == '-';
     const char* const first = text + (negative || *text == '+');
-    uint64_t digits = 0;
-    const char* const point = take_digits(first, digits);
-    const char* end = *point == '.' ? take_digits(point + 1, digits) : point;
+    const char* const point = skip_digits(first);
+    const char* end = *point == '.' ? skip_digits(point + 1) : point;
     if (end - first == (*point == '.')) return scan_word(text, first);
 
     const bool json =
         *text != '+' && point > first && end != point + 1 && (*first != '0' || point == first + 1);
-    const char* const leading = std::find_if(first, end, [](char c) { return c > '0'; });
-    const auto significant = std::count_if(leading, end, is_digit);
+    const std::string_view digits(first, end);
     int64_t power = end == point ? 0 : point + 1 - end;
     if ((*end | 0x20) == 'e') {
         const char sign = end[1];
@@ -52,11 +64,7 @@ Number scan_unusual_number(const char* text) {
             exponent = std::min<int64_t>(10 * exponent + *end - '0', 1 << 30);
         power += sign == '-' ? -exponent : exponent;
     }
-    double value;
-    if (significant > 19 || std::abs(power) > 300 ||
-        !simdjson::builtin::numberparsing::compute_float_64(power, digits, false, value)) {
-        value = simdjson::internal::from_chars(first);
-    }
+    const double value = round_decimal({first, end}, digits, power);
     return {negative ? -value : value, end, end == point, json};
 }
 

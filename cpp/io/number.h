@@ -1,5 +1,5 @@
-// Decimal text to double, correctly rounded. simdjson's own reader refuses Python's NaN and text
-// files' "+1" and ".5", so it is only asked to round the numbers that are not settled here.
+// Decimal text to double, correctly rounded in any locale. Python's NaN and text files' "+1" and
+// ".5" are numbers too.
 #pragma once
 
 #include <simdjson.h>
@@ -49,11 +49,14 @@ inline constexpr auto place_values = [] {
 // A number of up to 19 digits and a point, as an exact part and a far smaller one that is off by a
 // few units in its last place. False in the rare case that this error could sway the rounding.
 inline bool round_long_number(const char* text, size_t whole, size_t count, double& value) {
-    const auto [first, second] = sixteen_digits(text, whole, count);
-    // The last three digits, behind a zero, as two pairs.
-    uint32_t last = uint32_t(load_word(text + 17) & load_word(leading_bytes(count) + 16)) << 8;
-    last = ((last & 0x0F0F0F0F) * (1 + (10 << 8)) >> 8) & 0x00FF00FF;
-    const int64_t rest = int64_t{second} * 1000 + (last * (1 + (100 << 16)) >> 16);
+    // The digits in groups of eight, less the point, and with zeros after the last.
+    const char* const present = leading_bytes(count);
+    const uint64_t before_point = load_word(leading_bytes(whole));
+    const uint64_t front = (load_word(text) & before_point) | (load_word(text + 1) & ~before_point);
+    const auto first = static_cast<int32_t>(eight_digits(front & load_word(present)));
+    const auto rest =
+        static_cast<int64_t>(eight_digits(load_word(text + 9) & load_word(present + 8)) * 1000 +
+                             eight_digits((load_word(text + 17) & load_word(present + 16)) << 40));
 
     const PlaceValues& place = place_values[whole];
     const double exact = first * place.coarse;
@@ -69,7 +72,7 @@ Number scan_unusual_number(const char* text);
 
 // Reads the number at the start of padded text. Where it ends is found first and from one look at
 // the bytes, so that the processor can start on the next number while it works out this one.
-simdjson_really_inline Number scan_number(const char* text) {
+BOXSCORE_ALWAYS_INLINE Number scan_number(const char* text) {
     const auto unusual = [text] {
         // Copied by member, or the compiler would keep the usual result in memory as well.
         const Number number = detail::scan_unusual_number(text);

@@ -1,44 +1,82 @@
 #include "io/source.h"
 
+#include <fcntl.h>
+
 #include <cerrno>
 #include <system_error>
 
 #include "io/number.h"
 #include "support/table.h"
 
+#ifdef _WIN32
+#include <io.h>
+#define NOMINMAX 1
+#include <windows.h>
+#else
+#include <unistd.h>
+#endif
+
 namespace boxscore {
+namespace {
+
+[[noreturn]] void fail(const std::string& action, std::error_code error) {
+    if (error == std::errc::not_enough_memory) throw std::bad_alloc();
+    throw InputError("cannot be " + action + ": " + error.message());
+}
+
+#ifdef _WIN32
+int open_file(const wchar_t* path) { return _wopen(path, _O_RDONLY | _O_BINARY | _O_NOINHERIT); }
+int64_t size_of(int file) { return _filelengthi64(file); }
+
+size_t read_some(int file, char* out, size_t count, uint64_t offset) {
+    OVERLAPPED place{};
+    place.Offset = DWORD(offset), place.OffsetHigh = DWORD(offset >> 32);
+    DWORD got = 0;
+    if (ReadFile(HANDLE(_get_osfhandle(file)), out, DWORD(count), &got, &place)) return got;
+    if (GetLastError() == ERROR_HANDLE_EOF) return 0;
+    fail("read", {int(GetLastError()), std::system_category()});
+}
+#else
+int open_file(const char* path) { return open(path, O_RDONLY | O_CLOEXEC); }
+int64_t size_of(int file) { return lseek(file, 0, SEEK_END); }
+
+size_t read_some(int file, char* out, size_t count, uint64_t offset) {
+    do {
+        if (const ssize_t got = pread(file, out, count, off_t(offset)); got >= 0) return got;
+    } while (errno == EINTR);
+    fail("read", {errno, std::generic_category()});
+}
+#endif
+
+}  // namespace
 
 Reader::Reader(const Source& source) {
+    if (const auto* bytes = std::get_if<std::string_view>(&source)) memory_ = *bytes;
+    if (const auto* descriptor = std::get_if<int>(&source)) file_ = *descriptor;
     if (const auto* path = std::get_if<std::filesystem::path>(&source)) {
-        file_.pubsetbuf(nullptr, 0);
-        if (!file_.open(*path, std::ios::in | std::ios::binary)) {
-            throw InputError("cannot be opened: " + std::generic_category().message(errno));
-        }
-    } else {
-        memory_ = std::get<std::string_view>(source);
+        owns_file_ = (file_ = open_file(path->c_str())) >= 0;
+        if (!owns_file_) fail("opened", {errno, std::generic_category()});
     }
 }
 
-size_t Reader::size() {
-    if (!file_.is_open()) return memory_.size();
-    return position_ = static_cast<size_t>(file_.pubseekoff(0, std::ios::end));
+Reader::~Reader() {
+    if (owns_file_) close(file_);
+}
+
+size_t Reader::size() const {
+    return file_ < 0 ? memory_.size() : std::max<int64_t>(size_of(file_), 0);
 }
 
 void Reader::read(size_t offset, size_t count, Column<char>& bytes) {
     const size_t before = bytes.size();
     char* const out = bytes.extend(count + padding);
-    if (file_.is_open()) {
-        if (offset != position_) file_.pubseekpos(static_cast<std::streamoff>(offset));
-        try {
-            count = static_cast<size_t>(file_.sgetn(out, static_cast<std::streamsize>(count)));
-        } catch (const std::ios::failure& error) {
-            throw InputError("cannot be read: " + error.code().message());
-        }
-        position_ = offset + count;
-    } else {
-        count = memory_.copy(out, count, std::min(offset, memory_.size()));
+    size_t done = 0;
+    for (size_t got = 1; got && done < count; done += got, offset += got) {
+        const size_t wanted = std::min<size_t>(count - done, 1 << 30);
+        got = file_ < 0 ? memory_.copy(out + done, wanted, std::min(offset, memory_.size()))
+                        : read_some(file_, out + done, wanted, offset);
     }
-    bytes.resize(before + count);
+    bytes.resize(before + done);
     add_padding(bytes);
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <fstream>
 #include <string_view>
 #include <variant>
 
@@ -10,21 +9,24 @@
 
 namespace boxscore {
 
-using Source = std::variant<std::filesystem::path, std::string_view>;
+// A path, the bytes themselves, or the descriptor of an open file, which stays the caller's.
+using Source = std::variant<std::filesystem::path, std::string_view, int>;
 
-// One thread's access to a Source.
+// Opens a file once, so all that it reads is from the same one. Threads may share it.
 class Reader {
   public:
     explicit Reader(const Source& source);
+    Reader(const Reader&) = delete;
+    ~Reader();
 
-    size_t size();
+    size_t size() const;
     // Appends up to `count` bytes from `offset`, and leaves zeroed padding past the new end.
     void read(size_t offset, size_t count, Column<char>& bytes);
 
   private:
-    std::filebuf file_;
+    int file_ = -1;
+    bool owns_file_ = false;
     std::string_view memory_;
-    size_t position_ = 0;
 };
 
 inline std::string_view as_text(const Column<char>& bytes) { return {bytes.data(), bytes.size()}; }

@@ -16,9 +16,6 @@ class BlockCopy {
     // All copies to the same columns share `underway`.
     explicit BlockCopy(std::shared_mutex& underway) : underway_(underway, std::defer_lock) {}
 
-    // An estimate of how many such blocks follow, so that a column grows only once.
-    size_t more_to_come = 0;
-
     // Makes room for `block` at `start`, and puts `fill` in any gap before that.
     template <class T>
     void add(Column<T>& column, const Column<T>& block, size_t start = 0, T fill = {}) {
@@ -26,8 +23,7 @@ class BlockCopy {
         start = std::max(start, column.size());
         if (start + block.size() > column.capacity()) {
             const std::lock_guard all_delivered(*underway_.mutex());
-            const size_t expected = start + block.size() * (1 + more_to_come + more_to_come / 4);
-            column.reserve(std::max(expected, 2 * start));
+            column.reserve(2 * (start + block.size()));
         }
         column.pad(start, fill);
         copies_.push_back({column.extend(block.size()), block.data(), block.size() * sizeof(T)});

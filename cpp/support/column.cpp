@@ -1,41 +1,12 @@
 #include "support/column.h"
 
 #include <memory>
-#include <new>
 
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
 
 namespace boxscore {
-namespace {
-
-// malloc would keep a freed block of up to 32 MB, and such leftovers add up. Huge pages are not
-// asked for: threads that fill one page together would each clear it first.
-[[maybe_unused]] constexpr size_t worth_mapping = size_t{1} << 20;
-
-}  // namespace
-
-void* allocate(size_t bytes) {
-#ifdef __linux__
-    if (bytes >= worth_mapping) {
-        constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-        void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
-        if (block == MAP_FAILED) throw std::bad_alloc();
-        return block;
-    }
-#endif
-    void* block = std::malloc(bytes);
-    if (!block) throw std::bad_alloc();
-    return block;
-}
-
-void release(void* block, [[maybe_unused]] size_t bytes) {
-#ifdef __linux__
-    if (bytes >= worth_mapping) return void(munmap(block, bytes));
-#endif
-    std::free(block);
-}
 
 void prefault([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes) {
 #ifdef __linux__

@@ -5,15 +5,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <new>
 #include <span>
 #include <type_traits>
 #include <utility>
 
 namespace boxscore {
 
-// malloc and free, except that large blocks come straight from the system and go back to it.
-void* allocate(size_t bytes);
-void release(void* block, size_t bytes);
 // Maps in memory that is about to be written, at less cost than a fault for each page.
 void prefault(void* start, size_t bytes);
 
@@ -51,7 +49,7 @@ class Column {
         swap(other);
         return *this;
     }
-    ~Column() { release(data_, capacity_ * sizeof(T)); }
+    ~Column() { std::free(data_); }
 
     size_t size() const { return size_; }
     size_t capacity() const { return capacity_; }
@@ -70,9 +68,10 @@ class Column {
 
     void reserve(size_t capacity) {
         if (capacity <= capacity_) return;
-        T* larger = static_cast<T*>(allocate(capacity * sizeof(T)));
-        std::copy_n(data_, size_, larger);
-        release(std::exchange(data_, larger), capacity_ * sizeof(T));
+        // For a large block, realloc moves pages and copies nothing.
+        void* const larger = std::realloc(static_cast<void*>(data_), capacity * sizeof(T));
+        if (!larger) throw std::bad_alloc();
+        data_ = static_cast<T*>(larger);
         capacity_ = capacity;
     }
 

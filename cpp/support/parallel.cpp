@@ -70,11 +70,10 @@ void parallel_for(const Workers& workers, size_t count,
 void pipeline(const Workers& workers, size_t count,
               const std::function<void(size_t, size_t)>& produce,
               const std::function<bool(size_t, size_t, BlockCopy&)>& consume) {
-    // A thread holds one slot at most, so with the rest in line none is ever short of one.
-    const size_t slots = pipeline_slots(workers), window = slots - workers.threads;
+    const size_t slots = pipeline_slots(workers);
     std::vector<size_t> idle(slots);  // a stack, so that the slots in use stay few and warm
     std::iota(idle.begin(), idle.end(), 0);
-    std::vector<std::optional<size_t>> ready(window);  // the slot of each index, modulo `window`
+    std::vector<std::optional<size_t>> ready(slots);  // the slot of each index, modulo `slots`
     size_t started = 0, consumed = 0;
     bool consuming = false;
     std::mutex mutex;
@@ -83,32 +82,32 @@ void pipeline(const Workers& workers, size_t count,
 
     run(std::min(workers.threads, count), [&](size_t) {
         std::unique_lock lock(mutex);
-        if (!consuming && consumed < count && ready[consumed % window]) {
-            const size_t index = consumed, slot = *ready[index % window];
+        if (!consuming && consumed < count && ready[consumed % slots]) {
+            const size_t index = consumed, slot = *ready[index % slots];
             consuming = true;
             lock.unlock();
             BlockCopy copy(underway);
-            copy.more_to_come = count - index - 1;
             const bool more = consume(index, slot, copy);
             copy.send();
             lock.lock();
             consuming = false;
-            ready[consumed++ % window].reset();
+            ready[consumed++ % slots].reset();
             if (!more) count = 0;
             lock.unlock();
             progress.notify_all();
             copy.deliver();
             lock.lock();
             idle.push_back(slot);
+            progress.notify_one();
         } else if (started >= count) {
             return false;
-        } else if (started - consumed < window) {
+        } else if (!idle.empty()) {
             const size_t index = started++, slot = idle.back();
             idle.pop_back();
             lock.unlock();
             produce(index, slot);
             lock.lock();
-            ready[index % window] = slot;
+            ready[index % slots] = slot;
         } else {
             // A timed wait, so that run() can notice a failure or an interrupt.
             progress.wait_for(lock, std::chrono::milliseconds(5));

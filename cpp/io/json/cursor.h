@@ -21,11 +21,10 @@ class ValueScanner {
 
 class JsonCursor {
   public:
-    explicit JsonCursor(const Source& source) : reader_(source) {}
+    explicit JsonCursor(Reader& reader) : reader_(reader) {}
 
     size_t position = 0;
 
-    size_t source_size() { return reader_.size(); }
     // The next byte that is not white space, or -1 at the end. Stops in front of it.
     int peek();
     // Steps over `letter` if it comes next.
@@ -43,7 +42,7 @@ class JsonCursor {
     }
     bool move_window();
 
-    Reader reader_;
+    Reader& reader_;
     Column<char> window_;
     size_t window_start_ = 0;
 };

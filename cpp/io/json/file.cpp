@@ -11,22 +11,12 @@ namespace {
 
 constexpr size_t none = std::string_view::npos;
 
-// A small file is over before large blocks have repaid setting up their buffers. Neither limit is a
-// whole number of pages: AMD processors copy four times as slowly to a place that lies just past
-// its source within the page, and every block would then fall alike.
-size_t block_size_for(size_t file_size, size_t threads) {
-    return std::clamp<size_t>(file_size / (16 * threads), 33'000, 260'000);
-}
-
 // Between two records: the first one ends at `end` and the second starts at `next`.
 struct Cut {
     size_t end = none, next = none;
 };
 
 struct alignas(64) Block {
-    explicit Block(const Source& source) : reader(source) {}
-
-    Reader reader;
     RecordParser parser;
     Column<char> text;
     size_t begin = none;  // of the first record
@@ -37,19 +27,18 @@ struct alignas(64) Block {
 class ListReader {
   public:
     // `cursor` is in front of the list's first record.
-    ListReader(const Source& source, JsonCursor& cursor, Schema schema, std::string name,
+    ListReader(Reader& reader, JsonCursor& cursor, Schema schema, std::string name,
                size_t block_size)
-        : source_(source),
+        : reader_(reader),
           cursor_(cursor),
           schema_(schema),
           name_(std::move(name)),
           block_size_(block_size),
           origin_(cursor.position),
-          proven_(origin_),
-          blocks_((cursor.source_size() - origin_) / block_size + 1) {
+          proven_(origin_) {
         // Records nearly always start with the same key, which nested objects seldom do.
         Column<char> head;
-        Reader(source).read(origin_, 80, head);
+        reader.read(origin_, 80, head);
         const std::string_view text = as_text(head);
         const size_t key_end = text.find('"', text.find('"') + 1);
         opening_ = text.starts_with('{') && key_end != none ? text.substr(0, key_end + 1) : "{";
@@ -59,13 +48,12 @@ class ListReader {
     Records read(const Workers& workers) {
         std::vector<std::unique_ptr<Block>> slots(pipeline_slots(workers));
         const auto produce = [&](size_t index, size_t slot) {
-            if (!slots[slot]) slots[slot] = std::make_unique<Block>(source_);
+            if (!slots[slot]) slots[slot] = std::make_unique<Block>();
             speculate(index, *slots[slot]);
         };
-        pipeline(workers, blocks_, produce, [&](size_t index, size_t slot, BlockCopy& copy) {
+        pipeline(workers, SIZE_MAX, produce, [&](size_t index, size_t slot, BlockCopy& copy) {
             return prove(index, *slots[slot], copy);
         });
-        if (proven_ != none) cursor_.fail("']'");
         records_.columns.close();
         return std::move(records_);
     }
@@ -95,7 +83,7 @@ class ListReader {
         block.cut = {};
         Cut cut;
         for (const size_t extra : {block_size_ / 32, block_size_}) {
-            block.reader.read(offset + text.size(), nominal + extra - text.size(), text);
+            reader_.read(offset + text.size(), nominal + extra - text.size(), text);
             if ((cut = guess_cut(as_text(text), nominal)).next != none) break;
         }
         const size_t begin = index == 0 ? 1 : guess_cut(as_text(text), 1).next;
@@ -128,11 +116,6 @@ class ListReader {
             throw InputError("there are more records than the limit of 2,147,483,647");
         }
         proven_ = block.cut.next;
-        // One huge record must not be taken for the size of every block to come.
-        const size_t span = std::max(block.cut.end - block.begin, block_size_);
-        const size_t rest =
-            proven_ == none ? 0 : start_of(blocks_) - std::min(proven_, start_of(blocks_));
-        copy.more_to_come = rest / span;
         block.parser.commit(records_, copy);
         return proven_ != none;
     }
@@ -164,7 +147,7 @@ class ListReader {
         const auto error_in_first = [&](size_t count) -> const char* {
             const size_t length = ends[count - 1] - block.begin;
             block.text.clear();
-            block.reader.read(block.begin - 1, length + 2, block.text);
+            reader_.read(block.begin - 1, length + 2, block.text);
             block.text.pad(length + 2);
             add_padding(block.text);
             try {
@@ -189,13 +172,12 @@ class ListReader {
         throw InputError(name_ + " " + std::to_string(row) + ": " + cause);
     }
 
-    const Source& source_;
+    Reader& reader_;
     JsonCursor& cursor_;
     const Schema schema_;
     const std::string name_;
     const size_t block_size_, origin_;
     size_t proven_;  // where the next record starts; none after the last
-    const size_t blocks_;
     std::string opening_;
     Records records_;
 };
@@ -203,17 +185,18 @@ class ListReader {
 }  // namespace
 
 JsonFile read_json_file(const Source& source, const Workers& available, size_t block_size) {
-    JsonCursor cursor(source);
-    // A thread that has to wait for a busy core would cost a small file more than it saves.
-    const Workers workers =
-        block_size ? available : available.for_work(cursor.source_size(), 1'500'000);
-    if (!block_size) block_size = block_size_for(cursor.source_size(), workers.threads);
+    Reader reader(source);
+    JsonCursor cursor(reader);
+    // A small file is over before more threads or larger blocks have repaid setting them up.
+    const size_t size = reader.size();
+    const Workers workers = block_size ? available : available.for_work(size, 1'500'000);
+    if (!block_size)
+        block_size = std::clamp<size_t>(size / (16 * workers.threads), 33'000, 260'000);
     const auto read_list = [&](Schema schema, const char* name) {
         if (cursor.accept(']')) return Records{};
         // Images are a small part of a file, and blocks past their end are parsed for nothing.
-        const size_t size =
-            schema == Schema::images ? std::min<size_t>(block_size, 66'000) : block_size;
-        return ListReader(source, cursor, schema, name, size).read(workers);
+        const size_t most = schema == Schema::images ? 66'000 : block_size;
+        return ListReader(reader, cursor, schema, name, std::min(block_size, most)).read(workers);
     };
     JsonFile file;
     if (cursor.accept('[')) {

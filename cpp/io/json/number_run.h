@@ -47,7 +47,7 @@ NumberRun::Reading read_with_avx2(const NumberRun& run, const char* text, double
 }  // namespace detail
 #endif
 
-simdjson_really_inline NumberRun::Reading NumberRun::read(const char* text, double* out) const {
+BOXSCORE_ALWAYS_INLINE NumberRun::Reading NumberRun::read(const char* text, double* out) const {
 #ifdef BOXSCORE_AVX2
     if (count >= 4 && detail::has_avx2) return detail::read_with_avx2(*this, text, out);
 #endif

@@ -211,9 +211,8 @@ void RecordPattern::add_row(Records& records) {
     const auto has = [fields = fields_](Field field) { return fields & bit(field); };
     const size_t row = columns.size();
     columns.flags.push_back(flags_);
-    columns.images.push_back(has(Field::image_id) ? image_ids.code_of_padded(texts_[image]) : -1);
-    columns.classes.push_back(has(Field::category_id) ? category_ids.code_of_padded(texts_[cls])
-                                                      : -1);
+    columns.images.push_back(has(Field::image_id) ? image_ids.code(texts_[image]) : -1);
+    columns.classes.push_back(has(Field::category_id) ? category_ids.code(texts_[cls]) : -1);
     if (has(Field::bbox)) std::memcpy(columns.boxes.extend(4), &numbers_[box], 4 * sizeof(double));
     if (has(Field::score)) columns.scores.push_back(numbers_[score]);
     if (has(Field::area)) columns.areas.push_back(numbers_[area]);

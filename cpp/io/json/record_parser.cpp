@@ -39,7 +39,7 @@ void RecordParser::parse(std::span<char> list, Schema schema) {
 // follow a comma there out of its index.
 void RecordParser::start_document(std::span<char> text) {
     text.data()[text.size()] = '\0';
-    document_ = parser_.iterate(text.data(), text.size(), text.size() + padding);
+    document_ = start_parsing(parser_, text);
 }
 
 void RecordParser::read_alone(std::span<char> text) {
@@ -73,10 +73,9 @@ void RecordParser::read_record(json::value& record) {
         tape.push_back(step::raw_record);
         return block_.add_to_tape(skip(record));
     }
-    size_t position = 0;
     for (json::field member : record.get_object()) {
-        const std::string_view key = member.key_raw_json_token();
-        const Field field = identify(key, position++);
+        const std::string_view key = trim(member.key_raw_json_token());
+        const Field field = identify(key);
         const size_t start = tape.size();
         tape.push_back(static_cast<char>(field));
         const char* const value = member.value().raw_json_token().data();
@@ -86,24 +85,17 @@ void RecordParser::read_record(json::value& record) {
         if (as_text) {
             tape.resize(start);
             tape.push_back(step::raw_member);
-            block_.add_to_tape(trim(key));
+            block_.add_to_tape(key);
             block_.add_to_tape(text);
         }
     }
     tape.push_back(step::end);
 }
 
-Field RecordParser::identify(std::string_view key, size_t position) {
-    KnownKey& known = known_keys_[position % known_keys_.size()];
-    if (key != known.text) {
-        const std::string_view quoted = trim(key);
-        std::string_view name = quoted.substr(1, quoted.size() - 2);
-        if (name.find('\\') != name.npos && key_parser_.parse(key).get_string().get(name))
-            name = {};
-        known.field = field_named(name, schema_);
-        known.text = key;
-    }
-    return known.field;
+Field RecordParser::identify(std::string_view key) {
+    std::string_view name = key.substr(1, key.size() - 2);
+    if (name.find('\\') != name.npos && key_parser_.parse(key).get_string().get(name)) name = {};
+    return field_named(name, schema_);
 }
 
 bool RecordParser::read_member(Field field, json::value& value, std::string_view& text) {

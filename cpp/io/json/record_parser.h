@@ -17,7 +17,7 @@ class RecordParser {
     void commit(Records& records, BlockCopy& copy);
 
   private:
-    Field identify(std::string_view key, size_t position);
+    Field identify(std::string_view key);
     void start_document(std::span<char> text);
     void read_alone(std::span<char> record);
     void add_record(json::value& record);
@@ -28,13 +28,6 @@ class RecordParser {
     bool read_list(Field field, json::value& value, Column<double>& numbers, bool& all_numbers);
     void read_mask(json::value& value);
     std::string_view text_since(const char* start);
-
-    // Records tend to repeat their keys, so the last one at each position is remembered.
-    struct KnownKey {
-        std::string text;
-        Field field = Field::other;
-    };
-    std::array<KnownKey, 16> known_keys_;
 
     Schema schema_ = Schema::annotations;
     json::parser parser_;

@@ -4,6 +4,12 @@
 
 namespace boxscore {
 
+json::document start_parsing(json::parser& parser, std::span<const char> text) {
+    auto document = parser.iterate(text.data(), text.size(), text.size() + padding);
+    if (document.error() == simdjson::MEMALLOC) throw std::bad_alloc();
+    return std::move(document).value();
+}
+
 std::string_view skip(json::value& value) {
     const char first = first_letter(value);
     if (first == '[' || first == '{') return trim(value.raw_json().value());
@@ -33,7 +39,7 @@ json::value PieceParser::parse(std::string_view piece) {
     text_.append(piece.data(), piece.size());
     text_.push_back(']');
     add_padding(text_);
-    document_ = parser_.iterate(text_.data(), text_.size(), text_.size() + padding);
+    document_ = start_parsing(parser_, text_);
     return *document_.get_array().begin();
 }
 

@@ -12,10 +12,13 @@ namespace json = simdjson::ondemand;
 
 [[noreturn]] inline void reject_json() { throw simdjson::simdjson_error(simdjson::TAPE_ERROR); }
 
+// Starts on padded text. Running out of memory is bad_alloc, so that no caller blames the JSON.
+json::document start_parsing(json::parser& parser, std::span<const char> text);
+
 inline char first_letter(json::value& value) { return value.raw_json_token().data()[0]; }
 
 // The number that a token is, if it is one by the standard of Python's json module.
-simdjson_really_inline Number json_number(std::string_view token) {
+BOXSCORE_ALWAYS_INLINE Number json_number(std::string_view token) {
     Number number = scan_number(token.data());
     const char* const end = token.data() + token.size();
     // A token runs up to the next one, so only white space can follow a whole number.

@@ -1,10 +1,12 @@
 """COCO ground truth and results, as JSON files or as the same in memory."""
 
+import contextlib
 import json
 import os
-from collections.abc import Mapping, Sequence
+import stat
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -130,7 +132,8 @@ def read_file(path: PathLike, threads: int) -> FileRecords | dict[str, Any]:
     """A result list, or a data set whose "images" and "annotations" are FileRecords."""
     name = os.fsdecode(path)
     try:
-        content = _core.read_json(_plain_json(name), threads)
+        with _unchanging(name) as file:
+            content = _core.read_json(_plain_json(file, name), threads)
     except _core.ReadError as error:
         joint = ", " if str(error).startswith(("record", "annotation", "image")) else ": "
         raise InputError(f"{name}{joint}{error}") from None
@@ -155,15 +158,28 @@ def _loads(text: bytes, name: str) -> Any:
         raise InputError(f"{name}: broken JSON near {near!r}: {cause}") from None
 
 
-def _plain_json(path: str) -> str | bytes:
-    """The path itself if it holds one UTF-8 document, else its content made into one."""
+@contextlib.contextmanager
+def _unchanging(path: str) -> Iterator[BinaryIO]:
+    """The open file. Writing to it meanwhile is an error, since two versions might be blended."""
     with open(path, "rb") as file:
-        head = file.read(1 << 16)
-        zipped = head.startswith(b"\x1f\x8b")
-        plain = not zipped and json.detect_encoding(head) == "utf-8" and not _is_lines(path, head)
-        if plain and os.path.isfile(path):
-            return path
-        content = head + file.read()
+        before = os.fstat(file.fileno())
+        try:
+            yield file
+        finally:
+            after = os.fstat(file.fileno())
+            changed = (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns)
+            if changed and stat.S_ISREG(before.st_mode):
+                raise InputError(f"{path} changed while it was read. Let its writer finish first.")
+
+
+def _plain_json(file: BinaryIO, path: str) -> int | bytes:
+    """The file's descriptor if it holds one UTF-8 document, else its content made into one."""
+    head = file.read(1 << 16)
+    zipped = head.startswith(b"\x1f\x8b")
+    plain = not zipped and json.detect_encoding(head) == "utf-8" and not _is_lines(path, head)
+    if plain and file.seekable():
+        return file.fileno()
+    content = head + file.read()
     if zipped:
         import gzip
         import zlib
