@@ -1,5 +1,9 @@
 #include "bindings/common.h"
 
+namespace boxscore {
+void register_sample(py::module_&);
+}
+
 PYBIND11_MODULE(_core, module) {
     module.doc() = "The C++ core of boxscore. Private: its interface changes freely.";
     // Or pybind11 would look numpy up, with imports of its own, inside the first call.
@@ -13,4 +17,5 @@ PYBIND11_MODULE(_core, module) {
     boxscore::register_accumulation(module);
     boxscore::register_cells(module);
     boxscore::register_masks(module);
+    boxscore::register_sample(module);
 }

@@ -13,7 +13,7 @@ Array = np.ndarray[Any, np.dtype[Any]]
 Id = Hashable
 Record = dict[str, Any]
 
-BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
+BOX_FORMATS = ("xyxy", "xywh", "cxcywh", "yxyx")
 MARKERS = {"iscrowd": _core.CROWD, "difficult": _core.DIFFICULT, "ignore": _core.IGNORE}
 NO_NUMBERS: Array = np.empty(0)
 _NO_OFFSETS: Array = np.empty(0, np.int64)
@@ -123,6 +123,13 @@ class Table:
     """Even for a mask or a pose, as in COCO results."""
     source_rows: Array | None = None
     """Each row's place in the origin, if rows have been left out or reordered."""
+    written_as: str = ""
+    """The input's own box format, if the boxes have been converted since."""
+
+    def __post_init__(self) -> None:
+        if self.box_format == "yxyx":  # the core knows only layouts that start with x
+            self.boxes = to_corners(self.boxes.reshape(-1, 4), "yxyx")
+            self.box_format, self.written_as = "xyxy", "yxyx"
 
     def __len__(self) -> int:
         return len(self.flags)
@@ -236,6 +243,8 @@ def look_up(ids: Sequence[Id], positions: Mapping[Any, int]) -> Array:
 def to_corners(boxes: Array, box_format: str) -> Array:
     if box_format == "xyxy":
         return boxes
+    if box_format == "yxyx":
+        return boxes.take([1, 0, 3, 2], axis=1)
     corners = boxes.copy()
     for axis in (0, 1):  # a column at a time is several times as fast as pairs of them
         if box_format == "cxcywh":

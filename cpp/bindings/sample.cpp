@@ -1,0 +1,151 @@
+// The sample on which other readings of the input are tried; see engine/misread.
+#include <map>
+#include <numeric>
+
+#include "bindings/common.h"
+#include "geometry/box.h"
+
+namespace boxscore {
+namespace {
+
+constexpr size_t most_objects = 512, most_detections = 16;  // per image
+
+struct Sampled {
+    Table table;
+    Positions image;
+    std::vector<int64_t> first_rows;  // of each image, or -1
+
+    Sampled(Views& views, const py::object& side, size_t images) : first_rows(images, -1) {
+        views.bind(table, side.attr("table"_name));
+        views.bind(image, side.attr("image"_name));
+        for (size_t row = table.size(); row-- > 0;) {
+            if (const int32_t at = image[row]; at >= 0) first_rows[at] = row;
+        }
+    }
+
+    double score(size_t row) const {
+        return table.scores.empty() || std::isnan(table.scores[row]) ? -infinity
+                                                                     : table.scores[row];
+    }
+
+    // Stirs the first row of an image into a hash.
+    uint64_t stir(uint64_t hash, size_t image_at) const {
+        const auto row = static_cast<Row>(first_rows[image_at]);
+        const auto add = [&](double number) {
+            hash = (hash ^ std::bit_cast<uint64_t>(number)) * 0x9E3779B97F4A7C15;
+            hash = (hash ^ (hash >> 32)) * 0xD6E8FEB86659FD93;
+            hash ^= hash >> 32;
+        };
+        add(score(row));
+        add(static_cast<double>(table.masks[row].size()));
+        if (!table.boxes.empty()) std::for_each_n(table.box(row), 4, add);
+        if (!table.coordinates[row].empty()) add(table.coordinates[row][0]);
+        return hash;
+    }
+
+    std::vector<std::vector<int64_t>> rows_by_slot(std::span<const int32_t> slots,
+                                                   size_t count) const {
+        std::vector<std::vector<int64_t>> rows(count);
+        for (size_t row = 0; row < table.size(); ++row) {
+            const int32_t at = image[row];
+            if (at >= 0 && slots[at] >= 0) rows[slots[at]].push_back(row);
+        }
+        return rows;
+    }
+};
+
+// Of the images with both objects and detections, those whose keys are lowest and under `ceiling`:
+// their keys and positions, and then each side's counts and rows. None if there are none.
+// A key comes from the image's content alone, so batches and their order do not change the sample.
+py::object sample_rows(const py::object& truth_side, const py::object& detection_side,
+                       size_t images, double ceiling, size_t most_images) {
+    Views views;
+    const Sampled truth(views, truth_side, images), detections(views, detection_side, images);
+    std::map<double, int64_t> chosen;
+    for (size_t at = 0; at < images; ++at) {
+        if (truth.first_rows[at] < 0 || detections.first_rows[at] < 0) continue;
+        const double key = (detections.stir(truth.stir(1, at), at) >> 11) * 0x1p-53;
+        if (key >= ceiling) continue;
+        chosen.emplace(key, at);
+        if (chosen.size() > most_images) {
+            ceiling = chosen.rbegin()->first;
+            chosen.erase(ceiling);
+        }
+    }
+    if (chosen.empty()) return py::none();
+
+    Column<double> keys;
+    Column<int64_t> positions, object_counts, object_rows, detection_counts, detection_rows;
+    std::vector<int32_t> slots(images, -1);
+    for (const auto& [key, at] : chosen) {
+        slots[at] = static_cast<int32_t>(keys.size());
+        keys.push_back(key);
+        positions.push_back(at);
+    }
+    const auto objects = truth.rows_by_slot(slots, chosen.size());
+    auto found = detections.rows_by_slot(slots, chosen.size());
+    for (size_t slot = 0; slot < chosen.size(); ++slot) {
+        const size_t count = std::min(objects[slot].size(), most_objects);
+        object_counts.push_back(count);
+        std::copy_n(objects[slot].begin(), count, std::back_inserter(object_rows));
+
+        // The confident detections are the best ones, as many as the image has objects.
+        std::vector<int64_t>& rows = found[slot];
+        const size_t best = std::min({rows.size(), count, most_detections});
+        std::ranges::partial_sort(rows, rows.begin() + best, {}, [&](int64_t row) {
+            return std::pair(-detections.score(row), row);
+        });
+        detection_counts.push_back(best);
+        std::copy_n(rows.begin(), best, std::back_inserter(detection_rows));
+    }
+    return py::make_tuple(
+        to_numpy(std::move(keys)), to_numpy(std::move(positions)),
+        py::make_tuple(to_numpy(std::move(object_counts)), to_numpy(std::move(object_rows))),
+        py::make_tuple(to_numpy(std::move(detection_counts)), to_numpy(std::move(detection_rows))));
+}
+
+// The object row, detection row and IoU of each pair that has an IoU of 0.5 or more. Boxes are
+// corners. An image's detections are held against the objects of the image `offset` places on.
+py::tuple meetings(const Array<double>& objects, const Array<int64_t>& object_counts,
+                   const Array<double>& detections, const Array<int64_t>& detection_counts,
+                   size_t offset) {
+    const auto starts_of = [](const Array<int64_t>& counts, const Array<double>& boxes) {
+        std::vector<int64_t> starts(counts.size() + 1);
+        std::partial_sum(counts.data(), counts.data() + counts.size(), starts.begin() + 1);
+        if (4 * starts.back() != boxes.size() || !std::ranges::is_sorted(starts))
+            throw py::value_error("the sample's counts do not fit its boxes");
+        return starts;
+    };
+    const auto box_at = [](const Array<double>& boxes, int64_t row) {
+        return to_box(boxes.data() + 4 * row, BoxFormat::xyxy);
+    };
+    const auto object_starts = starts_of(object_counts, objects);
+    const auto detection_starts = starts_of(detection_counts, detections);
+    const size_t images = std::min(object_counts.size(), detection_counts.size());
+    Column<int64_t> object_rows, detection_rows;
+    Column<double> ious;
+    for (size_t image = 0; image < images; ++image) {
+        const size_t other = (image + offset) % images;
+        for (int64_t row = detection_starts[image]; row < detection_starts[image + 1]; ++row) {
+            const Box detection = box_at(detections, row);
+            for (int64_t at = object_starts[other]; at < object_starts[other + 1]; ++at) {
+                const double iou = overlap(detection, box_at(objects, at), false);
+                if (!(iou >= 0.5)) continue;
+                object_rows.push_back(at);
+                detection_rows.push_back(row);
+                ious.push_back(iou);
+            }
+        }
+    }
+    return py::make_tuple(to_numpy(std::move(object_rows)), to_numpy(std::move(detection_rows)),
+                          to_numpy(std::move(ious)));
+}
+
+}  // namespace
+
+void register_sample(py::module_& module) {
+    module.def("sample_rows", &sample_rows);
+    module.def("meetings", &meetings);
+}
+
+}  // namespace boxscore

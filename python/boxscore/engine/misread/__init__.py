@@ -1,0 +1,121 @@
+"""Refuses input that another plain reading fits overwhelmingly better; see docs/errors.md."""
+
+import os
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boxscore.engine.misread import boxes
+from boxscore.engine.misread.classes import best_numbering, misread_classes
+from boxscore.engine.misread.evidence import FEWEST_HITS, Finding, as_given, leaves_room, spelt
+from boxscore.engine.misread.images import misread_image_ids
+from boxscore.engine.misread.sample import NO_SAMPLE, OUTLINES, ROTATED, Sample, draw, merge
+from boxscore.engine.scene import Scene
+from boxscore.errors import InputError, warn
+
+__all__ = [
+    "NO_SAMPLE",
+    "Interface",
+    "MisreadError",
+    "Sample",
+    "best_numbering",
+    "check",
+    "draw",
+    "merge",
+]
+
+
+class MisreadError(InputError):
+    """Another reading of the input fits overwhelmingly better."""
+
+    fix: Mapping[str, Any] = {}
+    """The keywords of `evaluate` that give that reading, if there are any."""
+
+
+class Interface(NamedTuple):
+    """What a user can do about a refusal."""
+
+    options: Collection[str] = ()
+    """The keywords that the interface takes."""
+    has_flags: bool = False
+    """Whether the command line has them too."""
+
+
+def check(
+    sample: Sample,
+    interface: Interface,
+    scene: Scene | None = None,
+    classes: Collection[Any] | None = None,
+    listed: Collection[Any] | None = None,
+) -> None:
+    """Raises MisreadError, unless BOXSCORE_AS_GIVEN is set.
+
+    `scene` is the one that the whole sample came from, `classes` those that are evaluated if not
+    all are, and `listed` those that the ground truth declares.
+    """
+    if len(sample.detections.boxes) < FEWEST_HITS:
+        return
+    if os.environ.get("BOXSCORE_AS_GIVEN", "").lower() not in ("", "0", "false", "no"):
+        return
+    with np.errstate(all="ignore"):  # a broken box meets nothing, and is reported elsewhere
+        finding = _find(sample, scene, classes, listed)
+    if finding:
+        error = MisreadError(
+            f"{finding.source}: {finding.claim}.\n{finding.evidence}\n{_advice(finding, interface)}"
+        )
+        error.fix = finding.fix
+        raise error
+
+
+def _find(
+    sample: Sample,
+    scene: Scene | None,
+    classes: Collection[Any] | None,
+    listed: Collection[Any] | None,
+) -> Finding | None:
+    met = as_given(sample)(0)
+    given, tries = met.hits(), len(sample.detections.boxes)
+    layouts = {sample.truth.layout, sample.detections.layout}
+    if given[0] < FEWEST_HITS and ROTATED not in layouts:
+        at = boxes.relative_side(sample)
+        if at is not None:
+            if not (finding := boxes.misread_units(sample, at, given)):
+                warn(
+                    f"{(sample.truth, sample.detections)[at].name}: the boxes lie within 0..1, but "
+                    "the other side's are in pixels. Multiply relative boxes by the image's size."
+                )
+            return finding
+    finding = None
+    if ROTATED in layouts:
+        finding = boxes.misread_angles(sample)
+    elif OUTLINES not in layouts:
+        finding = boxes.misread_layout(sample, given)
+    if not finding and scene and 3 * given[0] <= tries and leaves_room(given, tries):
+        finding = misread_image_ids(scene, given)
+    if not finding and given[0] >= FEWEST_HITS:
+        finding = misread_classes(sample, met, scene, listed, classes)
+    return finding
+
+
+def _advice(finding: Finding, interface: Interface) -> str:
+    fix, options = dict(finding.fix), interface.options
+    layouts = {fix.get("truth_box_format"), fix.get("detection_box_format")}
+    if "truth_box_format" not in options and len(layouts) == 1 and None not in layouts:
+        fix = {"box_format": layouts.pop()}
+    remedy = finding.remedy
+    if fix and fix.keys() <= set(options):
+        remedy = "Pass " + " and ".join(_keyword(*each, interface) for each in fix.items())
+    escape = "set BOXSCORE_AS_GIVEN=1"
+    if "as_given" in options:
+        escape = "pass as_given=True" + " (--as-given)" * interface.has_flags
+    return f"{remedy}, or {escape} to score the input as it is. {finding.caveat}".rstrip()
+
+
+def _keyword(name: str, value: Any, interface: Interface) -> str:
+    flag = "--" + name.replace("_", "-")
+    if isinstance(value, str):
+        flag += f"={value}" if value[0] in "+-" else f" {value}"
+    else:
+        flag += " takes it as a JSON file"
+    return f"{name}={spelt(value)}" + f" ({flag})" * interface.has_flags

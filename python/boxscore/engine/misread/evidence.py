@@ -1,0 +1,142 @@
+"""How well a reading fits, and when that is beyond doubt."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boxscore import _core
+from boxscore.engine.misread.sample import ROTATED, Drawn, Sample
+from boxscore.engine.tables import NO_NUMBERS, Array
+
+FEWEST_HITS = 8
+SURE = 12.0
+"""A surprise that luck reaches less than once in e^12, or 160,000, tries."""
+_LEVELS = (0.5, 0.75)
+_CONTROLS = 8
+_LONGEST_MAP = 100
+
+
+class Finding(NamedTuple):
+    """A reading that fits overwhelmingly better than the input as given."""
+
+    source: str
+    claim: str
+    evidence: str
+    remedy: str
+    """The change to the input that mends it, as the first half of a sentence."""
+    fix: Mapping[str, Any]
+    """The keywords that do the same, if there are any."""
+    caveat: str = ""
+
+
+def spelt(value: Any) -> str:
+    if isinstance(value, str):
+        return f'"{value}"'
+    if len(value) <= _LONGEST_MAP:
+        return repr(value)
+    start = repr(dict(list(value.items())[:8]))[:-1]
+    return f"{start}, ...}} (the error's `fix` attribute holds all {len(value):,})"
+
+
+class Meetings(NamedTuple):
+    """The pairs of an object and a detection that overlap by half or more."""
+
+    objects: Array
+    detections: Array
+    ious: Array
+
+    def met(self, level: float = 0.5) -> Array:
+        """The objects. Each counts once, however many detections crowd on it."""
+        return np.flatnonzero(np.bincount(self.objects[self.ious >= level]))
+
+    def hits(self) -> list[int]:
+        return [min(len(self.met(level)), self._found(level)) for level in _LEVELS]
+
+    def _found(self, level: float) -> int:
+        return int(np.count_nonzero(np.bincount(self.detections[self.ious >= level])))
+
+
+Meet = Callable[[int], Meetings]
+"""A reading, applied with each image's detections moved this many images on."""
+
+
+def meeting(sample: Sample, objects: Array, detections: Array) -> Meet:
+    truth, found = sample.truth.counts, sample.detections.counts
+    return lambda offset: Meetings(*_core.meetings(objects, truth, detections, found, offset))
+
+
+def places_of(side: Drawn) -> Array:
+    """Corners. A rotated box becomes a square of its area, which no reading of its angle moves."""
+    if side.layout != ROTATED:
+        return side.boxes
+    half = np.sqrt(side.boxes[:, 2:3] * side.boxes[:, 3:4]) / 2
+    return np.hstack([side.boxes[:, :2] - half, side.boxes[:, :2] + half])
+
+
+def as_given(sample: Sample) -> Meet:
+    return meeting(sample, places_of(sample.truth), places_of(sample.detections))
+
+
+def surprise(hits: float, tries: float, rate: float) -> float:
+    """-log of a bound on the chance of so many hits, if each try hits at this rate (Chernoff)."""
+    if hits <= tries * rate:
+        return 0.0
+    shares = (hits, rate), (tries - hits, 1 - rate)
+    return sum(count * math.log(count / (tries * share)) for count, share in shares if count > 0)
+
+
+def novelty(sample: Sample, objects: Array) -> float:
+    """The share of these objects that are not just an earlier one again, as in a still video."""
+    boxes = places_of(sample.truth)[objects[:512]]
+    layout = sample.truth.layout
+    if (boxes[:, 2:] <= boxes[:, :2]).any() and layout != ROTATED:  # they may be misread
+        boxes = np.hstack([boxes[:, :2], boxes[:, :2] + abs(boxes[:, 2:] - boxes[:, :2])])
+    overlaps = _core.box_overlaps(boxes, boxes, NO_NUMBERS, "xyxy")
+    return 1 - float(np.tril(overlaps > 0.8, -1).any(axis=1).mean())
+
+
+def leaves_room(given: list[int], tries: int) -> bool:
+    """Whether any reading could be overwhelmingly better than one with these hits."""
+    return 3 * given[-1] <= tries and given[0] < 0.8 * tries
+
+
+class Lead(NamedTuple):
+    level: float
+    given: int
+    hits: int
+    fit: float
+    """The sum of the overlaps, for choosing between two readings that both lead."""
+
+    def evidence(self, tries: int, how: str) -> str:
+        closely = "closely " if self.level > 0.5 else ""
+        return (
+            f"Of {tries:,} confident detections, {self.given:,} {closely}meet an object as given "
+            f"and {self.hits:,} do {how}."
+        )
+
+
+def lead_of(sample: Sample, meet: Meet, given: list[int]) -> Lead | None:
+    """The evidence for a reading, if it is overwhelming.
+
+    It must beat the hits as given, and also its own hits on the objects of other images. A model
+    that has learnt nothing but where objects usually lie does as well on those.
+    """
+    found, tries, images = meet(0), len(sample.detections.boxes), len(sample.keys)
+    least = max(FEWEST_HITS, tries / 10)
+    if len(found.ious) < least or images < 2:
+        return None
+    hits = found.hits()
+    ahead = [at for at, count in enumerate(hits) if count >= max(least, 3 * given[at])]
+    if not ahead or hits[0] < given[0]:
+        return None
+    offsets = range(1, min(images, _CONTROLS + 1))
+    luck = np.mean([meet(offset).hits() for offset in offsets], axis=0)
+    for at in ahead:
+        usual = max(luck[at], given[at]) + 0.5
+        weight = novelty(sample, found.met(_LEVELS[at]))
+        sure = weight * surprise(hits[at], tries, usual / tries) >= SURE
+        if sure and weight * hits[at] >= FEWEST_HITS and hits[at] >= 1.5 * luck[at]:
+            return Lead(_LEVELS[at], given[at], hits[at], float(found.ious.sum()))
+    return None

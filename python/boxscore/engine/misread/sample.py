@@ -1,0 +1,166 @@
+"""A bounded sample of confident detections, with the objects of their images."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boxscore import _core
+from boxscore.engine.scene import Scene, Side
+from boxscore.engine.tables import NO_NUMBERS, Array, Table, to_corners
+
+MOST_IMAGES = 128
+OUTLINES, ROTATED = "outlines", "rotated"
+
+
+class Drawn(NamedTuple):
+    """One side's rows, image after image. Detections come best first."""
+
+    name: str
+    layout: str
+    """The box format that the input was read in, or OUTLINES for masks and poses, or ROTATED."""
+    counts: Array
+    boxes: Array
+    """Corners. Under ROTATED they are centre, width, height and radians."""
+    labels: list[Any]
+    """As the input writes them."""
+    classes: list[Any]
+    """The ground truth's class that each label was paired with, or else the label."""
+
+    def of_images(self, images: Array) -> "Drawn":
+        counts = self.counts[images]
+        shifts = np.cumsum(self.counts)[images] - np.cumsum(counts)
+        rows = np.arange(counts.sum()) + shifts.repeat(counts)
+        places = rows.tolist()
+        labels, classes = ([each[at] for at in places] for each in (self.labels, self.classes))
+        return Drawn(self.name, self.layout, counts, self.boxes[rows], labels, classes)
+
+
+class Sample(NamedTuple):
+    """The images with the lowest keys. A key is a hash of an image's content, from 0 to 1."""
+
+    keys: Array
+    sizes: Array
+    """Height and width; NaN where unknown."""
+    truth: Drawn
+    detections: Drawn
+
+    @property
+    def ceiling(self) -> float:
+        """Only an image with a lower key can still enter."""
+        return float(self.keys[-1]) if len(self.keys) >= MOST_IMAGES else 1.0
+
+    def to_plain(self) -> list[Any]:
+        sides = [
+            [each.name, each.layout, each.counts.tolist(), each.boxes.tolist(), *each[-2:]]
+            for each in (self.truth, self.detections)
+        ]
+        return [self.keys.tolist(), self.sizes.tolist(), *sides] if len(self.keys) else []
+
+    @classmethod
+    def from_plain(cls, plain: Sequence[Any]) -> "Sample":
+        if not plain:
+            return NO_SAMPLE
+        truth, detections = (
+            Drawn(name, layout, np.array(counts), np.array(boxes, float), labels, classes)
+            for name, layout, counts, boxes, labels, classes in plain[2:]
+        )
+        return cls(np.array(plain[0]), np.array(plain[1], float), truth, detections)
+
+
+_NOTHING = Drawn("", OUTLINES, np.empty(0, np.int64), np.empty((0, 4)), [], [])
+NO_SAMPLE = Sample(NO_NUMBERS, np.empty((0, 2)), _NOTHING, _NOTHING)
+
+
+def draw(scene: Scene, ceiling: float = 1.0, most_images: int = MOST_IMAGES) -> Sample:
+    """From a scene, prepared or not. Rows of classes that it does not evaluate count too."""
+    images = len(scene.image_ids)
+    found = _core.sample_rows(scene.truth, scene.detections, images, ceiling, most_images)
+    if found is None:
+        return NO_SAMPLE
+    keys, positions, objects, detections = found
+    known = len(scene.image_sizes)
+    return Sample(
+        keys,
+        scene.image_sizes[positions] if known else np.full((len(keys), 2), np.nan),
+        _drawn(scene, scene.truth, *objects),
+        _drawn(scene, scene.detections, *detections),
+    )
+
+
+def merge(samples: Iterable[Sample]) -> Sample:
+    """The sample of all their images together. An image that was seen twice counts once."""
+    filled = [each for each in samples if len(each.keys)]
+    # A caller may change the geometry between evaluations.
+    filled = [each for each in filled if each.truth.layout == filled[-1].truth.layout]
+    if len(filled) < 2:
+        return filled[0] if filled else NO_SAMPLE
+    keys, firsts = np.unique(np.concatenate([each.keys for each in filled]), return_index=True)
+    kept = firsts[:MOST_IMAGES]
+    return Sample(
+        keys[:MOST_IMAGES],
+        np.concatenate([each.sizes for each in filled])[kept],
+        _joined([each.truth for each in filled]).of_images(kept),
+        _joined([each.detections for each in filled]).of_images(kept),
+    )
+
+
+def _joined(sides: Sequence[Drawn]) -> Drawn:
+    names, layouts, counts, boxes, labels, classes = zip(*sides, strict=True)
+    return Drawn(
+        names[0],
+        layouts[0],
+        np.concatenate(counts),
+        np.concatenate(boxes),
+        list(itertools.chain.from_iterable(labels)),
+        list(itertools.chain.from_iterable(classes)),
+    )
+
+
+def _drawn(scene: Scene, side: Side, counts: Array, rows: Array) -> Drawn:
+    table, class_ids = side.table, scene.class_ids
+    codes = table.cls.codes.take(rows)
+    labels = list(map(table.cls.values.__getitem__, codes.tolist()))
+    places = side.cls.lookup.take(codes).tolist()
+    classes = [class_ids[at] if at >= 0 else own for at, own in zip(places, labels, strict=True)]
+    layout, boxes = _boxes(scene, side, rows)
+    return Drawn(table.origin.name, layout, counts, boxes, labels, classes)
+
+
+def _boxes(scene: Scene, side: Side, rows: Array) -> tuple[str, Array]:
+    table, geometry = side.table, scene.protocol.geometry
+    if geometry.record_key == "bbox" and not len(table.masks.begin) + len(table.coordinates.begin):
+        boxes = table.boxes.take(rows, axis=0) if len(table.boxes) else np.zeros((len(rows), 4))
+        return table.written_as or table.box_format, _corners(boxes, table.box_format)
+    side = side.take(rows)
+    sizes_of = partial(scene.sizes_of, side)
+    if geometry.record_key == "obb":
+        return ROTATED, _rectangles(geometry.complete(side.table, sizes_of, 1))
+    measured = geometry.record_key == "bbox" and len(table.boxes)
+    table = geometry.outline(side.table, sizes_of, 1)
+    boxes = table.boxes if len(table.boxes) else np.zeros((len(rows), 4))
+    layout = table.written_as or table.box_format
+    return layout if measured else OUTLINES, _corners(boxes, table.box_format)
+
+
+def _corners(boxes: Array, box_format: str) -> Array:
+    if box_format == "xyxy":
+        return boxes
+    with np.errstate(all="ignore"):
+        return to_corners(boxes, box_format)
+
+
+def _rectangles(table: Table) -> Array:
+    """Centre, width, height and radians. Four corners are taken to make a rectangle."""
+    rectangles = np.full((len(table), 5), np.nan)
+    lengths = table.coordinates.lengths(len(table))
+    fives, eights = np.flatnonzero(lengths == 5), np.flatnonzero(lengths == 8)
+    rectangles[fives] = table.coordinates.take(fives).to_matrix(5)
+    with np.errstate(all="ignore"):
+        corners = table.coordinates.take(eights).to_matrix(8).reshape(-1, 4, 2) @ [1, 1j]
+        centre, along, across = corners.mean(axis=1), *np.diff(corners[:, :3]).T
+    parts = centre.real, centre.imag, abs(along), abs(across), np.angle(along)
+    rectangles[eights] = np.stack(parts, axis=1)
+    return rectangles
