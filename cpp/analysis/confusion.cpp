@@ -6,9 +6,9 @@ namespace {
 class alignas(64) ConfusionCounter {
   public:
     ConfusionCounter(const Scene& scene, const Matches& matches)
-        : objects(scene.classes),
-          hits(scene.classes),
-          false_alarms(scene.classes),
+        : objects(matches.classes),
+          hits(matches.classes),
+          false_alarms(matches.classes),
           matches_(matches),
           image_(scene),
           matcher_(scene.rules) {}
@@ -111,7 +111,7 @@ Column<int64_t> count_confusions(const Scene& scene, const Matches& matches, dou
         counters[worker].add(position, truth[position], detections[position]);
     });
 
-    const size_t background = scene.classes;
+    const size_t background = matches.classes;
     Column<int64_t> matrix((background + 1) * (background + 1), 0);
     const auto at = [&](size_t row, size_t column) -> int64_t& {
         return matrix[row * (background + 1) + column];

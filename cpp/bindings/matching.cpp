@@ -1,5 +1,5 @@
 // Overlap and matching.
-#include "analysis/match_table.h"
+#include "analysis/reasons.h"
 #include "bindings/objects.h"
 #include "bindings/scenes.h"
 #include "geometry/quadrilateral.h"
@@ -36,8 +36,11 @@ Rules to_rules(const py::object& protocol) {
 
 py::dict match_scene(const py::object& source, size_t threads, bool with_partners) {
     const SceneView scene(source);
-    SceneMatches matching = without_gil(
-        threads, [&](const Workers& workers) { return match(scene, workers, with_partners); });
+    Column<uint8_t> reasons;
+    SceneMatches matching = without_gil(threads, [&](const Workers& workers) {
+        return with_partners ? match_with_reasons(scene, workers, reasons)
+                             : match(scene, workers, false);
+    });
     py::dict out;
     out["outcomes"_name] = to_numpy(std::move(matching.outcomes));
     out["ranks"_name] = to_numpy(std::move(matching.ranks));
@@ -45,18 +48,11 @@ py::dict match_scene(const py::object& source, size_t threads, bool with_partner
     out["truth_verdicts"_name] = to_numpy(std::move(matching.truth_verdicts));
     out["detection_findings"_name] = to_python(matching.findings.detections);
     out["truth_findings"_name] = to_python(matching.findings.truth);
-    if (with_partners) out["partners"_name] = to_numpy(std::move(matching.partners));
-    return out;
-}
-
-py::dict match_table(const py::object& source, size_t threads) {
-    const SceneView scene(source);
-    const bool ties_by_image = source.attr("ties_by_image"_name).cast<bool>();
-    MatchTable table = without_gil(
-        threads, [&](const Workers& workers) { return tabulate(scene, ties_by_image, workers); });
-    py::dict out;
-    table.each_column(
-        [&](const char* name, auto& column) { out[name] = to_numpy(std::move(column)); });
+    if (with_partners) {
+        out["partners"_name] = py::make_tuple(to_numpy(std::move(matching.partners)),
+                                              to_numpy(std::move(matching.partner_overlaps)),
+                                              to_numpy(std::move(reasons)));
+    }
     return out;
 }
 
@@ -181,7 +177,6 @@ SceneView::SceneView(const py::object& scene) {
 
 void register_matching(py::module_& module) {
     module.def("match", &match_scene, "scene"_a, "threads"_a, "with_partners"_a = false);
-    module.def("match_table", &match_table, "scene"_a, "threads"_a);
     module.def("suppressed", &suppressed, "scene"_a, "threshold"_a, "threads"_a);
     module.def("box_overlaps", &box_overlaps, "a"_a, "b"_a, "crowds"_a, "box_format"_a,
                "pixel_inclusive"_a = false, "by_corners"_a = false);
@@ -192,7 +187,6 @@ void register_matching(py::module_& module) {
     module.attr("FALSE_POSITIVE") = int{false_positive};
     module.attr("TRUE_POSITIVE") = int{true_positive};
     module.attr("IGNORED") = int{ignored};
-    module.attr("MISSED") = int{missed};
 }
 
 }  // namespace boxscore

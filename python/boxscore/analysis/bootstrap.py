@@ -1,12 +1,13 @@
 """Error bars, from images drawn with replacement."""
 
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxscore import _core
+from boxscore.analysis.scored import Scored
 from boxscore.engine.matches import Matches
 from boxscore.engine.rules import Protocol
 from boxscore.engine.tables import Array, in_order, look_up, positions_of
@@ -98,9 +99,8 @@ def on_same_images(first: Matches, second: Matches) -> list[Matches]:
 
 def intervals(
     value: float,
-    per_class: Mapping[Any, float],
+    per_class: dict[Any, float],
     draws: Array,
-    classes: Sequence[Any],
     level: float,
     least: float = 0,
 ) -> Intervals:
@@ -123,8 +123,29 @@ def intervals(
     counts = defined.sum(axis=1)
     means = np.nansum(draws, axis=1)[counts > 0] / counts[counts > 0]
     by_class = {
-        name: around(per_class[name], draws[defined[:, at], at])
-        for at, name in enumerate(classes)
-        if name in per_class
+        name: around(estimate, draws[defined[:, at], at])
+        for at, (name, estimate) in enumerate(per_class.items())
     }
     return Intervals(*around(value, means), level, by_class)
+
+
+def confidence_interval(
+    scored: Scored, level: float = 0.95, resamples: int = 1000, seed: int = 0
+) -> Intervals:
+    matches = scored._with_classes(scored._matches, scored.per_class)
+    draws = resample(matches, scored.protocol, resamples, seed, scored._threads)
+    return intervals(scored.map, scored.per_class, draws, level)
+
+
+def difference(a: Scored, b: Scored, level: float, resamples: int, seed: int) -> Intervals:
+    if a.protocol.name != b.protocol.name or a.protocol.iou_thresholds != b.protocol.iou_thresholds:
+        raise InputError(f"cannot compare {a.title()} with {b.title()}: the protocols differ.")
+    if list(a.per_class) != list(b.per_class):
+        raise InputError("cannot compare results on different ground truth: the classes differ.")
+    both = on_same_images(*(each._with_classes(each._matches, a.per_class) for each in (a, b)))
+    first, second = (
+        resample(matches, each.protocol, resamples, seed, each._threads)
+        for each, matches in zip((a, b), both, strict=True)
+    )
+    per_class = {name: ap - b.per_class[name] for name, ap in a.per_class.items()}
+    return intervals(a.map - b.map, per_class, first - second, level, least=-1)

@@ -7,18 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore import _core
-from boxscore.engine.scene import Scene, match_partners
+from boxscore.analysis.counts import positives
+from boxscore.analysis.scored import Scored
+from boxscore.engine.scene import match_partners
 from boxscore.engine.tables import Array, to_corners
 from boxscore.errors import InputError, import_extra
 from boxscore.runtime import PathLike, replacing
 
+_MISSED = _core.IGNORED + 1
 _OUTCOMES = {
     _core.FALSE_POSITIVE: "false positive",
     _core.TRUE_POSITIVE: "true positive",
     _core.IGNORED: "ignored",
-    _core.MISSED: "missed",
+    _MISSED: "missed",
 }
-_REASONS = ("", "duplicate", "wrong class", "poorly placed", "background")  # as in C++
+_REASONS = ("", "wrong class", "poorly placed", "both", "duplicate", "background")  # as in C++
 
 
 class MatchTable(Mapping[str, Array]):
@@ -82,16 +85,45 @@ def _labelled(labels: Sequence[Any], positions: Array) -> Array:
     return _core.take_objects(tuple(labels), positions)
 
 
-def build(scene: Scene, iou: float, classes: Sequence[Any], threads: int) -> MatchTable:
-    columns = _core.match_table(replace(scene, protocol=scene.protocol.at(iou)), threads)
-    outcomes = [_OUTCOMES[code] for code in sorted(_OUTCOMES)]
-    labels = {"image": scene.image_ids, "class": classes, "outcome": outcomes, "reason": _REASONS}
-    for name, each in labels.items():
-        columns[name] = _labelled(each, columns[name])
-    for name, side in (("detection", scene.detections), ("truth", scene.truth)):
-        if side.table.source_rows is not None:
-            columns[name] = np.append(side.table.source_rows, -1)[columns[name]]
-    return MatchTable(columns)
+def build(scored: Scored, iou: float) -> MatchTable:
+    scene, partners = scored.scene("matches()"), scored._partners(iou, "matches()")
+    matches, missed = partners.matches, partners.missed()
+    missed = missed[np.argsort(matches.truth.cls.at(missed), kind="stable")]
+    ranked = _core.ranked_rows(matches, scored._threads).astype(np.intp)
+
+    def column(of_detections: Array, of_missed: Any) -> Array:
+        joined = np.empty(len(ranked) + len(missed), of_detections.dtype)
+        of_detections.take(ranked, out=joined[: len(ranked)], mode="clip")  # spares a buffer
+        joined[len(ranked) :] = of_missed
+        return joined
+
+    images = column(matches.detections.image.resolve(), matches.truth.image.at(missed))
+    classes = column(matches.detections.cls.resolve(), matches.truth.cls.at(missed))
+    outcomes = column(matches.outcome_of(matches.detections), _MISSED)
+    detections = np.append(scene.detections.table.source_row(ranked), np.full(len(missed), -1))
+    truth_rows = np.append(scene.truth.table.source_row(np.arange(len(scene.truth.table))), -1)
+    starts = np.searchsorted(classes[: len(ranked)], np.arange(len(scored.classes) + 1))
+
+    def running(outcome: int) -> Array:
+        totals = np.zeros(len(outcomes) + 1, np.int32)
+        np.cumsum(outcomes == outcome, out=totals[1:])
+        totals[len(ranked) + 1 :] = totals[starts[classes[len(ranked) :] + 1]]
+        return totals[1:] - totals[starts].take(classes)
+
+    tp, fp = running(_core.TRUE_POSITIVE), running(_core.FALSE_POSITIVE)
+    with np.errstate(invalid="ignore"):
+        precision, recall = tp / (tp + fp), tp / positives(matches).astype(float).take(classes)
+    columns = {
+        "image": _labelled(scene.image_ids, images),
+        "class": _labelled(scored.classes, classes),
+        "score": column(matches.scores, np.nan),
+        "detection": detections,
+        "truth": truth_rows.take(column(partners.rows, missed)),
+        "iou": column(partners.overlaps, np.nan),
+        "outcome": _labelled([_OUTCOMES[code] for code in sorted(_OUTCOMES)], outcomes),
+        "reason": _labelled(_REASONS, column(partners.reasons, 0)),
+    }
+    return MatchTable(columns | {"tp": tp, "fp": fp, "precision": precision, "recall": recall})
 
 
 class DrawnBox(NamedTuple):
@@ -101,10 +133,9 @@ class DrawnBox(NamedTuple):
     corners: Array
 
 
-def boxes_of_image(
-    scene: Scene, image_id: Any, score: float, iou: float, classes: Sequence[Any]
-) -> list[DrawnBox]:
+def boxes_of_image(scored: Scored, image_id: Any, score: float, iou: float) -> list[DrawnBox]:
     """The detections that reach a score, and the objects that they miss."""
+    scene, classes = scored.scene("Drawing an image"), scored.classes
     if image_id not in scene.image_ids:
         raise InputError(f"there is no image {image_id!r}; the ids start {scene.image_ids[:3]}")
     position = scene.image_ids.index(image_id)
@@ -125,7 +156,7 @@ def boxes_of_image(
             np.flatnonzero(matches.ranks != _core.UNRANKED),
             matches.outcome_of(matches.detections),
         ),
-        (scene.truth, partners.missed(), np.full(len(scene.truth.table), _core.MISSED)),
+        (scene.truth, partners.missed(), np.full(len(scene.truth.table), _MISSED)),
     ):
         table = scene.completed(side, scene.protocol.geometry.outline, 1).table
         rows = shown[table.flags[shown] & _core.HAS_BOX > 0]

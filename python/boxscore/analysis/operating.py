@@ -1,14 +1,15 @@
-"""Precision, recall and F1 as the score threshold moves. Matches here are at one IoU threshold."""
+"""Precision, recall and F1 as the score threshold moves."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxscore import _core
-from boxscore.engine.matches import Matches, Positions, Rows, accumulate
-from boxscore.engine.rules import Protocol
+from boxscore.analysis.counts import count_rows, hits_and_false_positives, positive_rows, positives
+from boxscore.analysis.scored import Scored
+from boxscore.arguments import score_threshold
+from boxscore.engine.matches import Matches, accumulate
 from boxscore.engine.summary import average_precisions
 from boxscore.engine.tables import Array
 from boxscore.text_table import format_table
@@ -99,60 +100,31 @@ class ImageErrors(NamedTuple):
     tp: int
 
 
-def _count_rows(positions: Positions, rows: Array, size: int) -> Array:
-    """How many of these rows are at each position."""
-    return np.bincount(positions.at(rows), minlength=size)
-
-
-def _taking_part(side: Rows, rows: Array) -> Array:
-    """Less those whose image or class has been left out since they were matched."""
-    for positions in (side.image, side.cls):
-        if positions.lookup.min(initial=0) < 0:
-            rows = rows[positions.at(rows) >= 0]
-    return rows
-
-
-def _positive_rows(matches: Matches) -> Array:
-    rows = np.flatnonzero(matches.outcome_of(matches.truth) != _core.IGNORED)
-    return _taking_part(matches.truth, rows)
-
-
-def positives(matches: Matches) -> Array:
-    """By class."""
-    return _count_rows(matches.truth.cls, _positive_rows(matches), len(matches.class_ids))
-
-
-def _hits_and_false_positives(matches: Matches, threshold: float) -> tuple[Array, Array]:
-    """The rows of the true and of the false positives at a score threshold."""
-    rows = _taking_part(matches.detections, np.flatnonzero(matches.scores >= threshold))
-    outcomes = matches.outcomes[:, 0, 0].take(matches.detections.verdicts.take(rows))
-    hits, wrong = outcomes == _core.TRUE_POSITIVE, outcomes == _core.FALSE_POSITIVE
-    return rows.compress(hits), rows.compress(wrong)
-
-
-def at_score(matches: Matches, threshold: float, classes: Sequence[Any]) -> OperatingPoints:
+def at_score(scored: Scored, threshold: float, iou: float) -> OperatingPoints:
+    threshold = score_threshold("threshold", threshold)
+    matches, classes = scored._at(iou), scored.classes
     objects = positives(matches)
     tp, fp = (
-        _count_rows(matches.detections.cls, rows, len(classes))
-        for rows in _hits_and_false_positives(matches, threshold)
+        count_rows(matches.detections.cls, rows, len(classes))
+        for rows in hits_and_false_positives(matches, threshold)
     )
     per_class = {
-        name: OperatingPoint.of(threshold, *counts)
-        for name, *counts in zip(classes, tp.tolist(), fp.tolist(), objects.tolist(), strict=True)
-        if any(counts)
+        classes[at]: OperatingPoint.of(threshold, tp[at], fp[at], objects[at])
+        for at in np.flatnonzero(fp + objects)
     }
     return OperatingPoints(
         OperatingPoint.of(threshold, tp.sum(), fp.sum(), objects.sum()), per_class
     )
 
 
-def worst_images(matches: Matches, threshold: float, count: int) -> list[ImageErrors]:
+def worst_images(scored: Scored, count: int, score: float, iou: float) -> list[ImageErrors]:
+    matches, threshold = scored._at(iou), score_threshold("score", score)
     size = len(matches.image_ids)
     tp, fp = (
-        _count_rows(matches.detections.image, rows, size)
-        for rows in _hits_and_false_positives(matches, threshold)
+        count_rows(matches.detections.image, rows, size)
+        for rows in hits_and_false_positives(matches, threshold)
     )
-    fn = _count_rows(matches.truth.image, _positive_rows(matches), size) - tp
+    fn = count_rows(matches.truth.image, positive_rows(matches), size) - tp
     order = np.argsort(-(fp + fn), kind="stable")[:count].tolist()
     worst = [
         ImageErrors(matches.image_ids[at], int(fp[at]), int(fn[at]), int(tp[at])) for at in order
@@ -182,14 +154,16 @@ def overall_sweep(matches: Matches, threads: int) -> Sweep:
     return _class_sweeps(one_class, threads)[0].at_distinct_scores()
 
 
-def best_f1(matches: Matches, classes: Sequence[Any], threads: int) -> OperatingPoints:
-    sweeps = zip(classes, _class_sweeps(matches, threads), strict=True)
-    per_class = {name: sweep.best() for name, sweep in sweeps if sweep.objects}
+def best_f1(scored: Scored, iou: float) -> OperatingPoints:
+    matches, threads = scored._at(iou), scored._threads
+    sweeps = _class_sweeps(scored._with_classes(matches, scored.per_class), threads)
+    per_class = {name: sweep.best() for name, sweep in zip(scored.per_class, sweeps, strict=True)}
     return OperatingPoints(overall_sweep(matches, threads).best(), per_class)
 
 
-def pr_curve(matches: Matches, protocol: Protocol, threads: int) -> PRCurve:
-    """`matches` holds one class."""
+def pr_curve(scored: Scored, cls: Any, iou: float) -> PRCurve:
+    protocol, threads = scored.protocol, scored._threads
+    matches = scored._with_classes(scored._at(iou), [cls])
     (sweep,) = _class_sweeps(matches, threads)
     samples = accumulate(matches, protocol, threads).precision[..., 0, -1]
     points = np.array(protocol.recall_points if sweep.objects else ())

@@ -1,17 +1,19 @@
 """Plots of a result. Each returns a matplotlib Figure, drawn on `ax` if one is given."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from boxscore.analysis import confusion, operating
 from boxscore.analysis.match_table import boxes_of_image
+from boxscore.analysis.scored import Scored
+from boxscore.engine.matches import accumulate
+from boxscore.engine.rules import COCO_RECALL_POINTS
 from boxscore.errors import import_extra
 from boxscore.formats.per_image import to_numpy
 from boxscore.text_table import printable
-
-if TYPE_CHECKING:
-    from boxscore.result import Result
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, GREEN, RED, ORANGE, GREY = "#0072B2", "#009E73", "#D55E00", "#E69F00", "#999999"
@@ -49,7 +51,7 @@ def _thinned(*columns: Any) -> list[Any]:
 class Plots:
     """`iou` defaults to 0.5, or to the first threshold if that was not evaluated."""
 
-    def __init__(self, result: "Result") -> None:
+    def __init__(self, result: Scored) -> None:
         self._result = result
 
     def _iou(self, iou: float | None) -> float:
@@ -58,7 +60,7 @@ class Plots:
     def pr_curve(self, cls: Any, iou: float | None = None, ax: Any = None) -> Any:
         """One class: the raw curve, the smoothed one, and the points that AP averages."""
         iou, ax = self._iou(iou), _axes(ax, 6.4, 4.6)
-        curve = self._result.pr_curve(cls, iou)
+        curve = operating.pr_curve(self._result, cls, iou)
         ax.plot(
             curve.recall,
             curve.precision,
@@ -93,8 +95,9 @@ class Plots:
         if len(names) == 1:
             return self.pr_curve(names[0], iou, ax)
         ax = _axes(ax, 8, 4.8)
-        recall, by_class = result.smoothed_curves(iou)
-        curves = np.array([by_class[name] for name in names]).reshape(-1, len(recall))
+        recall, matches = COCO_RECALL_POINTS, result._with_classes(result._at(iou), names)
+        sampled = replace(result.protocol, recall_points=recall)
+        curves = accumulate(matches, sampled, result._threads).precision[0, :, :, 0, -1].T.clip(0)
         handles = []
         labels: list[str] = []
         if len(names) <= MOST_NAMED_CURVES:
@@ -152,7 +155,7 @@ class Plots:
     def f1(self, iou: float | None = None, ax: Any = None) -> Any:
         """Overall F1, precision and recall against the score threshold."""
         iou, ax = self._iou(iou), _axes(ax, 8, 4.4)
-        sweep = self._result.f1_curve(iou)
+        sweep = operating.overall_sweep(self._result._at(iou), self._result._threads)
         scores, f1, precision, recall = _thinned(
             sweep.scores, sweep.f1, sweep.precision, sweep.recall
         )
@@ -176,7 +179,7 @@ class Plots:
     ) -> Any:
         """Coloured by each row's shares. Past 25 classes, those most often confused."""
         iou = self._iou(iou)
-        matrix, labels = self._result.confusion_matrix(score, iou)
+        matrix, labels = confusion.build(self._result, score, iou)
         shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
         between = matrix[:-1, :-1]
         confusions = between.sum(axis=0) + between.sum(axis=1) - 2 * between.diagonal()
@@ -239,9 +242,7 @@ class Plots:
             "missed": (BLUE, "--"),
             "ignored": (GREY, ":"),
         }
-        boxes = boxes_of_image(
-            result.scene("Drawing an image"), image_id, score, iou, result.classes
-        )
+        boxes = boxes_of_image(result, image_id, score, iou)
         handles = {}
         for outcome, name, found_score, (x, y, right, bottom) in boxes:
             colour, line = styles[outcome]

@@ -5,14 +5,14 @@ import io
 import warnings
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from boxscore.analysis import bootstrap, operating
+from boxscore.analysis.plots import Plots
+from boxscore.analysis.scored import Scored
 from boxscore.errors import import_extra
 from boxscore.runtime import PathLike, replacing
 from boxscore.text_table import format_value, printable
-
-if TYPE_CHECKING:
-    from boxscore.result import Result
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -63,10 +63,10 @@ def _picture(figure: Any, description: str) -> str:
     return f'<img alt="{description}" src="data:image/svg+xml;base64,{data}">'
 
 
-def write_report(result: "Result", path: PathLike) -> None:
-    plot, iou = result.plot, result.usual_iou
+def write_report(result: Scored, path: PathLike) -> None:
+    plot, iou = Plots(result), result.usual_iou
     curves = _picture(plot.pr_curves(), "Precision against recall")
-    interval, best = result.confidence_interval(), result.best_f1(iou).overall
+    interval, best = bootstrap.confidence_interval(result), operating.best_f1(result, iou).overall
     header, rows = result.class_table()
     rows = [[*row, *interval.per_class[row[0]][1:]] for row in rows]
     summary = result.to_dict()
@@ -95,7 +95,7 @@ def write_report(result: "Result", path: PathLike) -> None:
         ]
         if result.has_geometry:
             parts.append(_picture(plot.confusion_matrix(best.threshold), "Confusion matrix"))
-        worst = result.worst_images(10, best.threshold, iou)
+        worst = operating.worst_images(result, 10, best.threshold, iou)
         parts.append(_table(("Images with most errors", "FP", "FN", "TP"), worst))
     parts.append(f"<p>boxscore {summary['version']}; {escape(settings)}</p>\n</html>\n")
     with replacing(path) as file:

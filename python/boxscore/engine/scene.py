@@ -199,22 +199,26 @@ def match(scene: Scene, threads: int, tolerated: Callable[[str], bool] | None = 
 
 
 class Partners(NamedTuple):
-    """Matches at one threshold, with the truth row that each detection met, or -1."""
+    """Matches at one threshold, with each detection's partner."""
 
     matches: Matches
     rows: Array
+    """The truth row that it met, or that shows why it is a false positive; or -1."""
+    overlaps: Array
+    reasons: Array
+    """The numbers of cpp/analysis/reasons.cpp; 0 for all but false positives."""
 
     def missed(self) -> Array:
         """The truth rows that are positives, and that no detection met."""
         missed = self.matches.outcome_of(self.matches.truth) != _core.IGNORED
-        missed[self.rows.compress(self.rows >= 0)] = False
+        missed[self.rows.compress((self.rows >= 0) & (self.reasons == 0))] = False
         return np.flatnonzero(missed)
 
 
 def match_partners(scene: Scene, iou: float, threads: int) -> Partners:
     scene = replace(scene, protocol=scene.protocol.at(iou))
     found = _core.match(scene, threads, with_partners=True)
-    return Partners(_to_matches(scene, found, ()), found["partners"])
+    return Partners(_to_matches(scene, found, ()), *found["partners"])
 
 
 def _known_size(scene: Scene, side: Side, row: int) -> list[float]:
