@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from boxscore.arguments import choice, fraction, fractions, positive_numbers, score_threshold
-from boxscore.engine.rules import CHOICES, NO_CAP, Protocol
+from boxscore.engine.rules import AP, CHOICES, NO_CAP, Protocol
 from boxscore.engine.tables import MARKERS
 from boxscore.errors import InputError
 from boxscore.geometries import geometry_named
@@ -137,6 +137,8 @@ def _checked(protocol: Protocol) -> Protocol:
         raise InputError("size_names must start with 'all', and name each of size_ranges once.")
     if len(names) > MOST_SIZE_RANGES:
         raise InputError(f"size_ranges may hold at most {MOST_SIZE_RANGES} ranges, with 'all'.")
+    if AP not in protocol.statistics:
+        raise InputError("statistics must hold AP, which is the mAP of a result.")
     if protocol.similarity:
         choice(
             "similarity",

@@ -24,7 +24,8 @@ _TYPES: dict[str, Any] = {
     for each in (
         *(Protocol, Statistic, Part, Table, Origin, Ids, Ragged),
         *(Scene, Side, Matches, Rows, Positions, Notice),
-        *(type(step) for each in PROTOCOLS for part in (each, *each.parts) for step in part.steps),
+        *(type(step) for each in PROTOCOLS for step in each.steps),
+        *(type(step) for each in PROTOCOLS for part in each.parts for step in part.steps),
     )
 }
 

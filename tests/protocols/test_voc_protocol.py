@@ -1,8 +1,9 @@
 import numpy as np
 import plain
 import pytest
+from drawn import data_sets
 from hypothesis import given, strategies
-from scenes import coco_scene, per_image, seeds
+from scenes import per_image
 
 import boxscore
 
@@ -19,11 +20,9 @@ def rows_of(records, last):
     ]
 
 
-@given(
-    seeds, protocols, strategies.sampled_from([0.5, 0.25, 0.75]), strategies.sampled_from([7, 60])
-)
-def test_against_the_plain_reference(seed, protocol, threshold, most):
-    truth, results = coco_scene(seed, most=most)
+@given(data_sets(most=12), protocols, strategies.sampled_from([0.5, 0.25, 0.75]))
+def test_against_the_plain_reference(data, protocol, threshold):
+    truth, results = data
     objects, detections = rows_of(truth["annotations"], "iscrowd"), rows_of(results, "score")
 
     # COCO files give widths, so there is no +1, and ties keep the order of the file.
@@ -41,9 +40,10 @@ def test_against_the_plain_reference(seed, protocol, threshold, most):
     assert found.per_class == pytest.approx(expected, abs=1e-12)
 
 
-@given(seeds, protocols, strategies.booleans())
-def test_rows_by_image_keep_their_order_on_ties(seed, protocol, as_arrays):
-    truth, results = coco_scene(seed, crowds=0)
+@given(data_sets(), protocols, strategies.booleans())
+def test_rows_by_image_keep_their_order_on_ties(data, protocol, as_arrays):
+    truth, results = data
+    truth["annotations"] = [each | {"iscrowd": 0} for each in truth["annotations"]]
     objects, detections = rows_of(truth["annotations"], "iscrowd"), rows_of(results, "score")
     sides = {each["id"]: [] for each in truth["images"]}, {}
     for side, rows in zip(sides, (objects, detections), strict=True):

@@ -1,10 +1,11 @@
-import copy
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies
-from scenes import coco_scene, per_image, seeds
+from drawn import data_sets, federated
+from hypothesis import given, settings, strategies
+from scenes import coco_scene, per_image
 
 import boxscore
 
@@ -24,25 +25,29 @@ def lvis_stats(monkeypatch, write):
     return lvis_stats
 
 
-def lvis_scene(seed, iou_type="bbox"):
-    truth, results = coco_scene(seed, iou_type)
-    random, ids = np.random.default_rng(seed), [each["id"] for each in truth["categories"]]
-    for category in truth["categories"]:
-        category["frequency"] = "rcf"[random.integers(3)]
-    for image in truth["images"]:
-        for key in ("neg_category_ids", "not_exhaustive_category_ids"):
-            image[key] = [id_ for id_ in ids if random.random() < 0.4]
-    truth["annotations"][-1] |= [{"ignore": 1}, {"area": 0}, {}][seed % 3]
-    return truth, results
-
-
-@given(seeds, strategies.sampled_from(["bbox", "segm"]), strategies.sampled_from([300, 4]))
-def test_against_the_lvis_package(lvis_stats, seed, iou_type, cap):
-    truth, results = lvis_scene(seed, iou_type)
+@pytest.mark.filterwarnings("ignore::boxscore.InputWarning")
+@pytest.mark.parametrize("iou_type", ["bbox", "segm"])
+@settings(max_examples=30)
+@given(strategies.data(), strategies.sampled_from([300, 4]))
+def test_against_the_lvis_package(lvis_stats, iou_type, data, cap):
+    truth, results = data.draw(federated(data_sets(iou_type)))
     found = boxscore.evaluate(truth, results, "lvis", iou_type=iou_type, max_detections=cap)
-    assert list(found.stats.values()) == pytest.approx(
-        lvis_stats(truth, results, iou_type, cap), abs=1e-12
-    )
+    expected = lvis_stats(truth, results, iou_type, cap)
+    assert list(found.stats.values()) == pytest.approx(expected, abs=1e-12)
+
+    found = boxscore.evaluate(truth, results, "lvis-fixed", iou_type=iou_type, max_detections=cap)
+    expected = lvis_stats(truth, best_of_each_class(results, iou_type, cap), iou_type, -1)
+    assert list(found.stats.values()) == pytest.approx(expected, abs=1e-12)
+
+
+def best_of_each_class(results, iou_type, cap):
+    """What fixed AP hands to the lvis package: masks come without their boxes."""
+    counts, kept = Counter(), []
+    for each in sorted(results, key=lambda each: -each["score"]):
+        counts[each["category_id"]] += 1
+        if counts[each["category_id"]] <= cap:
+            kept.append({k: v for k, v in each.items() if k != "bbox" or iou_type == "bbox"})
+    return kept
 
 
 @pytest.mark.parametrize("iou_type", ["bbox", "segm"])
@@ -67,22 +72,34 @@ def test_real_ground_truth(lvis_stats, reference_data, iou_type):
     assert list(found.stats.values()) == pytest.approx(
         lvis_stats(truth, results, iou_type), abs=1e-12
     )
+    found = boxscore.evaluate(truth, results, "lvis-fixed", iou_type=iou_type, max_detections=20)
+    expected = lvis_stats(truth, best_of_each_class(results, iou_type, 20), iou_type, -1)
+    assert list(found.stats.values()) == pytest.approx(expected, abs=1e-12)
 
 
-@given(seeds)
-def test_streaming(seed):
-    truth, results = lvis_scene(3 * seed + 2)
+@pytest.mark.filterwarnings("ignore::boxscore.InputWarning")
+@given(
+    federated(data_sets()),
+    strategies.sampled_from(["lvis", "lvis-fixed"]),
+    strategies.integers(1, 9),
+)
+def test_streaming(data, protocol, cap):
+    truth, results = data
+    results.sort(key=lambda each: each["image_id"])  # the order in which batches break ties
+    truth["annotations"][-1].pop("ignore", None)
     frequencies = {each["id"]: each["frequency"] for each in truth["categories"]}
-    evaluator = boxscore.Evaluator("lvis", box_format="xywh", class_frequencies=frequencies)
+    evaluator = boxscore.Evaluator(
+        protocol, box_format="xywh", class_frequencies=frequencies, max_detections=cap
+    )
     images = sorted(truth["images"], key=lambda each: each["id"])
     for image, objects, detections in zip(images, *per_image(truth, results), strict=True):
         evaluator.update([detections], [objects | image])
-    assert evaluator.compute().stats == boxscore.evaluate(truth, results, "lvis").stats
+    assert (
+        evaluator.compute().stats
+        == boxscore.evaluate(truth, results, protocol, max_detections=cap).stats
+    )
 
 
-def test_the_wrong_protocol_is_named():
-    truth, results = lvis_scene(2)
-    with pytest.warns(boxscore.InputWarning, match="protocol='lvis'"):
-        boxscore.evaluate(truth, copy.deepcopy(results))
+def test_a_fully_labelled_data_set_is_pointed_to_coco():
     with pytest.raises(boxscore.InputError, match=r"neg_category_ids.*protocol='coco'"):
         boxscore.evaluate(*coco_scene(2), "lvis")

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from drawn import data_sets, of_any
 from hypothesis import given, settings, strategies
 from scenes import (
     PYCOCOTOOLS,
     assert_both_agree,
     assert_same,
     coco_scene,
-    iou_types,
     numbers_of,
     per_image,
     score,
@@ -34,9 +34,9 @@ odd_params = strategies.fixed_dictionaries(
 )
 
 
-@given(seeds, iou_types)
-def test_files_and_memory_give_pycocotools_arrays(write, seed, iou_type):
-    truth, results = coco_scene(seed, iou_type)
+@given(of_any("bbox", "segm", "keypoints"))
+def test_files_and_memory_give_pycocotools_arrays(write, data):
+    iou_type, truth, results = data
     expected = numbers_of(score(PYCOCOTOOLS, truth, results, iou_type))
     for inputs in ((truth, results), (write("gt.json", truth), write("dt.json", results))):
         assert_same(expected, numbers_of(score(boxscore, *inputs, iou_type)))
@@ -44,9 +44,9 @@ def test_files_and_memory_give_pycocotools_arrays(write, seed, iou_type):
         assert_same([expected[0], expected[3]], [result.curves.precision, stats_of(result)])
 
 
-@given(seeds, odd_params, strategies.sampled_from(["bbox", "segm"]), strategies.booleans())
-def test_odd_parameters(write, seed, params, iou_type, some):
-    truth, results = coco_scene(seed, iou_type)
+@given(of_any("bbox", "segm"), odd_params, strategies.booleans())
+def test_odd_parameters(write, data, params, some):
+    iou_type, truth, results = data
     if some:
         params["imgIds"] = [each["id"] for each in truth["images"]][::5]
         params["catIds"] = [each["id"] for each in truth["categories"]][:2]
@@ -57,11 +57,9 @@ def test_odd_parameters(write, seed, params, iou_type, some):
     assert_same(expected.evalImgs, found.evalImgs)
 
 
-@given(seeds)
-def test_pose_views(seed):
-    expected, found = (
-        score(api, *coco_scene(seed, "keypoints"), "keypoints") for api in (PYCOCOTOOLS, boxscore)
-    )
+@given(data_sets("keypoints"))
+def test_pose_views(data):
+    expected, found = (score(api, *data, "keypoints") for api in (PYCOCOTOOLS, boxscore))
     assert_same(expected.ious, found.ious, 1e-13)
     assert_same(expected.evalImgs, found.evalImgs)
 
@@ -76,16 +74,16 @@ def test_dense_images(seed):
     assert_same(numbers_of(expected), numbers_of(found))
 
 
-@given(seeds, iou_types)
-def test_one_dict_an_image(seed, iou_type):
-    truth, results = coco_scene(seed, iou_type)
+@given(of_any("bbox", "segm", "keypoints"))
+def test_one_dict_an_image(data):
+    iou_type, truth, results = data
     result = boxscore.evaluate(*per_image(truth, results), iou_type=iou_type, box_format="xywh")
     assert_same(score(PYCOCOTOOLS, truth, results, iou_type).stats, stats_of(result))
 
 
-@given(seeds, strategies.sampled_from([np.float64, np.float32]))
-def test_result_array(seed, dtype):
-    truth, results = coco_scene(seed)
+@given(data_sets(), strategies.sampled_from([np.float64, np.float32]))
+def test_result_array(data, dtype):
+    truth, results = data
     rows = [
         [each["image_id"], *each["bbox"], each["score"], each["category_id"]] for each in results
     ]
@@ -95,9 +93,9 @@ def test_result_array(seed, dtype):
     assert_same(expected.stats, stats_of(boxscore.evaluate(truth, array)))
 
 
-@given(seeds, strategies.sampled_from(["segm", "keypoints"]))
-def test_boxes_of_results_that_have_only_masks_or_poses(seed, source):
-    truth, results = coco_scene(seed, source)
+@given(of_any("segm", "keypoints"))
+def test_boxes_of_results_that_have_only_masks_or_poses(data):
+    _, truth, results = data
     results = [{key: value for key, value in each.items() if key != "bbox"} for each in results]
     assert_same(*(numbers_of(score(api, truth, results)) for api in (PYCOCOTOOLS, boxscore)))
 
@@ -121,11 +119,9 @@ def test_box_iou():
         boxscore.box_iou([[1, 2, 3]], b)
 
 
-@given(seeds, strategies.lists(strategies.floats(allow_nan=False), min_size=1, max_size=12))
-def test_scores_from_anywhere_among_the_doubles(seed, scores):
-    truth, results = coco_scene(seed)
-    drawn = np.random.default_rng(seed).choice(scores, len(results)).tolist()
-    results = [each | {"score": value} for each, value in zip(results, drawn, strict=True)]
+@given(data_sets(scores=strategies.floats(allow_nan=False)))
+def test_scores_from_anywhere_among_the_doubles(data):
+    truth, results = data
     assert_both_agree(lambda api: numbers_of(score(api, truth, results)))
 
 
