@@ -36,8 +36,43 @@ py::list scene_overlaps(const py::object& source) {
     return found;
 }
 
-py::list scene_records(const py::object& source, const Array<int64_t>& truth_ids,
-                       const Array<int64_t>& detection_ids, const py::list& image_ids,
+// For each side, four columns: whether a row takes part, its area, and whether it is ignored or
+// broken.
+py::list measure_rows(const py::object& source) {
+    struct Measures {
+        explicit Measures(size_t rows)
+            : seen(rows, 0), ignored(rows, 0), broken(rows, 0), areas(rows, 0) {}
+
+        void add(const Objects& objects, Range range) {
+            for (size_t at = range.begin; at < range.end; ++at) {
+                const Row row = objects.rows[at];
+                seen[row] = 1;
+                areas[row] = objects.areas[at];
+                ignored[row] = (objects.traits[at] & Objects::ignored) != 0;
+                broken[row] = (objects.traits[at] & Objects::broken) != 0;
+            }
+        }
+
+        Column<uint8_t> seen, ignored, broken;
+        Column<double> areas;
+    };
+    const SceneView scene(source);
+    Measures truth(scene.truth.size()), detections(scene.detections.size());
+    each_cell(scene, [&](Image& image, const Cell& cell) {
+        truth.add(image.geometry->truth, cell.truth);
+        detections.add(image.geometry->detections, cell.detections);
+    });
+    py::list sides;
+    for (Measures* side : {&truth, &detections}) {
+        sides.append(
+            py::make_tuple(to_numpy(std::move(side->seen)), to_numpy(std::move(side->areas)),
+                           to_numpy(std::move(side->ignored)), to_numpy(std::move(side->broken))));
+    }
+    return sides;
+}
+
+py::list scene_records(const py::object& source, const py::list& truth_ids,
+                       const py::list& detection_ids, const py::list& image_ids,
                        const py::list& category_ids, const py::list& size_ranges, py::handle cap) {
     const SceneView scene(source);
     std::vector<CellRecorder> recorders;
@@ -58,11 +93,11 @@ py::list scene_records(const py::object& source, const Array<int64_t>& truth_ids
         view.detections.start(geometry.detections, cell.detections);
         view.scores.clear();
         for (size_t at = cell.truth.begin; at < cell.truth.end; ++at) {
-            view.truth.add_id(py::int_(truth_ids.at(geometry.truth.rows[at])));
+            view.truth.add_id(truth_ids[geometry.truth.rows[at]]);
         }
         for (size_t at = cell.detections.begin; at < cell.detections.end; ++at) {
             const Row row = geometry.detections.rows[at];
-            view.detections.add_id(py::int_(detection_ids.at(row)));
+            view.detections.add_id(detection_ids[row]);
             view.scores.push_back(py::float_(scene.detections.scores[row]));
         }
         overlaps.resize(cell.detections.size() * cell.truth.size());
@@ -102,9 +137,9 @@ py::list best_first(const py::object& detections, size_t cap) {
     return best;
 }
 
-// The overlap matrix, and the findings of the truth and of the ranked detections.
-py::tuple cell_overlaps(const py::object& truth, const py::object& detections, size_t cap,
-                        std::string_view iou_type, std::vector<double> parameters) {
+// The overlap matrix; None if there is anything awkward in the cell.
+py::object cell_overlaps(const py::object& truth, const py::object& detections, size_t cap,
+                         std::string_view iou_type, std::vector<double> parameters) {
     Scene scene;
     scene.rules.similarity = iou_type;
     scene.rules.parameters = std::move(parameters);
@@ -122,11 +157,12 @@ py::tuple cell_overlaps(const py::object& truth, const py::object& detections, s
     const Range rows =
         read(detection_reader, best_first(detections, cap), scene.detections, geometry->detections);
     geometry->load({});
+    if (!geometry->truth.findings.tallies.empty() || !geometry->detections.findings.tallies.empty())
+        return py::none();
     geometry->focus(columns);
     Matrix matrix({rows.size(), columns.size()});
     geometry->fill_matrix(rows, matrix.mutable_data());
-    return py::make_tuple(matrix, to_python(geometry->truth.findings),
-                          to_python(geometry->detections.findings));
+    return matrix;
 }
 
 // Matches cells of annotation dicts in one size range.
@@ -196,6 +232,7 @@ class DictRecorder {
 
 void register_cells(py::module_& module) {
     module.def("scene_overlaps", &scene_overlaps, "scene"_a);
+    module.def("measure_rows", &measure_rows, "scene"_a);
     module.def("scene_records", &scene_records, "scene"_a, "truth_ids"_a, "detection_ids"_a,
                "image_ids"_a, "category_ids"_a, "size_ranges"_a, "cap"_a);
     module.def("best_first", &best_first, "detections"_a, "cap"_a);

@@ -1,6 +1,7 @@
 """COCOeval.accumulate: any part of what was evaluated, from the engine's matches or evalImgs."""
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,10 +9,9 @@ import numpy as np
 
 from boxscore import _core
 from boxscore.compat.base.records import unread_matches
-from boxscore.compat.base.views import LazyDict
-from boxscore.compat.pycocotools.params import plain_ids, to_protocol
+from boxscore.compat.pycocotools.params import SavedParams, plain_ids
 from boxscore.engine.matches import Curves, Matches, Rows, accumulate
-from boxscore.engine.rules import find_threshold
+from boxscore.engine.rules import Protocol, find_threshold
 from boxscore.engine.tables import Array, positions_of
 from boxscore.errors import InputError
 from boxscore.runtime import thread_count
@@ -49,23 +49,20 @@ def matches_of_records(records: Sequence[Any], evaluated: Any, size_range: int) 
     return Matches.of_columns(image_ids, class_ids, (1, thresholds), **found)
 
 
-class Accumulated(LazyDict):
-    """COCOeval.eval. Few clients read "scores", which is as large as all the rest, so it waits."""
-
-    __slots__ = ()
-
-    def _rest(self, owner: Callable[[bool], Curves]) -> dict[str, Array]:
-        return {"scores": owner(True).scores}
+def to_eval(matches: Matches, protocol: Protocol, params: Any) -> dict[str, Any]:
+    """COCOeval.eval, for all of these matches."""
+    return as_eval(accumulate(matches, protocol, thread_count(), with_scores=True), params)
 
 
-def accumulator_of(
-    source: Matches | Sequence[Any], evaluated: Any, wanted: Any
-) -> Callable[[bool], Curves]:
-    """Gives the curves that `wanted` asks for, with or without scores, whatever is edited later.
+def as_eval(curves: Curves, params: Any) -> dict[str, Any]:
+    counts, date = list(curves.precision.shape), time.strftime("%Y-%m-%d %H:%M:%S")
+    return {"params": SavedParams(params), "counts": counts, "date": date, **curves._asdict()}
 
-    They hold -1 for whatever `evaluated` did not cover.
-    """
-    protocol, done = to_protocol(wanted), to_protocol(evaluated)
+
+def curves_of(
+    source: Matches | Sequence[Any], evaluated: Any, done: Protocol, wanted: Any, protocol: Protocol
+) -> Curves:
+    """Those that the `wanted` params ask for, with -1 for whatever `evaluated` did not cover."""
     thresholds = list(range(len(done.iou_thresholds)))
     if protocol.iou_thresholds != done.iou_thresholds:
         found = [find_threshold(done.iou_thresholds, each) for each in protocol.iou_thresholds]
@@ -98,12 +95,8 @@ def accumulator_of(
             array[..., np.logical_not(known), :] = array[..., beyond] = -1
         return array
 
-    def curves(with_scores: bool) -> Curves:
-        threads = thread_count()
-        each = (accumulate(part, protocol, threads, with_scores=with_scores) for part in parts)
-        return Curves(*map(finished, zip(*each, strict=True)))
-
-    return curves
+    each = (accumulate(part, protocol, thread_count(), with_scores=True) for part in parts)
+    return Curves(*map(finished, zip(*each, strict=True)))
 
 
 def _only_images(matches: Matches, wanted: Any, evaluated: Any) -> Matches:

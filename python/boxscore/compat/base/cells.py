@@ -3,23 +3,22 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from boxscore import _core
 from boxscore.arguments import fractions
-from boxscore.compat.base import selection
 from boxscore.compat.base.records import CellRecord, Matched
-from boxscore.compat.base.selection import Scope
-from boxscore.compat.pycocotools import mask
-from boxscore.engine import checks
+from boxscore.compat.base.selection import NAMES, Indexed, Scope, as_rle, has_masks
+from boxscore.compat.base.views import UNREAD, once
+from boxscore.compat.pycocotools.params import parameters_of
+from boxscore.engine.rules import NO_CAP, Protocol
+from boxscore.engine.scene import Scene, Side, match, prepare
 from boxscore.engine.tables import Array, Record
 from boxscore.errors import InputError
 from boxscore.formats import coco
-from boxscore.geometries import GEOMETRIES
 from boxscore.runtime import collector_paused
 
 ByCell = defaultdict[tuple[Any, Any], list[Record]]
@@ -31,27 +30,68 @@ class Evaluation:
 
     scope: Scope
     matched: Matched
+    refusal: str | None = None
+    """Why the core cannot measure some geometry, which a subclass may have a use for."""
 
-    @cached_property
+    @once
+    def tables(self) -> list[ByCell]:
+        """Each cell's annotations, with the area and the 'ignore' that the core gives them."""
+        protocol = replace(self.matched.scene.protocol, caps=(NO_CAP,))
+        scene, chosen = self.scope.select(protocol)
+        scene, tables = self.scope.prepared(scene), []
+        owners, sides = self.scope[:2], (scene.truth, scene.detections)
+        for owner, side, source, (seen, *measures) in zip(
+            owners, sides, chosen, _core.measure_rows(scene), strict=True
+        ):
+            rows, table = np.flatnonzero(seen), side.table
+            rows = rows[np.argsort(side.image.at(rows), kind="stable")]
+            keys = [
+                map(ids.values.__getitem__, ids.codes[rows].tolist())
+                for ids in (table.image, table.cls)
+            ]
+            records, cells = source.records(table.source_row(rows)), defaultdict(list)
+            is_truth, masks = side is scene.truth, has_masks(protocol)
+            for image, cls, record, area, ignored, broken in zip(
+                *keys, records, *(each[rows].tolist() for each in measures), strict=True
+            ):
+                # What would mislead a later evaluation is written into a copy.
+                if record.get("area") != area and not (
+                    broken and self.refusal and "area" in record
+                ):
+                    record = record | {"area": area}
+                if masks and (rle := as_rle(owner, record)) is not record.get("segmentation"):
+                    record = record if is_truth else dict(record)
+                    record["segmentation"] = rle
+                if is_truth:
+                    stated = record.get("iscrowd") == 1 or record.get("num_keypoints") == 0
+                    record = (
+                        record
+                        if (stated if ignored else not record.get("ignore"))
+                        else dict(record)
+                    )
+                    record["ignore"] = ignored
+                cells[image, cls].append(record)
+            tables.append(cells)
+        return tables
+
+    @property
     def _gts(self) -> ByCell:
-        return group_truth(self.scope, self.matched.scene.protocol.iou_type)
+        return self.tables[0]
 
-    @cached_property
+    @property
     def _dts(self) -> ByCell:
-        return group_by_cell(
-            self.scope.detections, self.scope, self.matched.scene.protocol.iou_type
-        )
+        return self.tables[1]
 
-    @cached_property
+    @once
     def ious(self) -> dict[tuple[Any, Any], Any]:
         found = _core.scene_overlaps(self.matched.scene)
         return overlaps_by_cell(self.matched.params.imgIds, self.matched.class_ids(), found)
 
-    @cached_property
+    @once
     def evalImgs(self) -> list[Record | None]:
         return self.matched.records()
 
-    @cached_property
+    @once
     def places(self) -> dict[tuple[Any, Any], int]:
         """For each occupied (image id, category id), where in evalImgs its first entry is."""
         scene = self.matched.scene
@@ -62,20 +102,29 @@ class Evaluation:
             for at in self.matched.first_places.tolist()
         }
 
-    @cached_property
+    @once
     def overlaps(self) -> dict[tuple[Any, Any], Array]:
         """The matrices of the cells with both sides; never handed out, so never edited."""
         scene = self.matched.scene
         found = _core.scene_overlaps(scene)
         return {(scene.image_ids[i], scene.class_ids[k]): matrix for i, k, matrix in found}
 
-    @cached_property
+    @once
     def offsets(self) -> dict[tuple[Any, ...], int]:
         """For each setting of evaluateImg that was matched, how far along evalImgs it lies."""
         protocol, images = self.matched.scene.protocol, len(self.matched.scene.image_ids)
         thresholds = np.array(protocol.iou_thresholds).tobytes()
         ranges = enumerate(protocol.size_ranges)
         return {(thresholds, *bounds, protocol.cell_cap): at * images for at, bounds in ranges}
+
+    @once
+    def overlap_setting(self) -> tuple[Any, ...]:
+        return self.setting_of(self.matched.params)
+
+    def setting_of(self, params: Any) -> tuple[Any, ...]:
+        """All that overlaps depend on."""
+        iou_type = self.matched.scene.protocol.iou_type
+        return params.iouType, params.maxDets[-1], params.useCats, parameters_of(params, iou_type)
 
     def record_of(
         self, cell: tuple[Any, Any], setting: tuple[Any, ...], ious: Any
@@ -88,7 +137,7 @@ class Evaluation:
             given = ious[cell]
             if type(given) is not np.ndarray or given.tobytes("F") != own.tobytes("F"):
                 return None
-        record = CellRecord()
+        record = CellRecord(UNREAD)
         record.owner, record.place = self.matched, self.places[cell] + offset
         return record
 
@@ -106,79 +155,27 @@ def overlaps_by_cell(
     return cells
 
 
-def group_by_cell(owner: Any, scope: Scope, iou_type: str) -> ByCell:
-    cells: ByCell = defaultdict(list)
-    wanted = set(scope.class_ids)
-    with collector_paused():
-        for annotation in selection.annotations_of(owner, scope):
-            image, category = annotation["image_id"], annotation["category_id"]
-            if type(image) is not int or type(category) is not int:  # a tensor hashes by identity
-                image, category = (
-                    each.item() if hasattr(each, "item") else each for each in (image, category)
-                )
-            if scope.by_class and category not in wanted:
-                continue
-            if owner is scope.detections and _is_broken(annotation, iou_type):
-                annotation["area"] = 0
-            elif iou_type in ("segm", "boundary"):
-                annotation["segmentation"] = owner.annToRLE(annotation)
-            if annotation.get("area") is None:
-                annotation["area"] = _area(annotation, iou_type)
-            cells[image, category].append(annotation)
-    return cells
-
-
-def group_truth(scope: Scope, iou_type: str) -> ByCell:
-    """As group_by_cell, and sets each annotation's 'ignore'."""
-    cells = group_by_cell(scope.truth, scope, iou_type)
-    for annotation in itertools.chain.from_iterable(cells.values()):
-        crowd = annotation.get("iscrowd") or 0
-        annotation["ignore"] = (
-            int(crowd.lower() in ("1", "true")) if isinstance(crowd, str) else crowd
+def cell_overlaps(truth: Sequence[Record], detections: Sequence[Record], protocol: Protocol) -> Any:
+    """The matrix of one cell's dicts; [] if it lacks either side."""
+    if not protocol.steps:
+        name, cap = protocol.similarity or protocol.iou_type, protocol.cell_cap
+        if (
+            matrix := _core.cell_overlaps(truth, detections, cap, name, protocol.parameters)
+        ) is not None:
+            return matrix if matrix.size else []
+    # Geometry that needs completing or judging takes the long way, as a scene.
+    sides = []
+    for name, records in zip(NAMES, (truth, detections), strict=True):
+        table = coco.parse_records(Indexed(name, "annotation", records), protocol.iou_type).table
+        sides.append(
+            Side.of(
+                table, *(np.zeros(len(ids.values), np.int32) for ids in (table.image, table.cls))
+            )
         )
-        if iou_type == "keypoints":
-            labelled = annotation.get("num_keypoints")
-            if labelled is None:
-                labelled = np.count_nonzero(np.ravel(annotation.get("keypoints", ()))[2::3] > 0)
-            annotation["ignore"] = labelled == 0 or annotation["ignore"]
-    return cells
-
-
-def _is_broken(detection: Record, iou_type: str) -> bool:
-    """Whether its pose or polygons hold NaN or infinity."""
-    shape = detection.get("segmentation")
-    if iou_type in ("segm", "boundary") and isinstance(shape, list):
-        return not all(np.isfinite(part).all() for part in shape)
-    return iou_type == "keypoints" and not np.isfinite(detection.get("keypoints", ())).all()
-
-
-def _area(annotation: Record, iou_type: str) -> Any:
-    if iou_type in ("segm", "boundary"):
-        return mask.area(annotation["segmentation"])
-    box = annotation.get("bbox")
-    return float(box[2]) * float(box[3]) if box is not None and len(box) >= 4 else 0
-
-
-def cell_overlaps(
-    truth: Sequence[Record],
-    detections: Sequence[Record],
-    cap: int,
-    iou_type: str,
-    sigmas: Sequence[float],
-) -> Array:
-    matrix, truth_findings, findings = _core.cell_overlaps(truth, detections, cap, iou_type, sigmas)
-    if truth_findings or findings:
-        # _prepare has given the warnings, so only errors matter here.
-        ranked = _core.best_first(detections, cap)
-        for name, found, annotations in (
-            ("the ground truth", truth_findings, truth),
-            ("the results", findings, ranked),
-        ):
-            table = coco.parse_records(
-                selection.Chosen(name, "annotation", annotations), iou_type
-            ).table
-            checks.judge(found, table, GEOMETRIES[iou_type], sigmas, is_truth=annotations is truth)
-    return matrix
+    plain = replace(protocol.without_parts(), only_listed_classes=False, min_score=None)
+    scene = prepare(Scene(plain, sides[0], sides[1], [0], [0]), 1)
+    match(scene, 1)
+    return next((matrix for *_, matrix in _core.scene_overlaps(scene)), [])
 
 
 # A recorder is taken out while in use, so threads never share one.

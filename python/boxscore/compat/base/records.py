@@ -7,16 +7,14 @@ empty until someone looks inside, and accumulate() goes straight to the matches 
 
 import itertools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from boxscore import _core
-from boxscore.compat.base import selection
-from boxscore.compat.base.views import LazyDict
+from boxscore.compat.base.views import UNREAD, LazyDict, once
 from boxscore.engine.matches import Matches, concatenate
 from boxscore.engine.scene import Scene
 from boxscore.engine.tables import Array, Record, positions_of
@@ -30,7 +28,8 @@ class Matched:
     params: Any
     scene: Scene
     matches: Matches
-    annotation_ids: list[Array]
+    annotation_ids: Callable[[], list[list[Any]]]
+    """Of each row of the ground truth, and of the detections."""
 
     def class_ids(self) -> list[Any]:
         return list(self.params.catIds) if self.params.useCats else [-1]
@@ -40,21 +39,19 @@ class Matched:
         images, ranges = len(scene.image_ids), len(scene.protocol.size_ranges)
         records: list[Record | None] = [None] * (len(scene.class_ids) * ranges * images)
         for place in np.add.outer(self.first_places, np.arange(ranges) * images).ravel().tolist():
-            record = records[place] = CellRecord()
+            record = records[place] = CellRecord(UNREAD)
             record.owner, record.place = self, place
         return records
 
-    @cached_property
+    @once
     def full_records(self) -> list[Record | None]:
         """What each entry is filled from."""
-        scene, params = self.scene, self.params
-        tables = scene.truth.table, scene.detections.table
-        truth_ids, detection_ids = map(selection.annotation_ids, self.annotation_ids, tables)
-        cells = list(params.imgIds), self.class_ids(), list(params.areaRng)
+        params, (truth_ids, detection_ids) = self.params, self.annotation_ids()
+        cells = list(params.imgIds), self.class_ids(), list(params.areaRng), params.maxDets[-1]
         with collector_paused():
-            return _core.scene_records(scene, truth_ids, detection_ids, *cells, params.maxDets[-1])
+            return _core.scene_records(self.scene, truth_ids, detection_ids, *cells)
 
-    @cached_property
+    @once
     def first_places(self) -> Array:
         """Where each occupied cell's entry for the first size range is."""
         block = len(self.scene.protocol.size_ranges) * len(self.scene.image_ids)
@@ -69,9 +66,6 @@ class Matched:
         images = len(self.scene.image_ids)
         return np.bincount(self.first_places % images, minlength=images)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Matched, (self.params, self.scene, self.matches, self.annotation_ids)
-
 
 class CellRecord(LazyDict):
     """Filled from its place in an evaluation."""
@@ -80,8 +74,19 @@ class CellRecord(LazyDict):
     owner: Matched | None
     place: int
 
-    def _rest(self, owner: Matched) -> Record:
+    def _items_from(self, owner: Matched) -> Record:
         return owner.full_records[self.place] or {}
+
+
+def stitch(images: Sequence[tuple[Matches, int]]) -> Matches:
+    """Images of many batches, each given by its position in its batch, in this order."""
+    batches = list(dict.fromkeys(batch for batch, _ in images))
+    sizes = [len(batch.image_ids) for batch in batches]
+    starts = dict(zip(batches, itertools.accumulate(sizes, initial=0), strict=False))
+    places = np.full(sum(sizes), -1, np.int32)
+    places[[starts[batch] + at for batch, at in images]] = np.arange(len(images))
+    ids = [batch.image_ids[at] for batch, at in images]
+    return concatenate(batches, thread_count()).with_images(ids, places)
 
 
 def unread_matches(records: Sequence[Any], shape: tuple[int, int, int]) -> Matches | None:

@@ -1,21 +1,38 @@
 """The annotations of two COCO objects that an evaluation covers, as a scene."""
 
+import contextlib
 import operator
-from collections.abc import Collection
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from boxscore.compat.base import sources
-from boxscore.compat.base.views import is_overridden, is_untouched
-from boxscore.compat.pycocotools.coco import COCO, METHODS
+from boxscore.compat.base.sources import Chosen
+from boxscore.compat.base.views import is_overridden
+from boxscore.compat.pycocotools.coco import COCO
 from boxscore.engine import checks
+from boxscore.engine.matches import Matches
+from boxscore.engine.pairing import build_scene
+from boxscore.engine.pairing.classes import classes_by_id
+from boxscore.engine.pairing.images import images_by_id
 from boxscore.engine.rules import FREQUENCIES, Protocol
-from boxscore.engine.scene import Scene, Side
-from boxscore.engine.tables import Array, Ids, Record, Table, absent_from, look_up, positions_of
+from boxscore.engine.scene import Scene, match, prepare
+from boxscore.engine.tables import Dataset, Images, Record, absent_from
 from boxscore.errors import InputError
 from boxscore.formats import coco
+from boxscore.runtime import thread_count
+
+NAMES = "the ground truth", "the results"
+
+
+@dataclass(eq=False, repr=False)
+class Indexed(coco.Records):
+    """Annotations picked from an index, where a position in the list would mean nothing."""
+
+    def locate(self, row: int) -> str:
+        annotation = self.items[row]
+        id_, image = annotation.get("id"), annotation.get("image_id")
+        return f"{self.name}, annotation id {id_!r} of image {image!r}"
 
 
 class Scope(NamedTuple):
@@ -25,28 +42,91 @@ class Scope(NamedTuple):
     class_ids: list[Any]
     by_class: bool
 
+    def match(self, protocol: Protocol) -> tuple[Scene, Matches]:
+        scene = self.prepared(self.select(protocol)[0])
+        return scene, match(scene, thread_count())
 
-@dataclass(eq=False, repr=False)
-class Chosen(coco.Records):
-    """Annotations picked from an index, where a position in the list would mean nothing."""
+    def prepared(self, scene: Scene) -> Scene:
+        scene = prepare(scene, thread_count())
+        return scene if self.by_class else replace(scene, class_ids=[-1])
 
-    def locate(self, row: int) -> str:
-        annotation = self.items[row]
-        id_, image = annotation.get("id"), annotation.get("image_id")
-        return f"{self.name}, annotation id {id_!r} of image {image!r}"
+    def select(self, protocol: Protocol) -> tuple[Scene, list[Chosen]]:
+        """The scene before it is prepared, and the annotations behind each of its tables."""
+        if self.truth is None or self.detections is None:
+            raise InputError("COCOeval needs both cocoGt and cocoDt before it can evaluate.")
+        if not self.by_class:
+            protocol = replace(protocol, class_agnostic=True)
+        listed, known = getattr(self.truth, "cats", {}), sources.known_images(self.truth)
+        ids, sides, chosen = self.image_ids, [], []
+        for owner, name in zip((self.truth, self.detections), NAMES, strict=True):
+            # An evaluation of some images is meant to leave others out.
+            unlisted = (
+                absent_from(known, sources.used_images(owner)) if len(ids) >= len(known) else []
+            )
+            unlisted = absent_from(set(ids), unlisted) if unlisted else []
+            chosen.append(self._choose(owner, name, ids + unlisted, protocol))
+            table = chosen[-1].table
+            checks.require_ids(table)
+            strangers = absent_from(self.class_ids, absent_from(listed, table.cls.values))
+            notices = checks.unlisted_classes(table, strangers, listed, name)
+            sides.append(
+                Dataset(table, notices=notices + checks.unlisted_images(table, unlisted, name))
+            )
+
+        truth, detections = sides
+        truth.images = Images(ids, records=sources.image_records(self.truth, ids))
+        first = next(iter(listed.values()), None)
+        if isinstance(first, dict) and first.get("frequency") in tuple(FREQUENCIES):
+            truth.frequencies = {id_: each.get("frequency") for id_, each in listed.items()}
+        images = images_by_id(truth, detections, ids)._replace(listed_at=range(len(ids)))
+        if any(len(side.table.masks.begin) for side in sides):
+            images = images._replace(sizes=sources.image_sizes(self.truth, ids))
+        classes = classes_by_id(truth, detections, self.class_ids)
+        return build_scene(truth, detections, protocol, images, classes), chosen
+
+    def _choose(self, owner: Any, name: str, images: list[Any], protocol: Protocol) -> Chosen:
+        found = self._from_own_getters(owner)
+        own_masks = has_masks(protocol) and is_overridden(owner, "annToRLE")
+        if found is None and not own_masks and (chosen := owner._choose(images, protocol.iou_type)):
+            return chosen
+        records = _from_indexes(owner, images) if found is None else found
+        shown = (
+            [each | {"segmentation": as_rle(owner, each)} for each in records]
+            if own_masks
+            else records
+        )
+        return Chosen(
+            coco.parse_records(Indexed(name, "annotation", shown), protocol.iou_type).table,
+            lambda rows: [records[row] for row in rows.tolist()],
+            lambda rows: [records[row].get("id") for row in rows.tolist()],
+        )
+
+    def _from_own_getters(self, owner: Any) -> list[Record] | None:
+        """None if they only repeat the usual ones, which go by ids that may be faulty."""
+
+        def ask(get_ids: Callable[..., Any], load: Callable[..., Any]) -> list[Record]:
+            classes = {"catIds": self.class_ids} if self.by_class else {}
+            return list(load(get_ids(imgIds=self.image_ids, **classes)))
+
+        if not isinstance(owner, COCO):
+            return ask(owner.getAnnIds, owner.loadAnns)
+        if not is_overridden(owner, "getAnnIds", "loadAnns"):
+            return None
+        try:
+            usual = ask(COCO.getAnnIds.__get__(owner), COCO.loadAnns.__get__(owner))
+        except KeyError:  # annotations without ids
+            with contextlib.suppress(KeyError):
+                return ask(owner.getAnnIds, owner.loadAnns)
+            return None
+        own = ask(owner.getAnnIds, owner.loadAnns)
+        is_patched = is_overridden(COCO(), "getAnnIds", "loadAnns")
+        same = len(own) == len(usual) and all(map(operator.is_, own, usual))
+        return None if same and not is_patched else own
 
 
-def _has_own_getters(owner: Any) -> bool:
-    return not isinstance(owner, COCO) or is_overridden(owner, METHODS, "getAnnIds", "loadAnns")
-
-
-def annotations_of(owner: Any, scope: Scope) -> list[Record]:
-    """In the scope's images, and perhaps of other classes too."""
-    if _has_own_getters(owner):
-        classes = {"catIds": scope.class_ids} if scope.by_class else {}
-        return list(owner.loadAnns(owner.getAnnIds(imgIds=scope.image_ids, **classes)))
+def _from_indexes(owner: Any, image_ids: list[Any]) -> list[Record]:
     by_image, by_id = owner.imgToAnns, owner.anns
-    found = [each for image in scope.image_ids for each in by_image.get(image, ())]
+    found = [each for image in image_ids for each in by_image.get(image, ())]
     indexed = [by_id.get(each.get("id"), each) for each in found]
     if all(map(operator.is_, found, indexed)):
         return found
@@ -57,98 +137,13 @@ def annotations_of(owner: Any, scope: Scope) -> list[Record]:
     ]
 
 
-def _columns(owner: Any, scope: Scope, iou_type: str, name: str) -> coco.Parsed:
-    own_masks = iou_type in ("segm", "boundary") and is_overridden(owner, METHODS, "annToRLE")
-    lazy = is_untouched(owner, "anns", "imgToAnns") and "annotations" not in vars(owner._source)
-    source = owner._source if lazy and not own_masks and not _has_own_getters(owner) else None
-    parsed = source.parsed(iou_type) if source else None
-    if parsed is None:
-        annotations = annotations_of(owner, scope)
-        if own_masks:
-            annotations = [{**each, "segmentation": owner.annToRLE(each)} for each in annotations]
-        parsed = coco.parse_records(Chosen(name, "annotation", annotations), iou_type)
-    elif isinstance(source, sources.FileSource):
-        table = parsed.table
-        if 4 * len(scope.image_ids) < len(table.image.values):
-            table = table.take(source.rows_of(table, scope.image_ids))
-            parsed = replace(parsed, table=replace(table, image=_without_unused(table.image)))
-    checks.require_ids(parsed.table)
-    return parsed
+def has_masks(protocol: Protocol) -> bool:
+    return protocol.geometry.record_key == "segmentation"
 
 
-def _without_unused(ids: Ids) -> Ids:
-    used = Ids.of_integers(ids.codes)
-    return Ids(used.codes, [ids.values[code] for code in used.values])
-
-
-def annotation_ids(parsed_ids: Array, table: Table) -> Array:
-    """Each row's 'id'; results are numbered from 1."""
-    rows = table.source_row(np.arange(len(table)))
-    return np.asarray(parsed_ids[rows] if len(parsed_ids) else rows + 1)
-
-
-def build_scene(scope: Scope, protocol: Protocol) -> tuple[Scene, list[Array]]:
-    """The scene, and the annotation ids of its two tables as they were read."""
-    if scope.truth is None or scope.detections is None:
-        raise InputError("COCOeval needs both cocoGt and cocoDt before it can evaluate.")
-    image_positions, class_positions = positions_of(scope.image_ids), positions_of(scope.class_ids)
-    listed = getattr(scope.truth, "cats", {})
-    sides, ids, notices = [], [], []
-    for owner, name in ((scope.truth, "the ground truth"), (scope.detections, "the results")):
-        parsed = _columns(owner, scope, protocol.iou_type, name)
-        table = parsed.table
-        strangers = [
-            id_ for id_ in table.cls.values if id_ not in class_positions and id_ not in listed
-        ]
-        notices += checks.unlisted_classes(table, strangers, listed, name)
-        notices += _unlisted_images(owner, table, scope, image_positions, name)
-        side = Side.of(
-            table,
-            look_up(table.image.values, image_positions),
-            look_up(table.cls.values, class_positions),
-        )
-        if not scope.by_class:
-            # Ties then go by the order of params.catIds.
-            side = side.take(np.argsort(side.cls.resolve(), kind="stable")).as_one_class()
-        sides.append(side)
-        ids.append(parsed.ids)
-    first = next(iter(listed.values()), None)
-    if isinstance(first, dict) and first.get("frequency") in tuple(FREQUENCIES):
-        notices.append(checks.lvis_notice(sides[0].table.origin.name, protocol.name))
-
-    scene = Scene(
-        protocol,
-        sides[0],
-        sides[1],
-        scope.image_ids,
-        scope.class_ids if scope.by_class else [-1],
-        notices=tuple(notices),
-    )
-    if any(
-        len(side.table.masks.begin)
-        for side in sides
-        if protocol.iou_type in ("segm", "boundary") or not len(side.table.boxes)
-    ):
-        scene = replace(scene, image_sizes=sources.image_sizes(scope.truth, scope.image_ids))
-    return scene, ids
-
-
-def _unlisted_images(
-    owner: Any, table: Table, scope: Scope, evaluated: Collection[Any], name: str
-) -> list[checks.Notice]:
-    """Only when all images are evaluated; an evaluation of some is meant to leave others out."""
-    truth = scope.truth
-    if not isinstance(truth, COCO) or _has_own_getters(owner):
-        return []
-    index = truth._image_index()
-    known = index.positions if index else truth.imgs
-    if len(evaluated) < len(known):
-        return []
-    if isinstance(table.origin, Chosen):
-        strays = [
-            each for id_, found in owner.imgToAnns.items() if id_ not in known for each in found
-        ]
-        table = coco.parse_records(Chosen(name, "annotation", strays)).table
-        checks.require_ids(table)
-    strangers = absent_from(evaluated, absent_from(known, table.image.values))
-    return checks.unlisted_images(table, strangers, name)
+def as_rle(owner: Any, annotation: Record) -> Any:
+    """A mask that cannot be converted stays as it is, for the core to judge."""
+    try:
+        return owner.annToRLE(annotation)
+    except InputError:
+        return annotation.get("segmentation")

@@ -4,18 +4,27 @@ import copy
 import math
 import operator
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxscore import _core
-from boxscore.engine.tables import NO_NUMBERS, Array, Images, Record, Table, positions_of
+from boxscore.compat.base.views import once
+from boxscore.engine.tables import Array, Ids, Images, Record, Table, positions_of
 from boxscore.formats import coco
-from boxscore.formats.coco import FileRecords, Parsed, Records
+from boxscore.formats.coco import FileRecords, Records
 from boxscore.geometries.outlines import with_outlines
 from boxscore.runtime import collector_paused, thread_count
+
+
+class Chosen(NamedTuple):
+    """Annotations as a table, with the way back from its source rows to their dicts and ids."""
+
+    table: Table
+    records: Callable[[Array], list[Record]]
+    ids: Callable[[Array], list[Any]]
 
 
 class Index(NamedTuple):
@@ -62,9 +71,12 @@ class Source:
     def names(self) -> Sequence[str]:
         raise NotImplementedError
 
-    def parsed(self, iou_type: str) -> Parsed | None:
-        """The annotations as columns."""
+    def table(self, image_ids: list[Any], iou_type: str) -> Table | None:
+        """The annotations of these images, and perhaps of others."""
         raise NotImplementedError
+
+    def ids(self, rows: Array) -> list[Any]:
+        return [self.annotations[row].get("id") for row in rows.tolist()]
 
     def image_index(self) -> ImageIndex | None:
         return None
@@ -72,41 +84,41 @@ class Source:
     def _list(self, name: str) -> Any:
         return self.section(name) if name in self.names() else []
 
-    @cached_property
+    @once
     def images(self) -> Any:
         return self._list("images")
 
-    @cached_property
+    @once
     def categories(self) -> Any:
         return self._list("categories")
 
-    @cached_property
+    @once
     def annotations(self) -> Any:
         with collector_paused():
             return self._list("annotations")
 
-    @cached_property
+    @once
     def imgs(self) -> dict[Any, Record]:
         return by_id(self.images)
 
-    @cached_property
+    @once
     def cats(self) -> dict[Any, Record]:
         return by_id(self.categories)
 
-    @cached_property
+    @once
     def index(self) -> Index:
         with collector_paused():
             return Index.of(self.annotations, "categories" in self.names())
 
-    @cached_property
+    @once
     def anns(self) -> dict[Any, Record]:
         return self.index.anns
 
-    @cached_property
+    @once
     def imgToAnns(self) -> Mapping[Any, list[Record]]:
         return self.index.imgToAnns
 
-    @cached_property
+    @once
     def catToImgs(self) -> Mapping[Any, list[Any]]:
         return self.index.catToImgs
 
@@ -117,7 +129,7 @@ class Source:
             for name in self.names()
         }
 
-    @cached_property
+    @once
     def dataset(self) -> dict[str, Any]:
         # The indexes are of the data set as loaded, whatever is done to it next.
         _ = self.imgs, self.cats, self.index
@@ -139,9 +151,14 @@ class FileSource(Source):
             value = self._sections[name] = value.restore()  # and the columns are let go
         return value
 
-    def parsed(self, iou_type: str) -> Parsed | None:
+    def table(self, image_ids: list[Any], iou_type: str) -> Table | None:
         records = self._sections.get("annotations")
-        return records.parsed() if isinstance(records, FileRecords) else None
+        table = records.parsed().table if isinstance(records, FileRecords) else None
+        if table is None or 4 * len(image_ids) >= len(table.image.values):
+            return table
+        table = table.take(self.rows_of(table, image_ids))
+        used = Ids.of_integers(table.image.codes)
+        return replace(table, image=Ids(used.codes, [table.image.values[at] for at in used.values]))
 
     def image_index(self) -> ImageIndex | None:
         records = self._sections.get("images")
@@ -189,14 +206,17 @@ class ResultSource(Source):
             return list(value or ())
         return copy.deepcopy(value) or ({} if name == "info" else [])
 
-    def parsed(self, iou_type: str) -> Parsed:
+    def ids(self, rows: Array) -> list[Any]:
+        return list((rows + 1).tolist())
+
+    def table(self, image_ids: list[Any], iou_type: str) -> Table:
         results = self._results
         if isinstance(results, FileRecords):
             results = results.parsed().table
         elif isinstance(results, list):
             origin = Records("the results", "record", self._snapshot)
             results = coco.parse_records(origin, iou_type).table
-        return Parsed(coco.as_results(results), NO_NUMBERS, NO_NUMBERS)
+        return coco.as_results(results)
 
     def _completed(self) -> list[Record]:
         results = self._results
@@ -275,6 +295,24 @@ def records_of_array(table: Table) -> list[Record]:
         {"image_id": image, "bbox": list(box), "score": score, "category_id": category}
         for image, box, score, category in zip(images, boxes, scores, classes, strict=True)
     ]
+
+
+def known_images(owner: Any) -> Any:
+    index = owner._image_index() if hasattr(owner, "_image_index") else None
+    return index.positions if index else getattr(owner, "imgs", ())
+
+
+def used_images(owner: Any) -> Any:
+    source = vars(owner).get("_source")
+    if isinstance(source, FileSource) and isinstance(
+        found := source._sections.get("annotations"), FileRecords
+    ):
+        return found.parsed().table.image.values
+    return vars(owner).get("imgToAnns", ())
+
+
+def image_records(owner: Any, image_ids: list[Any]) -> Callable[[], list[Record]]:
+    return lambda: [owner.imgs.get(id_, {}) for id_ in image_ids]
 
 
 def image_sizes(owner: Any, image_ids: Sequence[Any]) -> Array:

@@ -1,8 +1,21 @@
-"""Attributes that are built on first touch. Once handed out they can be edited, so from then on
-they are the truth, and the columns that they were built from are not."""
+"""Values that are built on first use, and ways to tell what a client has read or replaced."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, TypeVar
+
+Value = TypeVar("Value")
+
+
+class once(Generic[Value]):
+    """As functools.cached_property, whose lock a forked child could inherit in a held state."""
+
+    def __init__(self, build: Callable[[Any], Value]) -> None:
+        self.build = build
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Value:
+        # If threads race, all get the value that was stored first.
+        value: Value = vars(instance).setdefault(self.build.__name__, self.build(instance))
+        return value
 
 
 class View:
@@ -14,12 +27,7 @@ class View:
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:
             return self
-        if instance._source is None:
-            raise AttributeError(
-                f"{type(instance).__name__!r} object has no attribute {self.name!r}"
-            )
-        value = instance.__dict__[self.name] = getattr(instance._source, self.name)
-        return value
+        return vars(instance).setdefault(self.name, getattr(instance._source, self.name))
 
 
 def is_view(instance: object, name: str) -> bool:
@@ -36,20 +44,32 @@ def is_untouched(instance: Any, *names: str) -> bool:
     )
 
 
-def is_overridden(instance: object, originals: dict[str, Any], *names: str) -> bool:
+_STOCK: set[Any] = set()
+
+
+def stock(own: Value) -> Value:
+    """Marks a method, or all those of a class, as boxscore's own."""
+    _STOCK.update(filter(callable, vars(own).values()) if isinstance(own, type) else [own])
+    return own
+
+
+def is_overridden(instance: object, *names: str) -> bool:
     """Whether any of these methods was replaced: in a subclass, on the class or on the instance."""
-    return any(
-        getattr(getattr(instance, name), "__func__", None) is not originals[name] for name in names
-    )
+    return any(getattr(getattr(instance, name), "__func__", None) not in _STOCK for name in names)
 
 
-class LazyDict(dict[str, Any]):
-    """A dict that has its owner supply the rest of its items, before any use that needs them."""
+# json's encoder writes {} for a dict that holds nothing, without calling any of its methods.
+_MARK = "not read yet"
+UNREAD = {_MARK: "pass this through dict() first"}
+
+
+class LazyDict(dict[Any, Any]):
+    """Starts as UNREAD, and has its owner supply the items before any use that needs them."""
 
     __slots__ = ("owner",)
     owner: Any
 
-    def _rest(self, owner: Any) -> dict[str, Any]:
+    def _items_from(self, owner: Any) -> Mapping[Any, Any]:
         raise NotImplementedError
 
     def _pending(self) -> Any:
@@ -57,20 +77,17 @@ class LazyDict(dict[str, Any]):
 
     def fill(self) -> "LazyDict":
         if (owner := self._pending()) is not None:
-            dict.update(self, self._rest(owner))
-            self.owner = None
+            items = self._items_from(owner)
+            if self.owner is not None:  # or else another thread was quicker
+                dict.update(self, items)
+                dict.pop(self, _MARK, None)
+                self.owner = None
         return self
 
-    def get(self, key: str, default: Any = None) -> Any:
-        return self[key] if dict.__contains__(self, key) else dict.get(self.fill(), key, default)
-
-    def __missing__(self, key: str) -> Any:
-        if self._pending() is None:
+    def __missing__(self, key: Any) -> Any:
+        if key not in self:
             raise KeyError(key)
-        return self.fill()[key]
-
-    def __bool__(self) -> bool:
-        return self._pending() is not None or len(self) > 0
+        return self[key]
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         return dict, (), None, None, iter(self.items())
@@ -78,13 +95,14 @@ class LazyDict(dict[str, Any]):
 
 def _after_filling(method: Callable[..., Any]) -> Callable[..., Any]:
     def filled(self: LazyDict, *arguments: Any, **keywords: Any) -> Any:
-        arguments = tuple(each.fill() if isinstance(each, LazyDict) else each for each in arguments)
+        if method in (dict.__eq__, dict.__ne__) and isinstance(arguments[0], LazyDict):
+            arguments[0].fill()
         return method(self.fill(), *arguments, **keywords)
 
     return filled
 
 
-_NEED_NO_FILLING = "get __getitem__ __getattribute__ __new__ __init__ __class_getitem__ fromkeys"
+_NEED_NO_FILLING = "__getitem__ __getattribute__ __new__ __init__ __class_getitem__ fromkeys"
 for _name, _method in vars(dict).items():
-    if callable(_method) and _name not in _NEED_NO_FILLING.split():
+    if callable(_method) and _name not in [*_NEED_NO_FILLING.split(), "__sizeof__"]:
         setattr(LazyDict, _name, _after_filling(_method))

@@ -11,7 +11,7 @@ import numpy as np
 
 from boxscore import _core
 from boxscore.compat.base import sources
-from boxscore.compat.base.views import View, is_overridden, is_untouched, is_view
+from boxscore.compat.base.views import View, is_overridden, is_untouched, is_view, stock
 from boxscore.compat.pycocotools import mask as maskUtils
 from boxscore.engine import checks
 from boxscore.engine.tables import Array, Record, Table, absent_from
@@ -38,6 +38,7 @@ def _ids(value: Any) -> Any:
     return value
 
 
+@stock
 class COCO:
     """A data set or a list of results.
 
@@ -54,31 +55,51 @@ class COCO:
     _source: sources.Source | None = None
 
     def __init__(self, annotation_file: PathLike | None = None) -> None:
-        self._start_empty()
-        if annotation_file is None:
-            return
-        print("loading annotations into memory...")
-        start = time.time()
-        content = coco.read_file(annotation_file, thread_count())
-        if not isinstance(content, dict):
-            raise InputError(f"{annotation_file} is a list. Load results with gt.loadRes(file).")
-        print(f"Done (t={time.time() - start:0.2f}s)")
-        self._adopt(sources.FileSource(str(annotation_file), content))
-
-    def _start_empty(self) -> None:
         self.dataset, self.anns, self.cats, self.imgs = {}, {}, {}, {}
         self.imgToAnns, self.catToImgs = defaultdict(list), defaultdict(list)
+        if annotation_file is not None:
+            self._load(annotation_file)
+
+    def _say(self, text: object) -> None:
+        print(text)
+
+    def _new_results(self) -> "COCO":
+        return COCO()
+
+    def _load(self, path: PathLike) -> None:
+        self._say("loading annotations into memory...")
+        start = time.time()
+        content = coco.read_file(path, thread_count())
+        if not isinstance(content, dict):
+            raise InputError(f"{path} is a list. Load results with gt.loadRes(file).")
+        self._say(f"Done (t={time.time() - start:0.2f}s)")
+        self._adopt(sources.FileSource(str(path), content))
+
+    def _choose(self, image_ids: list[Any], iou_type: str) -> sources.Chosen | None:
+        """From the columns, if they still stand."""
+        source = self._source
+        if (
+            not source
+            or not is_untouched(self, "anns", "imgToAnns")
+            or "annotations" in vars(source)
+        ):
+            return None
+        if (table := source.table(image_ids, iou_type)) is None:
+            return None
+        return sources.Chosen(
+            table, lambda rows: [source.annotations[at] for at in rows], source.ids
+        )
 
     def _adopt(self, source: sources.Source) -> None:
-        if is_overridden(self, METHODS, "createIndex") or not all(is_view(self, v) for v in _VIEWS):
+        if is_overridden(self, "createIndex") or not all(is_view(self, v) for v in _VIEWS):
             self.dataset = source.unindexed_dataset()
             self.createIndex()
             return
-        print("creating index...")
+        self._say("creating index...")
         self._source = source
         for name in _VIEWS:
-            del self.__dict__[name]
-        print("index created!")
+            vars(self).pop(name, None)
+        self._say("index created!")
 
     def _section(self, name: str) -> Any:
         """dataset.get(name), without building the annotations to get at it."""
@@ -96,12 +117,12 @@ class COCO:
         return self._source.image_index() if self._source and is_untouched(self, "imgs") else None
 
     def createIndex(self) -> None:
-        print("creating index...")
+        self._say("creating index...")
         dataset = self.dataset
         with collector_paused():
             index = sources.Index.of(dataset.get("annotations", ()), "categories" in dataset)
         imgs, cats = (sources.by_id(dataset.get(name, ())) for name in ("images", "categories"))
-        print("index created!")
+        self._say("index created!")
         self.anns, self.imgToAnns, self.catToImgs = index
         self.imgs, self.cats, self._source = imgs, cats, None
 
@@ -175,19 +196,19 @@ class COCO:
 
     def loadRes(self, resFile: Any) -> "COCO":
         """Results for these images, from a file, a list of dicts or an N x 7 array."""
-        print("Loading and preparing results...")
+        self._say("Loading and preparing results...")
         start = time.time()
         results = _read_results(self, resFile)
         known = _known_images(self)
         _require_known_images(results, known)
-        loaded = COCO()
+        loaded = self._new_results()
         first = _first_record(results)
         if first is not None and "caption" in first:
             loaded.dataset = _caption_dataset(self, results)
-            print(f"DONE (t={time.time() - start:0.2f}s)")
+            self._say(f"DONE (t={time.time() - start:0.2f}s)")
             loaded.createIndex()
         else:
-            print(f"DONE (t={time.time() - start:0.2f}s)")
+            self._say(f"DONE (t={time.time() - start:0.2f}s)")
             loaded._adopt(sources.ResultSource(self, results))
         return loaded
 
@@ -220,7 +241,7 @@ class COCO:
     def loadNumpyAnnotations(self, data: Array) -> list[Record]:
         """Result dicts from rows of image id, x, y, width, height, score and category id."""
         with collector_paused():
-            return sources.records_of_array(_read_array(data))
+            return sources.records_of_array(_read_array(self, data))
 
     def annToRLE(self, ann: Record) -> Any:
         segmentation = ann.get("segmentation")
@@ -237,20 +258,17 @@ class COCO:
         return maskUtils.decode(self.annToRLE(ann))
 
 
-METHODS = dict(vars(COCO))
-"""As defined here, to tell them from whatever replaces them."""
-
 _CROWD_FORMS = {False: (0, "0", None), True: (1, "1")}
 
 Results = coco.FileRecords | Table | list[Record]
 
 
-def _read_array(array: Array) -> Table:
-    print("Converting ndarray to lists...")
-    print(array.shape)
+def _read_array(truth: COCO, array: Array) -> Table:
+    truth._say("Converting ndarray to lists...")
+    truth._say(array.shape)
     table = coco.read_array(array)
     for row in range(0, len(table), 1_000_000):
-        print(f"{row}/{len(table)}")
+        truth._say(f"{row}/{len(table)}")
     return table
 
 
@@ -264,19 +282,19 @@ def _read_results(truth: COCO, source: Any) -> Results:
             )
         return content
     if isinstance(source, np.ndarray) or per_image.is_tensor(source):
-        if is_overridden(truth, METHODS, "loadNumpyAnnotations"):
+        if is_overridden(truth, "loadNumpyAnnotations"):
             return truth.loadNumpyAnnotations(source)
-        return _read_array(per_image.to_numpy(source))
+        return _read_array(truth, per_image.to_numpy(source))
     if not isinstance(source, list | tuple):
         raise InputError(f"results must be a path, a list or an array, not {type(source).__name__}")
     return source if isinstance(source, list) else list(source)
 
 
 def _known_images(truth: COCO) -> Collection[Any]:
-    if is_overridden(truth, METHODS, "getImgIds"):
+    if is_overridden(truth, "getImgIds"):
         return set(truth.getImgIds())
-    index = truth._image_index()
-    return index.positions if index else truth.imgs
+    known: Collection[Any] = sources.known_images(truth)
+    return known
 
 
 def _require_known_images(results: Results, known: Collection[Any]) -> None:

@@ -2,22 +2,23 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from boxscore import _core
+from boxscore import _core, stored
 from boxscore.arguments import choice
-from boxscore.compat.base import accumulation, cells, selection
+from boxscore.compat.base import accumulation, cells
 from boxscore.compat.base.records import Matched
-from boxscore.compat.base.views import View, is_overridden, is_untouched, is_view
+from boxscore.compat.base.selection import Scope, has_masks
+from boxscore.compat.base.views import View, is_overridden, is_untouched, is_view, stock
 from boxscore.compat.pycocotools import mask as maskUtils
 from boxscore.compat.pycocotools.params import Params as Params
 from boxscore.compat.pycocotools.params import (
     as_numpy_scalars,
-    parameters_of,
+    has_sigmas,
     plain_ids,
     snapshot,
     to_protocol,
@@ -25,17 +26,19 @@ from boxscore.compat.pycocotools.params import (
 )
 from boxscore.engine import checks, summary
 from boxscore.engine.matches import Matches
-from boxscore.engine.scene import match, prepare
+from boxscore.engine.rules import Protocol
+from boxscore.engine.scene import match
 from boxscore.engine.tables import Record, in_order
 from boxscore.errors import InputError
 from boxscore.geometries import GEOMETRIES
 from boxscore.result import Result
-from boxscore.runtime import collector_paused, thread_count
+from boxscore.runtime import thread_count
 
 _VIEWS = ("_gts", "_dts", "ious", "evalImgs")
-_MASK_IOU = maskUtils.iou
+_MASK_IOU, _IOU_KEYS = maskUtils.iou, ("bbox", "segmentation")
 
 
+@stock
 class COCOeval:
     """evaluate(), accumulate() and summarize(), with everything that clients reach into.
 
@@ -43,6 +46,7 @@ class COCOeval:
     If a step is overridden, it calls each step for each cell, as pycocotools does.
     """
 
+    __module__ = "boxscore"
     _gts: Any = View()
     _dts: Any = View()
     ious: Any = View()
@@ -51,7 +55,7 @@ class COCOeval:
 
     def __init__(self, cocoGt: Any = None, cocoDt: Any = None, iouType: str = "segm") -> None:
         self.cocoGt, self.cocoDt = cocoGt, cocoDt
-        self.params: Any = Params(iouType=iouType)
+        self.params: Any = self._new_params(iouType)
         self._paramsEval: Any = {}
         self._gts, self._dts, self.evalImgs = (defaultdict(list) for _ in range(3))
         self.ious = {}
@@ -61,40 +65,43 @@ class COCOeval:
             self.params.imgIds = in_order(cocoGt.getImgIds())
             self.params.catIds = in_order(cocoGt.getCatIds())
 
+    def _say(self, text: object) -> None:
+        print(text)
+
+    def _new_params(self, iouType: str) -> Any:
+        return Params(iouType=iouType)
+
+    def _protocol(self, params: Any) -> Protocol:
+        return to_protocol(params)
+
     def evaluate(self) -> None:
         start = time.time()
-        print("Running per image evaluation...")
+        self._say("Running per image evaluation...")
         params = self.params
         if params.useSegm is not None:
             params.iouType = "segm" if params.useSegm == 1 else "bbox"
-            print(f"useSegm (deprecated) is not None. Running {params.iouType} evaluation")
-        print(f"Evaluate annotation type *{params.iouType}*")
+            self._say(f"useSegm (deprecated) is not None. Running {params.iouType} evaluation")
+        self._say(f"Evaluate annotation type *{params.iouType}*")
         image_ids = in_order(dict.fromkeys(plain_ids(params.imgIds)))
         params.imgIds = as_numpy_scalars(image_ids)
         if params.useCats:
             params.catIds = as_numpy_scalars(in_order(set(plain_ids(params.catIds))))
         params.maxDets = sorted(params.maxDets)
 
-        if self._is_customised():
-            self._evaluate_each_cell()
+        protocol = self._protocol(params)
+        overlap = "computeOks" if has_sigmas(protocol) else "computeIoU"
+        if is_overridden(self, overlap, "evaluateImg") or self._needs_dicts():
+            self._evaluate_each_cell(overlap)
         else:
-            self._show(self._match(self._scope(image_ids)), _VIEWS)
+            self._show(self._match(image_ids, protocol), _VIEWS)
         self._paramsEval = snapshot(self.params)
-        print(f"DONE (t={time.time() - start:0.2f}s).")
+        self._say(f"DONE (t={time.time() - start:0.2f}s).")
 
-    def _is_customised(self) -> bool:
-        poses = self.params.iouType == "keypoints"
-        steps = "_prepare", "computeOks" if poses else "computeIoU", "evaluateImg"
+    def _needs_dicts(self) -> bool:
         return (
-            is_overridden(self, _METHODS, *steps)
+            is_overridden(self, "_prepare")
             or not all(is_view(self, name) for name in _VIEWS)
-            or (maskUtils.iou is not _MASK_IOU and not poses)
-        )
-
-    def _scope(self, image_ids: list[Any]) -> selection.Scope:
-        class_ids = list(dict.fromkeys(self._class_ids()))
-        return selection.Scope(
-            self.cocoGt, self.cocoDt, image_ids, class_ids, bool(self.params.useCats)
+            or maskUtils.iou is not _MASK_IOU
         )
 
     def _class_ids(self) -> list[Any]:
@@ -104,13 +111,24 @@ class COCOeval:
             return in_order(self.cocoGt.getCatIds())
         return class_ids
 
-    def _match(self, scope: selection.Scope, tolerated: Any = None) -> cells.Evaluation:
-        threads, protocol = thread_count(), to_protocol(self.params)
+    def _match(
+        self,
+        image_ids: list[Any],
+        protocol: Protocol,
+        tolerated: Callable[[str], bool] | None = None,
+    ) -> cells.Evaluation:
         choice("params.iouType", protocol.iou_type, GEOMETRIES)
-        scene, ids = selection.build_scene(scope, protocol)
-        scene = prepare(scene, threads)
-        matches = match(scene, threads, tolerated)
+        class_ids, by_class = list(dict.fromkeys(self._class_ids())), bool(self.params.useCats)
+        scope = Scope(self.cocoGt, self.cocoDt, image_ids, class_ids, by_class)
+        given, chosen = scope.select(protocol)
+        scene = scope.prepared(given)
+        matches = match(scene, thread_count(), tolerated)
         checks.announce(matches.notices)
+
+        def ids() -> list[list[Any]]:
+            sides = zip(chosen, (scene.truth.table, scene.detections.table), strict=True)
+            return [each.ids(table.source_row(np.arange(len(table)))) for each, table in sides]
+
         return cells.Evaluation(scope, Matched(snapshot(self.params), scene, matches, ids))
 
     def _show(self, evaluation: cells.Evaluation, views: Sequence[str]) -> None:
@@ -120,40 +138,40 @@ class COCOeval:
         for name in views:
             self.__dict__.pop(name, None)
 
-    def _evaluate_each_cell(self) -> None:
+    def _evaluate_each_cell(self, overlap_name: str) -> None:
         self._prepare()
-        params = self.params
+        params, overlap = self.params, getattr(self, overlap_name)
         class_ids = params.catIds if params.useCats else [-1]
-        overlap = self.computeOks if params.iouType == "keypoints" else self.computeIoU
-        with collector_paused():
-            self.ious = {
-                (image, id_): overlap(image, id_) for image in params.imgIds for id_ in class_ids
-            }
-            self.evalImgs = [
-                self.evaluateImg(image, id_, size_range, params.maxDets[-1])
-                for id_ in class_ids
-                for size_range in params.areaRng
-                for image in params.imgIds
-            ]
+        self.ious = {
+            (image, id_): overlap(image, id_) for image in params.imgIds for id_ in class_ids
+        }
+        self.evalImgs = [
+            self.evaluateImg(image, id_, size_range, params.maxDets[-1])
+            for id_ in class_ids
+            for size_range in params.areaRng
+            for image in params.imgIds
+        ]
 
     def _prepare(self) -> None:
         """Fills _gts and _dts with the annotation dicts of each (image id, category id)."""
-        scope = self._scope(list(dict.fromkeys(plain_ids(self.params.imgIds))))
-        iou_type = self.params.iouType
-        unusual: list[str] = []
-
-        def tolerated(fault: str) -> bool:
-            # A subclass may have a use for unusual geometry; computeIoU refuses it if not.
-            unusual.append(fault)
-            return fault != "no_score"
-
-        evaluation = self._match(scope, tolerated) if iou_type in GEOMETRIES else None
-        if evaluation and not unusual and not self._is_customised():
-            self._show(evaluation, ("_gts", "_dts"))
-        else:
-            self._gts = cells.group_truth(scope, iou_type)
-            self._dts = cells.group_by_cell(self.cocoDt, scope, iou_type)
-        self.evalImgs, self.eval = defaultdict(list), {}
+        image_ids = list(dict.fromkeys(plain_ids(self.params.imgIds)))
+        protocol = self._protocol(self.params)
+        try:
+            evaluation = self._match(image_ids, protocol)
+        except InputError as refusal:
+            # A subclass may have a use for unusual boxes or points. If not, computeIoU raises.
+            if protocol.iou_type not in GEOMETRIES:
+                protocol = replace(protocol, iou_type="bbox")
+            unusual = {"bad_box", *(() if has_masks(protocol) else protocol.geometry.errors)}
+            try:
+                evaluation = self._match(image_ids, protocol, unusual.__contains__)
+            except InputError:
+                raise refusal from None
+            evaluation.refusal = str(refusal)
+        self._show(evaluation, ("_gts", "_dts"))
+        if evaluation.refusal or self._needs_dicts():
+            self._gts, self._dts = evaluation.tables
+        self.evalImgs = defaultdict(list)
 
     def _cell(self, image: Any, category: Any) -> tuple[Sequence[Record], Sequence[Record]]:
         if self.params.useCats:
@@ -164,39 +182,34 @@ class COCOeval:
 
     def computeIoU(self, imgId: Any, catId: Any) -> Any:
         """One cell's detections, best first, against its ground truth; [] if it lacks either."""
-        iou_type = self.params.iouType
-        if iou_type not in ("bbox", "segm", "boundary"):
-            raise InputError(f"computeIoU is for bbox, segm and boundary, not {iou_type!r}")
-        return self._overlaps(imgId, catId, iou_type)
-
-    def computeOks(self, imgId: Any, catId: Any) -> Any:
-        """As computeIoU, with object keypoint similarity."""
-        return self._overlaps(imgId, catId, "keypoints")
-
-    def _overlaps(self, image: Any, category: Any, iou_type: str) -> Any:
-        params, source, patched = self.params, self._source, maskUtils.iou is not _MASK_IOU
-        if source is not None and ("_gts" in self.__dict__ or "_dts" in self.__dict__ or patched):
-            source = None
-        matrix = None
-        if source is not None and params.useCats and source.scope.by_class:
-            matrix = source.overlaps.get((image, category))
+        params, source = self.params, self._source
+        stands = source is not None and "_gts" not in vars(self) and "_dts" not in vars(self)
+        if source is not None and stands and source.scope.by_class and params.useCats:
+            matrix = source.overlaps.get((imgId, catId))
             if matrix is None:
                 return []
-        cap, sigmas = params.maxDets[-1], parameters_of(params, iou_type)
-        if source is not None and matrix is not None:
-            used = source.matched.scene.protocol
-            if (iou_type, cap, sigmas) == (used.iou_type, used.cell_cap, used.parameters):
+            if source.setting_of(params) == source.overlap_setting:
                 return matrix.copy("F")
 
-        truth, detections = self._cell(image, category)
-        if not truth or not detections:
+        truth, detections = self._cell(imgId, catId)
+        refusal = source and source.refusal
+        if not (truth and detections) and not (refusal and (truth or detections)):
             return []
-        if sigmas or not patched:
-            return cells.cell_overlaps(truth, detections, cap, iou_type, sigmas)
-        key = "bbox" if iou_type == "bbox" else "segmentation"
-        ranked = [each[key] for each in _core.best_first(detections, cap)]
-        crowds = [int(each.get("iscrowd", 0)) for each in truth]
-        return maskUtils.iou(ranked, [each[key] for each in truth], crowds)
+        if source and not refusal and source.setting_of(params) == source.overlap_setting:
+            protocol = source.matched.scene.protocol
+        else:
+            protocol = self._protocol(params)
+        key = GEOMETRIES[choice("params.iouType", protocol.iou_type, GEOMETRIES)].record_key
+        if maskUtils.iou is not _MASK_IOU and key in _IOU_KEYS and not protocol.parameters:
+            ranked = [each[key] for each in _core.best_first(detections, protocol.cell_cap)]
+            crowds = [int(each.get("iscrowd", 0)) for each in truth]
+            return maskUtils.iou(ranked, [each[key] for each in truth], crowds)
+        try:
+            return cells.cell_overlaps(truth, detections, protocol)
+        except InputError as error:
+            raise InputError(refusal or str(error)) from None
+
+    computeOks = computeIoU
 
     def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: int) -> Record | None:
         """Matches one cell in one size range, by its matrix in `ious`; None if it is empty."""
@@ -226,28 +239,22 @@ class COCOeval:
 
     def accumulate(self, p: Any = None) -> None:
         """Fills `eval` with precision, recall and scores, for `p` or else for `params`."""
-        print("Accumulating evaluation results...")
+        self._say("Accumulating evaluation results...")
         start = time.time()
         params = self.params if p is None else p
-        accumulator = accumulation.accumulator_of(*self._evaluated(), params)
-        curves = accumulator(False)
+        source, evaluated = self._evaluated()
+        done, wanted = self._protocol(evaluated), self._protocol(params)
+        curves = accumulation.curves_of(source, evaluated, done, params, wanted)
         if not params.useCats:
             params.catIds = [-1]
-        accumulated = accumulation.Accumulated(
-            params=params,
-            counts=list(curves.precision.shape),
-            date=time.strftime("%Y-%m-%d %H:%M:%S"),
-            precision=curves.precision,
-            recall=curves.recall,
-        )
-        accumulated.owner, self.eval = accumulator, accumulated
-        print(f"DONE (t={time.time() - start:0.2f}s).")
+        self.eval = accumulation.as_eval(curves, params)
+        self._say(f"DONE (t={time.time() - start:0.2f}s).")
 
     def _summary(self) -> tuple[list[float], list[str]]:
         if not self.eval:
             raise InputError("Please run accumulate() first")
         params = self.eval.get("params")
-        protocol = to_protocol(params if hasattr(params, "areaRngLbl") else self.params)
+        protocol = self._protocol(params if hasattr(params, "areaRngLbl") else self.params)
         precision, recall = (np.asarray(self.eval[key]) for key in ("precision", "recall"))
         averages = summary.Summary.of_arrays(protocol, precision, recall)
         thresholds = protocol.iou_thresholds
@@ -269,7 +276,7 @@ class COCOeval:
         """Prints the summary and puts its numbers in `stats`, with -1 where one is undefined."""
         values, lines = self._summary()
         for line in lines:
-            print(line)
+            self._say(line)
         self.stats = np.array(values)
 
     def __str__(self) -> str:
@@ -283,8 +290,22 @@ class COCOeval:
             scene = replace(self._source.matched.scene, class_names=names)
             return Result.of_scene(scene, self._source.matched.matches, threads)
         return Result(
-            to_protocol(evaluated), accumulation.as_matches(source, evaluated), threads, names
+            self._protocol(evaluated), accumulation.as_matches(source, evaluated), threads, names
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = {name: value for name, value in vars(self).items() if name != "_source"}
+        if (source := self._source) is None:
+            return stored.pack(attributes=[attributes])
+        found = source.matched
+        matched = found.params, found.scene, found.matches, found.annotation_ids()
+        evaluation = tuple(source.scope), matched, source.refusal
+        return stored.pack(attributes=[attributes], evaluation=evaluation)
 
-_METHODS = dict(vars(COCOeval))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        values = stored.unpack(state)
+        vars(self).update(*values["attributes"])
+        if "evaluation" in values:
+            scope, (params, scene, matches, ids), refusal = values["evaluation"]
+            matched = Matched(params, scene, matches, ids.copy)
+            self._source = cells.Evaluation(Scope(*scope), matched, refusal)

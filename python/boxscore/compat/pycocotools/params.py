@@ -4,6 +4,7 @@ import copy
 import operator
 from dataclasses import replace
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,10 @@ from boxscore.protocols import get_protocol
 
 
 class Params:
+    __module__ = "boxscore"
+
     def __init__(self, iouType: str = "segm") -> None:
-        if choice("iouType", iouType, GEOMETRIES) == "keypoints":
+        if has_sigmas(usual_protocol(choice("iouType", iouType, GEOMETRIES))):
             self.setKpParams()
         else:
             self.setDetParams()
@@ -25,10 +28,10 @@ class Params:
         self.useSegm: int | None = None
 
     def setDetParams(self) -> None:
-        self._set_defaults(get_protocol())
+        self._set_defaults(usual_protocol("bbox"))
 
     def setKpParams(self) -> None:
-        defaults = get_protocol("coco", iou_type="keypoints")
+        defaults = usual_protocol("keypoints")
         self._set_defaults(defaults)
         self.kpt_oks_sigmas: Any = np.array(defaults.parameters)
 
@@ -41,6 +44,22 @@ class Params:
         self.areaRng: Any = [list(bounds) for bounds in defaults.size_ranges]
         self.areaRngLbl: Any = list(defaults.size_names)
         self.useCats: Any = 1
+
+
+class SavedParams(Params):
+    """eval["params"]: the same values, but pickled so that they load without boxscore."""
+
+    def __init__(self, params: Any) -> None:
+        self.__dict__ = vars(params)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SimpleNamespace, (), vars(self)
+
+
+def has_sigmas(protocol: Protocol) -> bool:
+    """pycocotools has Params and a computeOks of their own for such a geometry."""
+    geometry = GEOMETRIES.get(protocol.iou_type)
+    return geometry is not None and geometry.parameter_name == "sigmas"
 
 
 def to_protocol(params: Any) -> Protocol:
