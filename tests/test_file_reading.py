@@ -1,5 +1,6 @@
 """Files that change or fail while they are read, and processes that end or run short meanwhile."""
 
+import gzip
 import json
 import os
 import subprocess
@@ -50,11 +51,35 @@ def test_a_read_error_is_not_taken_for_the_end_of_the_file(write):
         _core.read_json(write_only.fileno(), 1)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="has no /dev/stdin")
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("text", [json.dumps(HITS), "\n".join(map(json.dumps, HITS))], ids=len)
+def test_a_pipe(text, pack):
+    code = "from boxscore.formats import coco; print(len(coco.read_file('/dev/stdin', 2)))"
+    count = subprocess.check_output([sys.executable, "-c", code], input=pack(text.encode()))
+    assert int(count) == len(HITS)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (gzip.compress(json.dumps(HITS).encode())[:-5], "broken gzip"),
+        (gzip.compress(json.dumps(HITS).encode())[:-8] + bytes(8), "broken gzip: CRC"),
+        (json.dumps(HITS).encode("utf-16")[:-1], "not utf-16"),
+    ],
+    ids=["cut", "checksum", "half a letter"],
+)
+def test_a_fault_at_the_end_of_a_stream(write, content, cause):
+    with pytest.raises(boxscore.InputError, match=rf"dt\.json: .*{cause}"):
+        boxscore.evaluate(TRUTH, write("dt.json", content))
+
+
 def run(code, path):
     return subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True)
 
 
-def test_exit_while_a_daemon_thread_reads(write):
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_exit_while_a_daemon_thread_reads(write, pack):
     """The slow destructor keeps the interpreter exiting until the thread asks for the GIL."""
     code = """if True:
         import sys, threading, time
@@ -66,7 +91,7 @@ def test_exit_while_a_daemon_thread_reads(write):
             while True: coco.read_file(sys.argv[1], 2)
         threading.Thread(target=loop, daemon=True).start()
         time.sleep(0.05)"""
-    done = run(code, write("dt.json", HITS * 10))
+    done = run(code, write("dt.json", pack(json.dumps(HITS * 10).encode())))
     assert (done.returncode, done.stderr) == (0, "")
 
 

@@ -68,8 +68,8 @@ def record_lists(draw):
 layouts = strategies.sampled_from([{}, {"separators": (",", ":")}, {"indent": 2}, {"indent": "\t"}])
 
 
-def restored(text, block_size, threads=2):
-    content = _core.read_json(text, threads, block_size)
+def restored(text, block_size, threads=2, lines=False):
+    content = _core.read_json(text, threads, block_size, lines)
     if isinstance(content, dict):
         return FileRecords.of(content, "file", "record").restore()
     return {
@@ -87,6 +87,35 @@ def test_hostile_layout(records, layout, block_size, info):
         text = json.dumps(content, **layout)
         # Comparing text tells 1 from 1.0, sees key order, and lets NaN equal itself.
         assert json.dumps(restored(text.encode(), block_size), **layout) == text
+
+
+def in_pieces(text, size):
+    return (text[at : at + size] for at in range(0, len(text), size))
+
+
+@settings(max_examples=60)
+@given(
+    record_lists(),
+    strategies.sampled_from(["\n", "\r\n", "\r", " \n\n\t", ",\n"]),
+    strategies.sampled_from([1, 7, 64, 300, 1 << 16]),
+    strategies.integers(1, 200),
+)
+def test_lines_and_streams_read_as_a_list_does(records, line_break, block_size, piece_size):
+    objects = [each for each in records if isinstance(each, dict)]
+    lines = line_break.join(map(json.dumps, objects)).encode()
+    for source in (lines, in_pieces(b"\n" + lines + b"\n", piece_size)):
+        assert json.dumps(restored(source, block_size, lines=True)) == json.dumps(objects)
+    text = json.dumps({"images": records, "info": "x" * 500, "annotations": records})
+    assert json.dumps(restored(in_pieces(text.encode(), piece_size), block_size)) == text
+
+
+@pytest.mark.parametrize("block_size", [1, 5, 1 << 16])
+@pytest.mark.parametrize(
+    "text", [b'{}\n{"a": 1} {}\n{}', b'{}\n{"a": 1\n{}', b'{}\n{"a"', b"{}\n{}]"]
+)
+def test_a_broken_line_is_named(text, block_size):
+    with pytest.raises(_core.ReadError, match="record 1: broken JSON"):
+        _core.read_json(text, 1, block_size, lines=True)
 
 
 def test_many_threads_on_blocks_of_uneven_cost():
@@ -270,6 +299,9 @@ SAVED_AS = {
     "lines.json": lambda records: "\n".join(map(json.dumps, records)),
     "zipped.json.gz": lambda records: gzip.compress(json.dumps(records).encode()),
     "zipped.jsonl.gz": lambda records: gzip.compress("\n".join(map(json.dumps, records)).encode()),
+    "utf16.jsonl.gz": lambda records: gzip.compress(
+        "\n".join(map(json.dumps, records)).encode("utf-16")
+    ),
     "données.json": lambda records: {"annotations": [each | {"area": 1} for each in records]},
 }
 

@@ -10,10 +10,26 @@
 namespace boxscore {
 namespace {
 
+// From an iterator of bytes. It is for this thread only, which has released the GIL to read it.
+Stream to_stream(py::handle pieces) {
+    return [pieces, piece = std::make_shared<py::object>()](std::string& text) {
+        char* data = nullptr;
+        Py_ssize_t size = 0;
+        ReleasedGil::call_python([&] {
+            *piece = py::reinterpret_steal<py::object>(PyIter_Next(pieces.ptr()));
+            return *piece ? !PyBytes_AsStringAndSize(piece->ptr(), &data, &size)
+                          : !PyErr_Occurred();
+        });
+        if (data) text.append(data, size);
+        return data != nullptr;
+    };
+}
+
 // Bytes are the content itself, and must outlive the Source. An int is a descriptor.
 Source to_source(py::handle source) {
     if (py::isinstance<py::bytes>(source)) return source.cast<std::string_view>();
     if (py::isinstance<py::int_>(source)) return source.cast<int>();
+    if (PyIter_Check(source.ptr())) return to_stream(source);
     return source.cast<std::filesystem::path>();
 }
 
@@ -41,10 +57,10 @@ py::dict to_python(Records&& records) {
     return out;
 }
 
-py::object read_json(const py::object& input, size_t threads, size_t block_size) {
+py::object read_json(const py::object& input, size_t threads, size_t block_size, bool lines) {
     const Source source = to_source(input);
     JsonFile file = without_gil(threads, [&](const Workers& workers) {
-        return read_json_file(source, workers, block_size);
+        return read_json_file(source, lines, workers, block_size);
     });
     if (auto* records = std::get_if<Records>(&file)) return to_python(std::move(*records));
     py::list sections;
@@ -103,7 +119,8 @@ py::array picture_sizes(const py::tuple& inputs, size_t threads) {
 
 void register_files(py::module_& module) {
     py::register_exception<InputError>(module, "ReadError", PyExc_ValueError);
-    module.def("read_json", &read_json, "source"_a, "threads"_a, "block_size"_a = 0);
+    module.def("read_json", &read_json, "source"_a, "threads"_a, "block_size"_a = 0,
+               "lines"_a = false);
     module.def("parse_json_masks", &parse_json_masks, "masks"_a, "threads"_a);
     module.def("read_labels", &read_labels, "sources"_a, "xml"_a, "count"_a, "may_be_difficult"_a,
                "threads"_a);

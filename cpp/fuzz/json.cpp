@@ -1,4 +1,4 @@
-// A file gives the same columns wherever it is cut into blocks.
+// A file gives the same columns wherever it is cut into blocks, and as a stream.
 #include "fuzz/harness.h"
 #include "io/json/file.h"
 #include "io/json/masks.h"
@@ -30,9 +30,9 @@ void describe(const Records& records, std::string& out) {
     }
 }
 
-std::optional<std::string> read(std::string_view text, size_t block_size) {
+std::optional<std::string> read(const Source& source, bool lines, size_t block_size) {
     try {
-        const JsonFile file = read_json_file(text, {}, block_size);
+        const JsonFile file = read_json_file(source, lines, {}, block_size);
         std::string out;
         if (const auto* records = std::get_if<Records>(&file)) {
             describe(*records, out);
@@ -51,8 +51,17 @@ std::optional<std::string> read(std::string_view text, size_t block_size) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const std::string_view text(reinterpret_cast<const char*>(data), size);
-    const auto whole = read(text, 1 << 14), in_pieces = read(text, 1 + size % 97);
-    // A fault inside a value that is only skipped may be noticed by one cut and not by another.
-    require(!whole || !in_pieces || whole == in_pieces, "the block size does not matter");
+    const Stream stream = [rest = text](std::string& out) mutable {
+        const std::string_view piece = rest.substr(0, 50);
+        out += piece;
+        rest.remove_prefix(piece.size());
+        return !piece.empty();
+    };
+    for (const bool lines : {false, true}) {
+        const auto whole = read(text, lines, 1 << 14), in_pieces = read(text, lines, 1 + size % 97);
+        // A fault inside a value that is only skipped may be noticed by one cut and not by another.
+        require(!whole || !in_pieces || whole == in_pieces, "the block size does not matter");
+        require(read(stream, lines, 1 + size % 97) == in_pieces, "a stream reads as a file does");
+    }
     return 0;
 }

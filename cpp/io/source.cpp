@@ -52,6 +52,7 @@ size_t read_some(int file, char* out, size_t count, uint64_t offset) {
 
 Reader::Reader(const Source& source) {
     if (const auto* bytes = std::get_if<std::string_view>(&source)) memory_ = *bytes;
+    if (const auto* stream = std::get_if<Stream>(&source)) stream_ = *stream;
     if (const auto* descriptor = std::get_if<int>(&source)) file_ = *descriptor;
     if (const auto* path = std::get_if<std::filesystem::path>(&source)) {
         owns_file_ = (file_ = open_file(path->c_str())) >= 0;
@@ -68,6 +69,11 @@ size_t Reader::size() const {
 }
 
 void Reader::read(size_t offset, size_t count, Column<char>& bytes) {
+    if (stream_) {
+        offset -= forgotten_;
+        while (kept_.size() < offset + count && stream_(kept_)) continue;
+        memory_ = kept_;
+    }
     const size_t before = bytes.size();
     char* const out = bytes.extend(count + padding);
     size_t done = 0;
@@ -78,6 +84,13 @@ void Reader::read(size_t offset, size_t count, Column<char>& bytes) {
     }
     bytes.resize(before + done);
     add_padding(bytes);
+}
+
+void Reader::forget_before(size_t offset) {
+    // Never moves more bytes than it drops.
+    if (!stream_ || 2 * (offset - forgotten_) < kept_.size()) return;
+    kept_.erase(0, offset - forgotten_);
+    forgotten_ = offset;
 }
 
 void add_padding(Column<char>& bytes) {

@@ -54,6 +54,12 @@ bool JsonCursor::accept(char letter) {
     return found;
 }
 
+bool JsonCursor::accept_line_break() {
+    bool found = false;
+    for (; is_space(static_cast<char>(byte())); ++position) found |= is_line_break(byte());
+    return found;
+}
+
 void JsonCursor::expect(char letter) {
     if (!accept(letter)) fail(std::string("'") + letter + "'");
 }

@@ -8,6 +8,8 @@
 
 namespace boxscore {
 
+inline bool is_line_break(int letter) { return letter == '\n' || letter == '\r'; }
+
 // Follows one string, list or object, through as many pieces of text as it takes.
 class ValueScanner {
   public:
@@ -29,6 +31,8 @@ class JsonCursor {
     int peek();
     // Steps over `letter` if it comes next.
     bool accept(char letter);
+    // Steps over white space, and tells whether it had a line break.
+    bool accept_line_break();
     void expect(char letter);
     // Steps over one value of at most `limit` bytes.
     void skip_value(size_t limit);

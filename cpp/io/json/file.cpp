@@ -16,6 +16,24 @@ struct Cut {
     size_t end = none, next = none;
 };
 
+// What a list holds, and how it is written.
+struct ListKind {
+    const char* noun;
+    Schema schema;
+    bool lines = false;  // JSON Lines: no brackets, and a line break can stand for a comma
+};
+
+// Turns each line break between two records into a comma. No JSON string holds a line break.
+void join_lines(std::span<char> records) {
+    const std::string_view text(records.data(), records.size());
+    for (size_t at = 0; (at = text.find('}', at)) != none;) {
+        const size_t gap = ++at;
+        bool new_line = false;
+        for (; at < text.size() && is_space(text[at]); ++at) new_line |= is_line_break(text[at]);
+        if (new_line && text.substr(at).starts_with('{')) records[gap] = ',';
+    }
+}
+
 struct alignas(64) Block {
     RecordParser parser;
     Column<char> text;
@@ -27,12 +45,10 @@ struct alignas(64) Block {
 class ListReader {
   public:
     // `cursor` is in front of the list's first record.
-    ListReader(Reader& reader, JsonCursor& cursor, Schema schema, std::string name,
-               size_t block_size)
+    ListReader(Reader& reader, JsonCursor& cursor, ListKind kind, size_t block_size)
         : reader_(reader),
           cursor_(cursor),
-          schema_(schema),
-          name_(std::move(name)),
+          kind_(kind),
           block_size_(block_size),
           origin_(cursor.position),
           proven_(origin_) {
@@ -65,32 +81,36 @@ class ListReader {
     Cut guess_cut(std::string_view text, size_t from) const {
         for (size_t next = from; (next = text.find(opening_, next + 1)) != none;) {
             size_t at = next;
+            bool parted = false;
             const auto preceded_by = [&](char letter) {
-                while (at > from && is_space(text[at - 1])) --at;
-                return at > from && text[--at] == letter;
+                for (; at > from && is_space(text[at - 1]); --at)
+                    parted |= is_line_break(text[at - 1]);
+                const bool found = at > from && text[at - 1] == letter;
+                at -= found;
+                return found;
             };
-            if (preceded_by(',') && preceded_by('}')) return {at + 1, next};
+            if ((preceded_by(',') || (kind_.lines && parted)) && preceded_by('}'))
+                return {at + 1, next};
         }
         return {};
     }
 
     void speculate(size_t index, Block& block) const {
-        const size_t offset = start_of(index) - 1;  // text[0] is room for an opening bracket
-        const size_t nominal = 1 + block_size_;
+        const size_t offset = start_of(index), nominal = 1 + block_size_;
         Column<char>& text = block.text;
-        text.clear();
+        text.resize(1);  // room for an opening bracket
         block.parsed = false;
         block.cut = {};
         Cut cut;
         for (const size_t extra : {block_size_ / 32, block_size_}) {
-            reader_.read(offset + text.size(), nominal + extra - text.size(), text);
+            reader_.read(offset + text.size() - 1, nominal + extra - text.size(), text);
             if ((cut = guess_cut(as_text(text), nominal)).next != none) break;
         }
         const size_t begin = index == 0 ? 1 : guess_cut(as_text(text), 1).next;
         if (cut.next == none) return;
-        block.cut = {offset + cut.end, offset + cut.next};
+        block.cut = {offset + cut.end - 1, offset + cut.next - 1};
         if (begin >= cut.end) return;
-        block.begin = offset + begin;
+        block.begin = offset + begin - 1;
         try {
             parse(block, begin, cut.end);
             block.parsed = true;
@@ -100,13 +120,15 @@ class ListReader {
     }
 
     void parse(Block& block, size_t begin, size_t end) const {
+        if (kind_.lines) join_lines({&block.text[begin], end - begin});
         block.text[begin - 1] = '[';
         block.text[end] = ']';
-        block.parser.parse({&block.text[begin - 1], end - begin + 2}, schema_);
+        block.parser.parse({&block.text[begin - 1], end - begin + 2}, kind_.schema);
     }
 
     // False once the list has ended.
     bool prove(size_t index, Block& block, BlockCopy& copy) {
+        reader_.forget_before(std::min(proven_, start_of(index)));
         if (!block.parsed || block.begin != proven_) {
             const size_t goal = block.cut.next != none ? block.cut.next : start_of(index + 1);
             if (proven_ >= goal) return true;
@@ -127,12 +149,8 @@ class ListReader {
         try {
             do {
                 cursor_.skip_value(max_record_size);
-                block.cut = {cursor_.position, none};
-                if (!cursor_.accept(']')) {
-                    cursor_.expect(',');
-                    cursor_.peek();
-                    block.cut.next = cursor_.position;
-                }
+                block.cut.end = cursor_.position;
+                block.cut.next = step_to_next_record() ? cursor_.position : none;
                 ends.push_back(block.cut.end);
             } while (block.cut.next < goal);
         } catch (const InputError& error) {
@@ -143,11 +161,20 @@ class ListReader {
         parse_exactly(ends, block);
     }
 
+    // False at the end of the list.
+    bool step_to_next_record() {
+        const bool new_line = kind_.lines && cursor_.accept_line_break();
+        if (kind_.lines ? cursor_.peek() < 0 : cursor_.accept(']')) return false;
+        if (!cursor_.accept(',') && !new_line) cursor_.fail(kind_.lines ? "a new line" : "','");
+        cursor_.peek();
+        return true;
+    }
+
     void parse_exactly(const std::vector<size_t>& ends, Block& block) const {
         const auto error_in_first = [&](size_t count) -> const char* {
             const size_t length = ends[count - 1] - block.begin;
-            block.text.clear();
-            reader_.read(block.begin - 1, length + 2, block.text);
+            block.text.resize(1);
+            reader_.read(block.begin, length, block.text);
             block.text.pad(length + 2);
             add_padding(block.text);
             try {
@@ -169,13 +196,12 @@ class ListReader {
 
     [[noreturn]] void fail(size_t row_in_block, const std::string& cause) const {
         const size_t row = records_.columns.size() + row_in_block;
-        throw InputError(name_ + " " + std::to_string(row) + ": " + cause);
+        throw InputError(kind_.noun + std::string(" ") + std::to_string(row) + ": " + cause);
     }
 
     Reader& reader_;
     JsonCursor& cursor_;
-    const Schema schema_;
-    const std::string name_;
+    const ListKind kind_;
     const size_t block_size_, origin_;
     size_t proven_;  // where the next record starts; none after the last
     std::string opening_;
@@ -184,23 +210,25 @@ class ListReader {
 
 }  // namespace
 
-JsonFile read_json_file(const Source& source, const Workers& available, size_t block_size) {
+JsonFile read_json_file(const Source& source, bool lines, const Workers& available,
+                        size_t block_size) {
     Reader reader(source);
     JsonCursor cursor(reader);
     // A small file is over before more threads or larger blocks have repaid setting them up.
     const size_t size = reader.size();
-    const Workers workers = block_size ? available : available.for_work(size, 1'500'000);
+    Workers workers = block_size ? available : available.for_work(size, 1'500'000);
+    if (std::holds_alternative<Stream>(source)) workers = {1};
     if (!block_size)
         block_size = std::clamp<size_t>(size / (16 * workers.threads), 33'000, 260'000);
-    const auto read_list = [&](Schema schema, const char* name) {
-        if (cursor.accept(']')) return Records{};
+    const auto read_list = [&](ListKind kind) {
+        if (kind.lines ? cursor.peek() < 0 : cursor.accept(']')) return Records{};
         // Images are a small part of a file, and blocks past their end are parsed for nothing.
-        const size_t most = schema == Schema::images ? 66'000 : block_size;
-        return ListReader(reader, cursor, schema, name, std::min(block_size, most)).read(workers);
+        const size_t most = kind.schema == Schema::images ? 66'000 : block_size;
+        return ListReader(reader, cursor, kind, std::min(block_size, most)).read(workers);
     };
     JsonFile file;
-    if (cursor.accept('[')) {
-        file = read_list(Schema::annotations, "record");
+    if (lines || cursor.accept('[')) {
+        file = read_list({"record", Schema::annotations, lines});
     } else {
         if (!cursor.accept('{')) cursor.fail("'[' or '{'");
         auto& sections = file.emplace<std::vector<Section>>();
@@ -211,9 +239,9 @@ JsonFile read_json_file(const Source& source, const Workers& available, size_t b
             section.key = cursor.take_value(max_record_size);
             cursor.expect(':');
             if (section.key == R"("annotations")" && cursor.accept('[')) {
-                section.value = read_list(Schema::annotations, "annotation");
+                section.value = read_list({"annotation", Schema::annotations});
             } else if (section.key == R"("images")" && cursor.accept('[')) {
-                section.value = read_list(Schema::images, "image");
+                section.value = read_list({"image", Schema::images});
             } else {
                 section.value = cursor.take_value(max_record_size);
             }

@@ -22,8 +22,10 @@ struct Section {
 // A top-level list, as in a result file, or the members of a top-level object.
 using JsonFile = std::variant<Records, std::vector<Section>>;
 
-// Throws InputError, with a message that does not name the file. The result does not depend on
-// `block_size`, which only tests need to give.
-JsonFile read_json_file(const Source& source, const Workers& workers, size_t block_size = 0);
+// With `lines`, the file is JSON Lines, and reads as a list. A stream is read on the calling
+// thread. Throws InputError, with a message that does not name the file. The result does not depend
+// on `block_size`, which only tests need to give.
+JsonFile read_json_file(const Source& source, bool lines, const Workers& workers,
+                        size_t block_size = 0);
 
 }  // namespace boxscore

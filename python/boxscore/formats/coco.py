@@ -1,12 +1,10 @@
 """COCO ground truth and results, as JSON files or as the same in memory."""
 
-import contextlib
 import json
 import os
-import stat
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +23,7 @@ from boxscore.engine.tables import (
     Table,
 )
 from boxscore.errors import InputError
-from boxscore.formats.files import decode
+from boxscore.formats.json_file import read_columns
 from boxscore.runtime import PathLike, collector_paused, thread_count
 
 
@@ -131,12 +129,7 @@ def _hashable(ids: Ids) -> Ids:
 def read_file(path: PathLike, threads: int) -> FileRecords | dict[str, Any]:
     """A result list, or a data set whose "images" and "annotations" are FileRecords."""
     name = os.fsdecode(path)
-    try:
-        with _unchanging(name) as file:
-            content = _core.read_json(_plain_json(file, name), threads)
-    except _core.ReadError as error:
-        joint = ", " if str(error).startswith(("record", "annotation", "image")) else ": "
-        raise InputError(f"{name}{joint}{error}") from None
+    content = read_columns(name, threads)
     if isinstance(content, dict):
         return FileRecords.of(content, name, "record")
     sections = {}
@@ -156,56 +149,6 @@ def _loads(text: bytes, name: str) -> Any:
         near = text[max(0, getattr(error, "pos", 0) - 20) :][:40]
         cause = getattr(error, "msg", error)
         raise InputError(f"{name}: broken JSON near {near!r}: {cause}") from None
-
-
-@contextlib.contextmanager
-def _unchanging(path: str) -> Iterator[BinaryIO]:
-    """The open file. Writing to it meanwhile is an error, since two versions might be blended."""
-    with open(path, "rb") as file:
-        before = os.fstat(file.fileno())
-        try:
-            yield file
-        finally:
-            after = os.fstat(file.fileno())
-            changed = (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns)
-            if changed and stat.S_ISREG(before.st_mode):
-                raise InputError(f"{path} changed while it was read. Let its writer finish first.")
-
-
-def _plain_json(file: BinaryIO, path: str) -> int | bytes:
-    """The file's descriptor if it holds one UTF-8 document, else its content made into one."""
-    head = file.read(1 << 16)
-    zipped = head.startswith(b"\x1f\x8b")
-    plain = not zipped and json.detect_encoding(head) == "utf-8" and not _is_lines(path, head)
-    if plain and file.seekable():
-        return file.fileno()
-    content = head + file.read()
-    if zipped:
-        import gzip
-        import zlib
-
-        try:
-            content = gzip.decompress(content)
-        except (OSError, EOFError, zlib.error) as error:
-            raise InputError(f"{path}: broken gzip: {error}") from None
-    if json.detect_encoding(content) != "utf-8":
-        content = decode(content, path).encode()
-    if _is_lines(path, content[: 1 << 20]):
-        content = b"[%b]" % b",".join(line for line in content.splitlines() if line.strip())
-    return content
-
-
-def _is_lines(path: str, head: bytes) -> bool:
-    """Whether this is JSON Lines: named so, or with a whole result on its first line."""
-    head = head.lstrip()
-    if {"jsonl", "ndjson"} & set(os.path.basename(path).lower().split(".")[1:]):
-        return not head.startswith(b"[")
-    line = head.partition(b"\n")[0].rstrip()
-    try:
-        first = json.loads(line) if line.startswith(b"{") and line.endswith(b"}") else {}
-    except (ValueError, RecursionError):
-        return False
-    return "image_id" in first
 
 
 def as_results(table: Table) -> Table:
