@@ -67,7 +67,7 @@ double overlap(const Gaussian& a, const Gaussian& b, bool, double) {
 template <class Shape>
 class RotatedGeometry final : public Geometry {
   public:
-    explicit RotatedGeometry(const Scene& scene) : Geometry(scene) { measures_boxes_ = true; }
+    explicit RotatedGeometry(const Scene& scene) : Geometry(scene) {}
 
     std::span<Overlap> overlaps(size_t detection, double least) override {
         return collect(detection, least, [&](size_t other) {

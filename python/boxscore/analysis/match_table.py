@@ -10,7 +10,7 @@ from boxscore import _core
 from boxscore.analysis.counts import positives
 from boxscore.analysis.scored import Scored
 from boxscore.engine.scene import match_partners
-from boxscore.engine.tables import Array, to_corners
+from boxscore.engine.tables import Array, Table, to_corners
 from boxscore.errors import InputError, import_extra
 from boxscore.runtime import PathLike, replacing
 
@@ -131,6 +131,13 @@ class DrawnBox(NamedTuple):
     name: Any
     score: float | None
     corners: Array
+    """Corners x 2, in order around it."""
+
+
+def _box_corners(table: Table) -> Array:
+    return to_corners(table.boxes.reshape(-1, 4), table.box_format)[
+        :, [[0, 1], [2, 1], [2, 3], [0, 3]]
+    ]
 
 
 def boxes_of_image(scored: Scored, image_id: Any, score: float, iou: float) -> list[DrawnBox]:
@@ -158,11 +165,11 @@ def boxes_of_image(scored: Scored, image_id: Any, score: float, iou: float) -> l
         ),
         (scene.truth, partners.missed(), np.full(len(scene.truth.table), _MISSED)),
     ):
-        table = scene.completed(side, scene.protocol.geometry.outline, 1).table
+        geometry = scene.protocol.geometry
+        table = scene.completed(side, geometry.outline, 1).table
         rows = shown[table.flags[shown] & _core.HAS_BOX > 0]
-        for row, corners in zip(
-            rows, to_corners(table.boxes.reshape(-1, 4)[rows], table.box_format), strict=True
-        ):
+        polygons = (geometry.polygons or _box_corners)(table.take(rows))
+        for row, corners in zip(rows, polygons, strict=True):
             name = classes[side.cls.lookup[side.cls.codes[row]]]
             its_score = table.scores[row] if side is scene.detections else None
             boxes.append(DrawnBox(_OUTCOMES[outcomes[row]], name, its_score, corners))

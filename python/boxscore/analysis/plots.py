@@ -227,7 +227,7 @@ class Plots:
         """One image's boxes by outcome, over `photo` if given: a path, or height x width x 3."""
         result, iou, ax = self._result, self._iou(iou), _axes(ax, 8, 6)
         from matplotlib.image import imread
-        from matplotlib.patches import Rectangle
+        from matplotlib.patches import Polygon
 
         if photo is not None:
             pixels = (
@@ -244,28 +244,20 @@ class Plots:
         }
         boxes = boxes_of_image(result, image_id, score, iou)
         handles = {}
-        for outcome, name, found_score, (x, y, right, bottom) in boxes:
+        for outcome, name, found_score, corners in boxes:
             colour, line = styles[outcome]
             handles[outcome] = ax.add_patch(
-                Rectangle(
-                    (x, y),
-                    right - x,
-                    bottom - y,
-                    fill=False,
-                    color=colour,
-                    linestyle=line,
-                    linewidth=2,
-                )
+                Polygon(corners, fill=False, color=colour, linestyle=line, linewidth=2)
             )
             if len(boxes) <= 40:
                 label = _text(name) + ("" if found_score is None else f" {found_score:.2f}")
                 backing = {"color": colour, "pad": 1}
-                top = (
-                    bottom if found_score is None else y
-                )  # a missed object is labelled at its foot
+                # A missed object is labelled at its foot, and any other at its top.
+                upwards = -1 if found_score is None else 1
+                x, y = corners[np.lexsort((corners[:, 0], upwards * corners[:, 1]))[0]]
                 ax.text(
                     x,
-                    top,
+                    y,
                     label,
                     color="white",
                     fontsize=7,

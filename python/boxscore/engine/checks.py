@@ -18,7 +18,8 @@ Findings = Mapping[str, tuple[int, int]]
 # The faults of any geometry that stop an evaluation. Each geometry adds its own.
 _ERRORS = {
     "no_score": "the detection needs a numeric 'score', but {score}.",
-    "bad_box": "'bbox' must be a list of length 4, all numbers, but {bbox}.",
+    "bad_box": "'bbox' must be a list of length 4, all numbers, but {bbox}. "
+    "Rotated boxes need iou_type='obb' (--iou-type obb).",
     "non_finite_box": "the box {numbers} is not finite. Fix or remove this annotation.",
     "bad_area": "'area' must be a number, but {area}. Leave it out to have it computed.",
     "bad_marker": "'iscrowd' must be 0 or 1, but {iscrowd}.",

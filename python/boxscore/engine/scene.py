@@ -112,10 +112,9 @@ class Scene:
 def prepare(scene: Scene, threads: int) -> Scene:
     """The scene with the geometry that its protocol needs, and raw model output thinned."""
     protocol = scene.protocol
-    for completion in (
-        protocol.geometry.complete,
-        *[protocol.geometry.outline] * (protocol.nms_iou is not None),
-    ):
+    geometry = protocol.geometry
+    needs_boxes = protocol.nms_iou is not None and geometry.suppressed_by == "bbox"
+    for completion in (geometry.complete, *[geometry.outline] * needs_boxes):
         truth, detections = (
             scene.completed(side, completion, threads) for side in (scene.truth, scene.detections)
         )
