@@ -1,4 +1,4 @@
-// Arrays and nested lists to columns, and what numpy is slow at.
+// Arrays to columns, and what numpy is slow at.
 #include <atomic>
 
 #include "bindings/objects.h"
@@ -6,22 +6,6 @@
 
 namespace boxscore {
 namespace {
-
-// None unless every item of every list is `width` numbers.
-py::object stack_rows(const py::object& lists, size_t width) {
-    Column<double> numbers;
-    size_t rows = 0;
-    for_each_item(lists, [&](const py::object& list) { rows += py::len(list); });
-    numbers.reserve(rows * width);
-    bool good = true;
-    for_each_item(lists, [&](const py::object& list) {
-        for_each_item(list, [&](const py::object& row) {
-            const size_t expected = numbers.size() + width;
-            good = good && append_numbers(row.ptr(), numbers) && numbers.size() == expected;
-        });
-    });
-    return good ? py::object(to_numpy(std::move(numbers))) : py::none();
-}
 
 // The boxes, scores and ids of a matrix with one row a detection, in one pass over it. The ids are
 // None unless all are whole numbers.
@@ -122,7 +106,6 @@ py::array take_objects(const py::tuple& values, const Array<int32_t>& positions)
 }  // namespace
 
 void register_arrays(py::module_& module) {
-    module.def("stack_rows", &stack_rows, "lists"_a, "width"_a);
     module.def("split_rows", &split_rows, "matrix"_a, "box_at"_a, "score_at"_a, "ids_at"_a,
                "threads"_a);
     module.def("take_objects", &take_objects, "values"_a, "positions"_a);

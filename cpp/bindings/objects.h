@@ -29,14 +29,6 @@ bool append_numbers(PyObject* values, Column<double>& numbers, int depth = 0);
 // Packs polygons or a run-length dict; nothing for None.
 void pack_mask(PyObject* segmentation, Column<double>& scratch, Column<char>& packed);
 
-inline void prefetch_keys(PyObject* item) {
-    if (!PyDict_CheckExact(item)) return;
-    const auto* keys =
-        reinterpret_cast<const char*>(reinterpret_cast<PyDictObject*>(item)->ma_keys);
-    prefetch(keys);
-    prefetch(keys + 64);
-}
-
 inline void prefetch_values(PyObject* item) {
     PyObject* value;
     for (Py_ssize_t at = 0; PyDict_Check(item) && PyDict_Next(item, &at, nullptr, &value);) {
@@ -53,7 +45,6 @@ void for_each_item(py::handle sequence, Visit visit) {
         // A long list's dicts are scattered over memory, and fetching them takes most of the time.
         if (at + 16 < PySequence_Fast_GET_SIZE(items.ptr())) {
             prefetch(PySequence_Fast_GET_ITEM(items.ptr(), at + 16));
-            prefetch_keys(PySequence_Fast_GET_ITEM(items.ptr(), at + 8));
         }
         visit(py::reinterpret_borrow<py::object>(PySequence_Fast_GET_ITEM(items.ptr(), at)));
     }

@@ -1,122 +1,181 @@
-// One array or tensor an image, to arrays of boxscore's own.
-#include "bindings/blocks.h"
+// One array, tensor or list of rows per image, to arrays of boxscore's own.
 #include "bindings/objects.h"
 
 namespace boxscore {
 namespace {
 
-// The rows as one array, and each block's count of them. None unless all rows are of one kind and
-// shape; an empty block may be of any.
-py::object stack(std::span<const Block> blocks) {
-    const Block* model = nullptr;
+// The contiguous numbers of an array or a tensor, read in place.
+struct Block {
+    py::object owner;
+    const void* data = nullptr;  // null unless they are plain 32-bit or 64-bit numbers
+    bool real = false, wide = false;
+    std::span<const int64_t> shape = {};
+
+    bool is_readable() const { return !shape.empty() && (data || !shape[0]); }
+
+    size_t size() const {
+        size_t product = 1;
+        for (const int64_t side : shape) product *= side;
+        return product;
+    }
+};
+
+Block of_array(const py::array& array) {
+    static_assert(sizeof(py::ssize_t) == sizeof(int64_t));
+    const py::dtype type = array.dtype();
+    const bool plain = (type.kind() == 'f' || type.kind() == 'i') && type.byteorder() == '=' &&
+                       (type.itemsize() == 4 || type.itemsize() == 8) &&
+                       array.flags() & py::array::c_style && array.flags() & aligned;
+    return {array,
+            plain ? array.data() : nullptr,
+            type.kind() == 'f',
+            type.itemsize() == 8,
+            {reinterpret_cast<const int64_t*>(array.shape()), size_t(array.ndim())}};
+}
+
+// The layout in which the DLPack standard describes a tensor.
+struct PackedTensor {
+    enum : uint8_t { cpu = 1, integer = 0, real = 2 };
+
+    const char* data;
+    int32_t device_type, device_id, ndim;
+    uint8_t kind, bits;
+    uint16_t lanes;
+    const int64_t *shape, *strides;
+    uint64_t byte_offset;
+};
+
+Block of_capsule(const py::object& capsule) {
+    if (!PyCapsule_IsValid(capsule.ptr(), "dltensor")) return {};
+    const auto& tensor =
+        *static_cast<PackedTensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
+    bool plain =
+        tensor.data && tensor.device_type == tensor.cpu &&
+        (tensor.kind == tensor.real || tensor.kind == tensor.integer) &&
+        (tensor.bits == 32 || tensor.bits == 64) &&
+        (reinterpret_cast<uintptr_t>(tensor.data) + tensor.byte_offset) % (tensor.bits / 8) == 0;
+    for (int64_t axis = tensor.ndim - 1, step = 1; tensor.strides && axis >= 0; --axis) {
+        plain &= tensor.shape[axis] < 2 || tensor.strides[axis] == step;
+        step *= tensor.shape[axis];
+    }
+    return {capsule,
+            plain ? tensor.data + tensor.byte_offset : nullptr,
+            tensor.kind == tensor.real,
+            tensor.bits == 64,
+            {tensor.shape, size_t(tensor.ndim)}};
+}
+
+// A list of equally long, flat lists of numbers, which numpy is several times slower to read.
+Block of_rows(const py::handle rows) {
+    Column<double> numbers;
+    py::ssize_t count = 0, width = 0;
+    bool good = true;
+    for_each_item(rows, [&](const py::object& row) {
+        if (!(good = good && PyList_CheckExact(row.ptr()))) return;
+        if (!count++) width = PyList_GET_SIZE(row.ptr());
+        good = PyList_GET_SIZE(row.ptr()) == width && append_numbers(row.ptr(), numbers) &&
+               py::ssize_t(numbers.size()) == count * width;
+    });
+    return good ? of_array(py::array_t<double>({count, width}, numbers.data())) : Block{};
+}
+
+// `torch` is the type of a tensor and its to_dlpack function, or a pair of None.
+Block read_block(py::handle value, const py::tuple& torch) {
+    if (py::isinstance<py::array>(value)) return of_array(py::reinterpret_borrow<py::array>(value));
+    if (PyList_CheckExact(value.ptr())) return of_rows(value);
+    if (py::type::handle_of(value).ptr() != PyTuple_GET_ITEM(torch.ptr(), 0)) return {};
+    PyObject* capsule = PyObject_CallOneArg(PyTuple_GET_ITEM(torch.ptr(), 1), value.ptr());
+    if (capsule) return of_capsule(steal(capsule));
+    forgive();
+    return {};
+}
+
+template <class Wide, class Narrow>
+py::array join_as(std::span<const Block> blocks, std::span<const int64_t> shape) {
+    py::array_t<Wide> joined(shape);
+    Wide* out = joined.mutable_data();
+    for (const Block& block : blocks) {
+        out = block.wide ? std::copy_n(static_cast<const Wide*>(block.data), block.size(), out)
+                         : std::copy_n(static_cast<const Narrow*>(block.data), block.size(), out);
+    }
+    return joined;
+}
+
+py::array join(std::span<const Block> blocks, std::span<const int64_t> shape) {
+    return blocks[0].real ? join_as<double, float>(blocks, shape)
+                          : join_as<int64_t, int32_t>(blocks, shape);
+}
+
+// The values' rows as one array of float64 or int64, and each value's count of them. None unless
+// all rows are of one kind and shape; an empty value may be of any.
+py::object stack_arrays(const py::list& values, const py::tuple& torch) {
+    std::vector<Block> blocks;
     py::list counts;
     int64_t rows = 0;
-    for (const Block& block : blocks) {
-        if (block.is_hopeless()) return py::none();
+    for (const py::handle value : values) {
+        Block block = read_block(value, torch);
+        if (!block.is_readable()) return py::none();
         counts.append(block.shape[0]);
         if (!block.shape[0]) continue;
-        if (!model) model = &block;
-        if (block.real != model->real ||
-            !std::ranges::equal(block.shape.subspan(1), model->shape.subspan(1))) {
+        const Block& model = blocks.empty() ? block : blocks[0];
+        if (block.real != model.real ||
+            !std::ranges::equal(block.shape.subspan(1), model.shape.subspan(1))) {
             return py::none();
         }
         prefetch(block.data);
         rows += block.shape[0];
+        blocks.push_back(std::move(block));
     }
-    if (!model) return py::none();
-    std::vector<int64_t> shape(model->shape.begin(), model->shape.end());
+    if (blocks.empty()) return py::none();
+    std::vector<int64_t> shape(blocks[0].shape.begin(), blocks[0].shape.end());
     shape[0] = rows;
-    return py::make_tuple(join(blocks, model->real, shape), counts);
+    return py::make_tuple(join(blocks, shape), counts);
 }
 
-// stack() of what the dicts hold under `key`; None if any lacks it or is no dict.
-py::object stack_arrays(const py::object& dicts, const py::str& key, py::handle tensor_type,
-                        py::handle to_dlpack) {
-    const BlockReader reader{tensor_type, to_dlpack};
-    std::vector<Block> blocks;
-    for_each_item(dicts, [&](const py::object& dict) {
-        if (!blocks.empty() && blocks.back().is_hopeless()) return;
-        const bool plain = PyDict_CheckExact(dict.ptr());
-        blocks.push_back(reader.read(plain ? PyDict_GetItem(dict.ptr(), key.ptr()) : nullptr));
-    });
-    return stack(blocks);
+// Whether the numbers are finite, and small enough for their products to be.
+bool is_moderate(const py::array& reals) {
+    size_t count = 0;
+    for (const double value : std::span(static_cast<const double*>(reals.data()), reals.size()))
+        count += std::abs(value) < 1e100;
+    return count == size_t(reals.size());
 }
 
-// Null unless the numbers are finite, and small enough for their products to be.
-py::object copy_moderate(const Block& block) {
-    const py::array copy = join({&block, 1}, block.real, block.shape);
-    if (!block.real) return copy;
-    size_t moderate = 0;
-    for (const double value : std::span(static_cast<const double*>(copy.data()), block.size()))
-        moderate += std::abs(value) < 1e100;
-    return moderate == block.size() ? py::object(copy) : py::object();
-}
-
-// Dicts with copies of what these hold under `keys`; their form, as bytes; and their rows in all.
-// None unless they all have one form, the first two keys, integers under the first, and moderate
-// numbers in arrays of one length.
-py::object copy_arrays(const py::object& dicts, const py::tuple& keys, py::handle tensor_type,
-                       py::handle to_dlpack) {
-    const BlockReader reader{tensor_type, to_dlpack};
-    py::list copies;
-    std::vector<int64_t> first_form, form;
-    int64_t total = 0;
-    for (const py::handle dict : dicts) {
-        if (!PyDict_CheckExact(dict.ptr())) return py::none();
-        py::dict copy;
-        int64_t rows = 0;
-        form.clear();
-        for (size_t at = 0; at < keys.size(); ++at) {
-            PyObject* const key = PyTuple_GET_ITEM(keys.ptr(), at);
-            PyObject* const value = PyDict_GetItem(dict.ptr(), key);
-            if (!value && at >= 2) continue;
-            const Block block = reader.read(value);
-            if (!block.data || block.shape.empty() ||
-                (at == 0 ? block.real : block.shape[0] != rows))
-                return py::none();
-            rows = block.shape[0];
-            if (rows && !block.size()) return py::none();  // only some rows may be without a pose
-            form.insert(form.end(), {-1, int64_t(at), block.real, rows > 0});
-            form.insert(form.end(), block.shape.begin() + 1, block.shape.end());
-            const py::object numbers = copy_moderate(block);
-            if (!numbers) return py::none();
-            copy[key] = numbers;
-        }
-        if (copies.empty()) first_form = form;
-        if (form != first_form) return py::none();
-        copies.append(copy);
-        total += rows;
+// A copy of one image's plain values and of its arrays under `keys`, and their form: which arrays
+// there are, and of what kind and width. None unless they are small, of one length and moderate,
+// with integers under the first key.
+py::object copy_image(const py::handle image, const py::tuple& keys, const py::tuple& torch) {
+    if (!PyDict_CheckExact(image.ptr())) return py::none();
+    py::dict copy;
+    for (const auto [key, value] : py::reinterpret_borrow<py::dict>(image)) {
+        if (PyLong_CheckExact(value.ptr()) || PyUnicode_CheckExact(value.ptr())) copy[key] = value;
     }
-    if (copies.empty()) return py::none();
-    const py::bytes bytes(reinterpret_cast<const char*>(form.data()), form.size() * sizeof form[0]);
-    return py::make_tuple(copies, bytes, total);
-}
-
-// Sets a flag in each row unless its value is the given one, which may be NaN.
-void mark(py::array_t<uint16_t, py::array::c_style> flags, uint16_t flag,
-          const Array<double>& values, double unless) {
-    uint16_t* out = flags.mutable_data();
-    for (const double value : span_of(values)) {
-        *out++ |= flag * (std::isnan(unless) ? !std::isnan(value) : value != unless);
+    std::vector<int64_t> form;
+    form.reserve(32);
+    int64_t rows = -1;
+    for (const py::handle key : keys) {
+        PyObject* const value = PyDict_GetItem(image.ptr(), key.ptr());
+        form.push_back(-1);
+        if (!value) continue;
+        const Block block = read_block(value, torch);
+        if (!block.data || block.shape.empty() || block.size() > 20'000) return py::none();
+        if (rows < 0 ? block.real : block.shape[0] != rows) return py::none();
+        rows = block.shape[0];
+        if (rows && !block.size()) return py::none();  // only some rows may be without a pose
+        form.insert(form.end(), {block.real, rows > 0});
+        form.insert(form.end(), block.shape.begin() + 1, block.shape.end());
+        const py::array numbers = join({&block, 1}, block.shape);
+        if (block.real && !is_moderate(numbers)) return py::none();
+        copy[key] = numbers;
     }
-}
-
-// Corners in float32 to a corner and a size, in place, rounded as float32 arithmetic rounds them.
-void to_float32_sizes(py::array_t<double, py::array::c_style> boxes) {
-    double* const end = boxes.mutable_data() + boxes.size();
-    for (double* box = boxes.mutable_data(); box < end; box += 4) {
-        box[2] = float(box[2]) - float(box[0]);
-        box[3] = float(box[3]) - float(box[1]);
-    }
+    return py::make_tuple(
+        copy, py::bytes(reinterpret_cast<const char*>(form.data()), form.size() * sizeof form[0]));
 }
 
 }  // namespace
 
 void register_stacking(py::module_& module) {
-    module.def("stack_arrays", &stack_arrays, "dicts"_a, "key"_a, "tensor_type"_a, "to_dlpack"_a);
-    module.def("copy_arrays", &copy_arrays, "dicts"_a, "keys"_a, "tensor_type"_a, "to_dlpack"_a);
-    module.def("mark", &mark, "flags"_a.noconvert(), "flag"_a, "values"_a, "unless"_a);
-    module.def("to_float32_sizes", &to_float32_sizes, "boxes"_a.noconvert());
+    module.def("stack_arrays", &stack_arrays);
+    module.def("copy_image", &copy_image);
 }
 
 }  // namespace boxscore

@@ -16,10 +16,8 @@ def are_image_dicts(value: object) -> bool:
     return "labels" in first or "boxes" in first or not first.keys() - {"image_id"}
 
 
-def read_batch(
-    truth: Sequence[Any], detections: Sequence[Any], reading: Reading
-) -> tuple[Dataset, Dataset]:
-    """One dict per image on both sides, paired by id if both have ids and else by position."""
+def paired_ids(truth: Sequence[Any], detections: Sequence[Any]) -> tuple[Any, Any]:
+    """Each side's image ids, or None. Dicts pair up by id if both have ids, else by position."""
     truth_ids = per_image.image_ids_of(truth, TRUTH)
     detection_ids = per_image.image_ids_of(detections, DETECTIONS)
     if not (truth_ids and detection_ids) or truth_ids == detection_ids:
@@ -29,6 +27,13 @@ def read_batch(
                 "Give each image a dict on both sides, or each dict an 'image_id'."
             )
         truth_ids = detection_ids = truth_ids or detection_ids
+    return truth_ids, detection_ids
+
+
+def read_batch(
+    truth: Sequence[Any], detections: Sequence[Any], reading: Reading
+) -> tuple[Dataset, Dataset]:
+    truth_ids, detection_ids = paired_ids(truth, detections)
     return (
         _read_dicts(truth, truth_ids, reading, is_truth=True),
         _read_dicts(detections, detection_ids, reading, is_truth=False),

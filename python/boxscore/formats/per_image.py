@@ -1,10 +1,11 @@
 """Data in memory, image by image: a dict of arrays each, or rows of box, score and class."""
 
 import contextlib
-import itertools
+import math
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from boxscore import _core
 from boxscore.engine.tables import (
     MARKERS,
     NO_NUMBERS,
+    NO_ROWS,
     Array,
     Dataset,
     Ids,
@@ -23,9 +25,12 @@ from boxscore.engine.tables import (
 )
 from boxscore.errors import InputError
 from boxscore.formats.coco import split_rows, whole_numbers
-from boxscore.geometries import GEOMETRIES
+from boxscore.geometries import GEOMETRIES, Geometry
 
-_PLAIN_IDS = {int, str, type(None)}
+_PLAIN = {int, str, type(None)}
+ARRAY_KEYS = {"labels", "scores", "area", *MARKERS, *(g.array_key for g in GEOMETRIES.values())}
+# Under other keys a dict may hold anything, even the picture. Only small things are copied.
+_MOST_EXTRA_NUMBERS = 1000
 
 
 @dataclass(eq=False, repr=False)
@@ -34,6 +39,7 @@ class ImageRows(Origin):
 
     image_ids: list[Any]
     counts: list[int]
+    extras: dict[str, Ragged] = field(default_factory=dict)
 
     def image(self, position: int) -> str:
         return f"{self.name}, image {self.image_ids[position]!r}"
@@ -41,6 +47,9 @@ class ImageRows(Origin):
     def locate(self, row: int) -> str:
         position = int(np.searchsorted(np.cumsum(self.counts), row, side="right"))
         return f"{self.image(position)}, row {row - sum(self.counts[:position])}"
+
+    def numbers(self, key: str) -> Ragged:
+        return self.extras.get(key, NO_ROWS)
 
 
 def is_tensor(value: object) -> bool:
@@ -68,48 +77,53 @@ def plain_id(value: Any) -> Any:
     return value if type(value) in (int, str) or not hasattr(value, "item") else value.item()
 
 
-def _join_alike(values: Sequence[Any]) -> tuple[Array, list[int]] | None:
-    """Arrays or tensors of one type in one go, which also makes one copy from a GPU."""
-    try:
-        counts = [value.shape[0] for value in values]
-        if 0 in counts and any(counts):  # an empty one is often of another type or shape
-            values = list(itertools.compress(values, counts))
-        if len({value.dtype for value in values}) != 1:
-            return None
-        if is_tensor(values[0]):
-            return to_numpy(sys.modules["torch"].cat(values)), counts
-        return np.concatenate(values), counts
-    except (AttributeError, IndexError, TypeError, ValueError, RuntimeError):
+def _fetch_together(values: list[Any]) -> tuple[Array, list[int]] | None:
+    """Tensors of one type in one go, which makes one copy from a GPU and not one per image."""
+    if not all(is_tensor(value) and value.ndim for value in values):
         return None
+    filled = [value for value in values if value.shape[0]]
+    if len({(value.dtype, value.device, value.shape[1:]) for value in filled}) != 1:
+        return None
+    return to_numpy(sys.modules["torch"].cat(filled)), [value.shape[0] for value in values]
 
 
-def _join(
-    values: Sequence[Any], key: str, batch: ImageRows, width: int = 0, *, numeric: bool = True
-) -> tuple[Array, list[int]]:
-    """All images' values as one array, N x width or flat, and each image's count."""
-    shape = (width,) if width else ()
-    joined = _join_alike(values)
-    if joined and joined[0].shape[1:] == shape and joined[0].dtype.kind in "biuf":
-        return joined
-    if width and all(type(value) is list for value in values):
-        stacked = _core.stack_rows(values, width)
-        if stacked is not None:
-            return stacked.reshape(-1, width), [len(value) for value in values]
+def _stack(
+    values: list[Any], key: str, batch: ImageRows, as_rows: Callable[[Array], Array]
+) -> tuple[list[Array], list[int]]:
+    """All images' rows, in one array where they are alike, and each image's count of them.
+
+    `as_rows` gives an array its shape, or raises ValueError with the shape that it should have.
+    """
+    if stacked := _core.stack_arrays(values, tensor_reader()) or _fetch_together(values):
+        with contextlib.suppress(ValueError):
+            if len(rows := as_rows(stacked[0])) == len(stacked[0]):
+                return [rows], stacked[1]
     arrays = []
     for position, value in enumerate(values):
         try:
-            array = to_numpy(value)
-            array = array.astype(float) if numeric else array
+            arrays.append(as_rows(to_numpy(value)).copy())  # the caller may reuse its arrays
         except (TypeError, ValueError) as error:
-            raise InputError(f"{batch.image(position)}: '{key}' is no array: {error}") from None
-        if array.size and array.shape[-1:] != shape if width else array.squeeze().ndim > 1:
-            expected = f"N x {width}, a length of {width} each" if width else "one value each"
-            raise InputError(
-                f"{batch.image(position)}: '{key}' must be {expected}, not of shape {array.shape}."
-            )
-        arrays.append(array.reshape(-1, *shape))
-    filled = [array for array in arrays if len(array)] or [np.empty((0, *shape))]
-    return np.concatenate(filled), [len(array) for array in arrays]
+            raise InputError(f"{batch.image(position)}: '{key}' cannot be read: {error}") from None
+    filled = [array for array in arrays if len(array)]
+    return filled or [as_rows(NO_NUMBERS)], [len(array) for array in arrays]
+
+
+def _joined(arrays: list[Array]) -> Array:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _one_each(array: Array) -> Array:
+    if array.ndim > 1 and array.size and array.squeeze().ndim > 1:
+        raise ValueError(f"it must be one value each, not of shape {array.shape}.")
+    return array.ravel()
+
+
+def _rows_of(width: int, array: Array) -> Array:
+    if array.size and array.shape[-1:] != (width,):
+        raise ValueError(
+            f"it must be N x {width}, a length of {width} each, not of shape {array.shape}."
+        )
+    return array.astype(float, copy=False).reshape(-1, width)
 
 
 def _labels(column: Array, batch: ImageRows, key: str) -> Ids:
@@ -131,13 +145,14 @@ def read_rows(rows: Mapping[Any, Any], name: str, box_format: str, *, is_truth: 
     if isinstance(first, list | tuple) and len(first) == 6 and isinstance(first[5], str):
         names = np.array([row[-1] for value in values for row in value], object)
         values = [[[*row[:-1], 0] for row in value] for value in values]
-    numbers, counts = _join(values, "[x1, y1, x2, y2, score, class]", ImageRows(name, ids, []), 6)
-    batch = ImageRows(name, ids, counts)
+    batch, layout = ImageRows(name, ids, []), "[x1, y1, x2, y2, score, class]"
+    arrays, batch.counts = _stack(values, layout, batch, partial(_rows_of, 6))
+    numbers = _joined(arrays)
     boxes, scores, (labels,) = split_rows(numbers, 0, 4, {"the class": 5}, batch)
     table = Table(
         batch,
         np.full(len(numbers), _core.HAS_BOX | _core.HAS_SCORE, np.uint16),
-        Ids.of_runs(ids, counts),
+        Ids.of_runs(ids, batch.counts),
         labels if names is None else _labels(names, batch, "the class"),
         boxes,
         NO_NUMBERS if is_truth else scores,
@@ -155,7 +170,7 @@ def image_ids_of(items: Sequence[Any], name: str) -> list[Any] | None:
         raise InputError(
             f"{name}, image {at}: expected a dict, not {type(items[at]).__name__}"
         ) from None
-    for at, id_ in enumerate(ids) if not _PLAIN_IDS.issuperset(map(type, ids)) else ():
+    for at, id_ in enumerate(ids) if not _PLAIN.issuperset(map(type, ids)) else ():
         with contextlib.suppress(ValueError, RuntimeError):
             ids[at] = plain_id(id_)
         if not isinstance(ids[at], int | float | str | None):
@@ -167,36 +182,23 @@ def image_ids_of(items: Sequence[Any], name: str) -> list[Any] | None:
     return None
 
 
-class _DictReader:
+class ImageDicts:
+    """Reads the columns of one dict per image. Each has a row for each of the 'labels'."""
+
     def __init__(self, items: Sequence[Mapping[str, Any]], name: str, ids: list[Any]) -> None:
-        self.items, self.tensor_reader = items, tensor_reader()
+        self.items = items
         self.keys: set[str] = set().union(*[item.keys() for item in items])
-        self.batch = ImageRows(name, ids, [])
-        self.labels, counts = self.joined("labels", numeric=False)
-        self.batch = ImageRows(name, ids, counts)
-
-    def stacked(self, key: str) -> tuple[Array, list[int]] | None:
-        """The quick way, for plain numbers that are all in the processor's own memory."""
-        return _core.stack_arrays(self.items, key, *self.tensor_reader)
-
-    def joined(
-        self, key: str, width: int = 0, default: float | None = None, *, numeric: bool = True
-    ) -> tuple[Array, list[int]]:
-        stacked = self.stacked(key)
-        if stacked and stacked[0].shape[1:] == ((width,) if width else ()):
-            return stacked
-        return _join(self.values(key, default), key, self.batch, width, numeric=numeric)
+        self.batch = batch = ImageRows(name, ids, [])
+        labels, batch.counts = _stack(self.values("labels"), "labels", batch, _one_each)
+        self.labels = _joined(labels)
 
     def values(self, key: str, default: float | None = None) -> list[Any]:
         values = [item.get(key) for item in self.items]
-        for position, value in enumerate(values):
-            if value is None:
-                count = (
-                    self.batch.counts[position] if self.batch.counts else len(self.items[position])
-                )
-                if count and default is None:
-                    raise InputError(f"{self.batch.image(position)}: the dict has no '{key}'.")
-                values[position] = np.full(count, default or 0)
+        for position in [at for at, value in enumerate(values) if value is None]:
+            count = self.batch.counts[position] if self.batch.counts else len(self.items[position])
+            if count and default is None:
+                raise InputError(f"{self.batch.image(position)}: the dict has no '{key}'.")
+            values[position] = np.full(count, default or 0)
         return values
 
     def check_counts(self, key: str, counts: list[int]) -> None:
@@ -207,58 +209,77 @@ class _DictReader:
                 f"but 'labels' of {self.batch.counts[at]}."
             )
 
-    def column(self, key: str, width: int = 0, default: float | None = None) -> Array:
-        column, counts = self.joined(key, width, default)
+    def rows(
+        self, key: str, as_rows: Callable[[Array], Array], default: float | None = None
+    ) -> list[Array]:
+        arrays, counts = _stack(self.values(key, default), key, self.batch, as_rows)
         self.check_counts(key, counts)
-        return column.astype(float, copy=False)
+        return arrays
 
-    def masks(self) -> Ragged:
+    def numbers(self, key: str, default: float | None = None) -> Array:
+        return _joined(
+            self.rows(key, lambda each: _one_each(each).astype(float, copy=False), default)
+        )
+
+    def boxes(self) -> Array:
+        return _joined(self.rows("boxes", partial(_rows_of, 4)))
+
+    def coordinates(self, geometry: Geometry) -> Ragged:
+        arrays = self.rows(geometry.array_key, lambda each: _flat_rows(geometry.fill_out(each)))
+        if len(arrays) == 1:
+            return Ragged.of_matrix(arrays[0])
+        lengths = np.repeat([each.shape[1] for each in arrays], [len(each) for each in arrays])
+        return Ragged.from_lengths(np.concatenate(arrays, axis=None), lengths)
+
+    def each_images_masks(self) -> Iterator[Any]:
+        """N x height x width bytes, or a list of segmentations. One at a time, as it may copy."""
         counts = []
-
-        def packable(position: int, masks: Any) -> Any:
-            if isinstance(masks, list | tuple) and not (masks and _is_dense(masks[0])):
-                counts.append(len(masks))
-                return masks
+        for position, masks in enumerate(self.values("masks")):
+            is_encoded = isinstance(masks, list | tuple) and not (masks and _is_dense(masks[0]))
             try:
-                dense = _planes(masks)
+                packable = masks if is_encoded else _planes(masks)
             except (TypeError, ValueError) as error:
                 raise InputError(
                     f"{self.batch.image(position)}: 'masks' must be N x height x width, all of "
                     f"one size, or a list of RLE dicts: {error}"
                 ) from None
-            counts.append(len(dense))
-            return dense
-
-        # One image's dense masks at a time, since converting them may copy.
-        shapes = _core.pack_masks(packable(*each) for each in enumerate(self.values("masks")))
+            counts.append(len(packable))
+            yield packable
         self.check_counts("masks", counts)
-        return Ragged.from_offsets(*shapes)
 
-    def poses(self) -> Ragged:
-        if joined := self.stacked("keypoints") or _join_alike(self.values("keypoints")):
-            self.check_counts("keypoints", joined[1])
-            poses = self.pose_rows(0, joined[0])
-            return Ragged.of_matrix(poses)
-        parts = [self.pose_rows(*each) for each in enumerate(self.values("keypoints"))]
-        self.check_counts("keypoints", [len(part) for part in parts])
-        lengths = np.repeat([part.shape[1] for part in parts], self.batch.counts)
-        return Ragged.from_lengths(np.concatenate([NO_NUMBERS, *parts], axis=None), lengths)
+    def copy_extras(self) -> dict[str, list[Any]]:
+        """Copies what other keys say of each row into `batch`, and returns what they say of each
+        image. The dicts are not kept, so that a Result holds none of the caller's tensors."""
+        fields = {}
+        for key in self.keys - ARRAY_KEYS - {"image_id"}:
+            values = fields[key] = [item.get(key) for item in self.items]
+            if _PLAIN.issuperset(map(type, values)):
+                continue
+            fields[key] = [_image_field(key, value) for value in values]
+            if all(map(_could_be_rows, values, self.batch.counts)):
+                with contextlib.suppress(InputError):  # a step that needs it will say so
+                    rows = self.rows(key, _flat_rows, np.nan)
+                    if len({each.shape[1] for each in rows}) == 1:
+                        self.batch.extras[key] = Ragged.of_matrix(_joined(rows))
+        return fields
 
-    def pose_rows(self, position: int, value: Any) -> Array:
-        try:
-            poses = to_numpy(value).astype(float, copy=False)
-            if poses.ndim == 3 and poses.shape[2] == 2:  # no visibility, so all are labelled
-                poses = np.concatenate([poses, np.ones((*poses.shape[:2], 1))], axis=2)
-            return poses.reshape(len(poses), -1 if poses.size else 0)
-        except (TypeError, ValueError) as error:
-            where = self.batch.image(position)
-            raise InputError(f"{where}: 'keypoints' must be N x points x 3: {error}") from None
 
-    def image_sizes(self) -> Array:
-        if "height" not in self.keys:
-            return NO_NUMBERS
-        sides = [(plain_id(item.get("height")), plain_id(item.get("width"))) for item in self.items]
-        return np.array(sides, float)
+def _flat_rows(array: Array) -> Array:
+    return array.astype(float, copy=False).reshape(len(array), -1 if array.size else 0)
+
+
+def _could_be_rows(value: Any, count: int) -> bool:
+    shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
+    return not count or (shape[:1] == (count,) and math.prod(shape[1:]) <= _MOST_EXTRA_NUMBERS)
+
+
+def _image_field(key: str, value: Any) -> Any:
+    """A number, a text, or one of LVIS's lists of classes; None for anything else."""
+    if str(key).endswith("_ids") and hasattr(value, "__iter__"):
+        return value.tolist() if hasattr(value, "tolist") else list(map(plain_id, value))
+    if hasattr(value, "item") and math.prod(getattr(value, "shape", ())) == 1:
+        value = value.item()
+    return value if isinstance(value, str | int | float) else None
 
 
 def _is_dense(mask: Any) -> bool:
@@ -291,33 +312,29 @@ def read_dicts(
     *,
     is_truth: bool,
 ) -> Dataset:
-    """One dict an image. Without `ids`, their positions stand in."""
+    """One dict per image. Without `ids`, their positions stand in."""
     image_ids = list(range(len(items))) if ids is None else ids
-    reader = _DictReader(items, name, image_ids)
-    batch, keys = reader.batch, reader.keys
-    wanted = GEOMETRIES[iou_type].array_key
-    if wanted == "boxes":  # which can also be had from any other geometry
-        wanted = next(
-            (each.array_key for each in GEOMETRIES.values() if each.array_key in keys), wanted
-        )
+    reader = ImageDicts(items, name, image_ids)
+    batch, keys, geometry = reader.batch, reader.keys, GEOMETRIES[iou_type]
+    if geometry.column == "boxes":  # which can also be had from any other geometry
+        geometry = next((each for each in GEOMETRIES.values() if each.array_key in keys), geometry)
     columns: dict[str, Any] = {}
     common = 0 if is_truth else _core.HAS_SCORE
-    if wanted == "boxes" or "boxes" in keys:
-        columns["boxes"] = reader.column("boxes", 4)
+    if geometry.column == "boxes" or ("boxes" in keys and geometry.array_key != "boxes"):
+        columns["boxes"] = reader.boxes()
         common |= _core.HAS_BOX
-    if wanted == "masks":
-        columns["masks"] = reader.masks()
-    if wanted == "keypoints":
-        columns["coordinates"] = reader.poses()
+    if geometry.column == "masks":
+        columns["masks"] = Ragged.from_offsets(*_core.pack_masks(reader.each_images_masks()))
+    if geometry.column == "coordinates":
+        columns["coordinates"] = reader.coordinates(geometry)
     if not is_truth:
-        columns["scores"] = reader.column("scores")
-    flags = np.empty(len(reader.labels), np.uint16)
-    flags.fill(common)
+        columns["scores"] = reader.numbers("scores")
+    flags = np.full(len(reader.labels), common, np.uint16)
     if "area" in keys:
-        columns["areas"] = reader.column("area", default=np.nan)
-        _core.mark(flags, _core.HAS_AREA, columns["areas"], np.nan)
+        areas = columns["areas"] = reader.numbers("area", np.nan)
+        flags[~np.isnan(areas)] |= _core.HAS_AREA
     for key in keys & MARKERS.keys() if is_truth else ():
-        _core.mark(flags, MARKERS[key], reader.column(key, default=0), 0)
+        flags[reader.numbers(key, 0) != 0] |= MARKERS[key]
 
     table = Table(
         batch,
@@ -328,6 +345,17 @@ def read_dicts(
         box_gives_area=not is_truth,
         **columns,
     )
-    sizes = NO_NUMBERS if wanted == "keypoints" else reader.image_sizes()
-    images = Images(image_ids, sizes, lambda: items, ids_are_positions=ids is None)
+    fields = reader.copy_extras()
+    sizes = NO_NUMBERS
+    if fields.keys() >= {"height", "width"}:
+        with contextlib.suppress(ValueError):  # whatever needs them will say that they are missing
+            sizes = np.array([fields["height"], fields["width"]], float).T
+    images = Images(image_ids, sizes, partial(_records, fields), ids_are_positions=ids is None)
     return Dataset(table, images, ordered=False)
+
+
+def _records(fields: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    return [
+        {key: value for key, value in zip(fields, values, strict=True) if value is not None}
+        for values in zip(*fields.values(), strict=True)
+    ]

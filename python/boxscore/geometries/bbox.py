@@ -3,4 +3,6 @@
 from boxscore.geometries.geometry import Geometry
 from boxscore.geometries.outlines import with_outlines
 
-BBOX = Geometry("bbox", record_key="bbox", array_key="boxes", complete=with_outlines)
+BBOX = Geometry(
+    "bbox", record_key="bbox", array_key="boxes", complete=with_outlines, column="boxes"
+)

@@ -21,6 +21,10 @@ class Geometry:
     """Its key in a dict of one image's arrays."""
     complete: Completion
     """Readies the column that the core measures."""
+    column: str = "coordinates"
+    """Its column in a Table: "boxes", "masks" or "coordinates"."""
+    fill_out: Callable[[Array], Array] = lambda array: array
+    """Adds to an array of coordinates what may be left out of it."""
     outline: Completion = with_outlines
     """Gives each row the upright box around it, for suppression and for drawing."""
     polygons: Callable[[Table], Array] | None = None

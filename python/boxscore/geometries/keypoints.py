@@ -20,6 +20,13 @@ def shows_no_point(poses: Ragged) -> Array:
     return np.asarray(~(poses.to_matrix(lengths[0])[:, 2::3] > 0).any(axis=1))
 
 
+def _with_visibilities(poses: Array) -> Array:
+    """Points given as x and y alone are all labelled."""
+    if poses.shape[2:] != (2,):
+        return poses
+    return np.concatenate([poses, np.ones((*poses.shape[:2], 1))], axis=2)
+
+
 def _complete(table: Table, sizes_of: SizesOf, threads: int) -> Table:
     """A result without a box takes its area from its mask, if it has one."""
     is_result_with_masks = len(table.scores) and len(table.masks.begin)
@@ -31,6 +38,7 @@ KEYPOINTS = Geometry(
     record_key="keypoints",
     array_key="keypoints",
     complete=_complete,
+    fill_out=_with_visibilities,
     parameter_name="sigmas",
     parameters=PERSON_SIGMAS,
     errors={

@@ -13,6 +13,7 @@ SEGM = Geometry(
     record_key="segmentation",
     array_key="masks",
     complete=lambda table, _, threads: with_parsed_masks(table, threads),
+    column="masks",
     errors={
         "no_mask": "masks were asked for, but this 'segmentation' is missing or empty. "
         "Give it a mask, or evaluate boxes with iou_type='bbox'.",

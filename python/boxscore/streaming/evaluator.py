@@ -1,36 +1,49 @@
 """Evaluation batch by batch, for training loops."""
 
+import os
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from boxscore import _core, stored
 from boxscore.arguments import choice
 from boxscore.engine import checks
-from boxscore.engine.matches import Matches, concatenate
 from boxscore.engine.pairing import pair
-from boxscore.engine.rules import FREQUENCIES, Protocol
-from boxscore.engine.scene import Scene, match, prepare
-from boxscore.engine.tables import BOX_FORMATS, Dataset, in_order, look_up, positions_of
+from boxscore.engine.rules import FREQUENCIES, NO_CAP, Protocol
+from boxscore.engine.scene import prepare
+from boxscore.engine.tables import BOX_FORMATS, MARKERS
 from boxscore.errors import InputError
-from boxscore.formats import ClassNames, Reading, read_batch
+from boxscore.formats import ClassNames, Reading
+from boxscore.formats.memory import paired_ids, read_batch
+from boxscore.formats.per_image import tensor_reader
 from boxscore.formats.yolo import read_names
 from boxscore.protocols import get_protocol
 from boxscore.result import Result
 from boxscore.runtime import thread_count
-from boxscore.streaming import state
-from boxscore.streaming.backlog import Backlog, Batch
-from boxscore.streaming.state import Packet, Settings, Tally
+from boxscore.streaming.state import Tally
 
-# A loose batch costs a few kilobytes beyond its detections, so every so often they are joined.
-_MOST_LOOSE_BATCHES = 64
+_SMALL_BATCH, _MOST_HELD_BATCHES = 8, 64
+
+# One lock for all evaluators, so that none has to be pickled and a merge cannot deadlock.
+_LOCK = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
+    )
+
+Batch = tuple[Sequence[Any], Sequence[Any]]
+"""The detections and the ground truth."""
 
 
 class Evaluator:
     """Matches batches as they come, and then keeps none of their geometry.
 
     The keywords are those of `evaluate`. `class_frequencies` maps each class to "r", "c" or "f",
-    for LVIS's APr, APc and APf.
+    for LVIS's APr, APc and APf. Threads may share an evaluator.
     """
+
+    __module__ = "boxscore"
 
     def __init__(
         self,
@@ -59,143 +72,133 @@ class Evaluator:
             min_score=min_score,
             nms_iou=nms_iou,
         )
+        if rules.class_cap < NO_CAP and (rules.parts or rules.class_agnostic):
+            raise InputError("with parts or class_agnostic, a class_cap needs boxscore.evaluate.")
         box_format = choice("box_format", box_format or "xyxy", BOX_FORMATS)
         frequencies = read_names(class_frequencies or {})
-        self._settings = Settings(
-            rules,
-            box_format,
-            choice("truth_box_format", truth_box_format or box_format, BOX_FORMATS),
-            {} if class_names is None else read_names(class_names),
-            {id_: choice("a frequency", each, FREQUENCIES) for id_, each in frequencies.items()},
-        )
+        self._protocol = rules
+        self._options: dict[str, Any] = {
+            "box_format": box_format,
+            "truth_box_format": choice(
+                "truth_box_format", truth_box_format or box_format, BOX_FORMATS
+            ),
+            "class_names": {} if class_names is None else read_names(class_names),
+            "class_frequencies": {
+                id_: choice("a frequency", each, FREQUENCIES) for id_, each in frequencies.items()
+            },
+        }
         self._threads = None if threads is None else thread_count(threads)
         self.reset()
 
     def reset(self) -> None:
-        self._tally, self._backlog = Tally(), Backlog(self._settings.protocol)
+        protocol, options = self._protocol, self._options
         self._reading = Reading(
-            self._settings.protocol.iou_type,
+            protocol.iou_type,
             thread_count(self._threads),
-            self._settings.box_format,
-            self._settings.truth_box_format,
+            options["box_format"],
+            options["truth_box_format"],
         )
+        # Masks, LVIS's lists and what steps read can be broken in ways that only matching shows.
+        # And rows that were dropped for their scores have proven nothing about their length.
+        column, key = protocol.geometry.column, protocol.geometry.array_key
+        self._may_hold = not (
+            protocol.steps or protocol.parts or protocol.only_listed_classes
+        ) and (column == "boxes" or (column == "coordinates" and protocol.min_score is None))
+        self._held_keys = "labels", *{key, "boxes", "scores", "area", *MARKERS}
+        with _LOCK:
+            self._tally, self._proven_form = Tally(), None
+            self._held: list[Batch] = []
 
     def update(self, detections: Sequence[Any], truth: Sequence[Any]) -> None:
-        """Adds a batch: one dict an image on each side. If this raises, nothing was added."""
+        """Adds a batch: one dict per image on each side. If this raises, nothing was added."""
         for name, items in (("detections", detections), ("truth", truth)):
-            if not isinstance(items, Sequence) or isinstance(items, str):
+            if not isinstance(items, list | tuple | Sequence) or isinstance(items, str):
                 kind = type(items).__name__
-                raise InputError(f"{name} must be a list with one dict an image, not {kind}")
-        batch = self._backlog.copy_of(detections, truth)
-        if not self._backlog.hold(batch):
-            self._tally = _compacted(Tally.of_all([self._caught_up(), self._match(batch)]))
-            self._backlog.proven_form = batch.form or self._backlog.proven_form
-        elif self._backlog.is_full():
-            self._caught_up()
+                raise InputError(f"{name} must be a list with one dict per image, not {kind}")
+        # Setting a batch up costs as much as matching eight images, so small ones are held back
+        # and matched together. A bad one has to raise at once. So a batch is held only if it
+        # cannot fail: its numbers are finite, and it has the form of one that has been matched.
+        batch, form = self._copy_if_small(detections, truth)
+        with _LOCK:
+            if form and form == self._proven_form:
+                self._held.append(batch)
+                if len(self._held) >= _MOST_HELD_BATCHES:
+                    self._caught_up()
+                return
+        tally = self._match(batch)
+        with _LOCK:
+            self._caught_up().add(tally)
+            self._proven_form = form or self._proven_form
+
+    def _copy_if_small(self, detections: Sequence[Any], truth: Sequence[Any]) -> tuple[Batch, Any]:
+        """The batch and its form, which is None if it cannot be held."""
+        count, torch = len(truth), tensor_reader()
+        if self._may_hold and 0 < count == len(detections) <= _SMALL_BATCH:
+            ids, their_ids = paired_ids(truth, detections)
+            found = [
+                _core.copy_image(each, self._held_keys, torch) for each in (*detections, *truth)
+            ]
+            if ids == their_ids and None not in found:
+                copies, forms = zip(*found, strict=True)
+                for copy, id_ in zip(copies, ids * 2, strict=True) if ids else ():
+                    copy["image_id"] = id_
+                if len({*forms[:count]}) == len({*forms[count:]}) == 1:
+                    return (copies[:count], copies[count:]), (forms[0], forms[-1], not ids)
+        return (detections, truth), None
 
     def _caught_up(self) -> Tally:
-        """The tally, once it has taken in the batches that were held back."""
-        if batches := self._backlog.batches:
-            tallies = [self._match(self._backlog.joined())]
-            if tallies[0].parts[0].notices:  # they must tell an image's place in its own batch
-                tallies = list(map(self._match, batches))
-            self._tally = _compacted(Tally.of_all([self._tally, *tallies]))
-            self._backlog.clear()
+        """The tally, once it has taken in the batches that were held back. Needs the lock."""
+        if held := self._held:
+            detections, truth = ([each for batch in held for each in batch[at]] for at in (0, 1))
+            tally = self._match((detections, truth))
+            # A warning must tell an image's place in its own batch.
+            for each in map(self._match, held) if tally.batches[0].notices else [tally]:
+                self._tally.add(each)
+            self._held = []
         return self._tally
 
     def _match(self, batch: Batch) -> Tally:
-        settings, threads = self._settings, self._reading.threads
-        sides = read_batch(batch.truth, batch.detections, self._reading)
-        scene = prepare(pair(*sides, settings.protocol, settings.class_names, threads), threads)
-        return tally_of(scene, sides[0], threads)
+        threads, names = self._reading.threads, self._options["class_names"]
+        truth, detections = read_batch(batch[1], batch[0], self._reading)
+        scene = prepare(pair(truth, detections, self._protocol, names, threads), threads)
+        return Tally.of_batch(scene, truth, threads)
 
     def merge(self, other: "Evaluator") -> "Evaluator":
         """Adds the other's images after these, and returns this evaluator."""
         if not isinstance(other, Evaluator):
             raise InputError(f"can only merge an Evaluator, not {type(other).__name__}")
-        if differences := self._settings.differences(other._settings):
-            raise InputError(f"cannot merge evaluators with different settings: {differences}")
-        self._tally = _compacted(Tally.of_all([self._caught_up(), other._caught_up()]))
+        mine, theirs = (each._settings() for each in (self, other))
+        if differing := [name for name in mine if mine[name] != theirs[name]]:
+            names = "protocol" if "name" in differing else ", ".join(differing)
+            raise InputError(f"cannot merge evaluators with different settings: {names}")
+        with _LOCK:
+            self._caught_up().add(other._caught_up())
         return self
+
+    def _settings(self) -> dict[str, Any]:
+        return {**stored.to_plain(self._protocol), **self._options}
 
     def compute(self) -> Result:
         """The result so far, equal to that of `evaluate` on all the batches together."""
-        settings, threads = self._settings, thread_count(self._threads)
-        matches = finish(settings.protocol, self._caught_up(), threads)
+        protocol, options, threads = self._protocol, self._options, thread_count(self._threads)
+        with _LOCK:
+            tally = replace(self._caught_up())
+        matches = tally.finish(protocol, threads)
         checks.announce(matches.notices)
-        inclusive = settings.protocol.pixel_inclusive or self._tally.in_pixels
-        return Result(
-            settings.protocol,
-            matches,
-            threads,
-            settings.class_names,
-            settings.frequencies,
-            inclusive,
-        )
+        names, frequencies = options["class_names"], options["class_frequencies"]
+        inclusive = protocol.pixel_inclusive or tally.in_pixels
+        return Result(protocol, matches, threads, names, frequencies, inclusive)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            "version": state.VERSION,
-            "settings": self._settings.to_plain(),
-            "threads": self._threads,
-            "tally": b"".join(_compacted(self._caught_up(), most_loose=1).to_packet().pieces()),
-        }
+        with _LOCK:
+            tally = self._caught_up().joined()
+        return stored.pack(
+            protocol=self._protocol, options=self._options, threads=self._threads, tally=vars(tally)
+        )
 
-    def __setstate__(self, saved: Mapping[str, Any]) -> None:
-        state.require_known_version(saved.get("version"))
-        self._settings = Settings.from_plain(saved["settings"])
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        saved = stored.unpack(state)
+        self._protocol, self._options = saved["protocol"], saved["options"]
         self._threads = saved["threads"]
         self.reset()
-        self._tally = Tally.from_packet(next(Packet.read_all(saved["tally"])))
-
-
-def tally_of(scene: Scene, truth: Dataset, threads: int) -> Tally:
-    """Matches one batch."""
-    if not scene.image_ids:
-        return Tally()
-    protocol, matches = scene.protocol, match(scene, threads)
-    has_ids = not (truth.images and truth.images.ids_are_positions)
-    decided = protocol.pixel_inclusive is not None
-    if decided or truth.table.box_format != "xyxy":
-        return Tally((matches,), has_ids=has_ids)
-    if scene.pixel_inclusive:
-        return Tally((matches,), has_ids=has_ids, in_pixels=True)
-    # These corners look relative, but a later batch may show that all are pixels.
-    as_pixels = match(replace(scene, pixel_inclusive=True), threads)
-    return Tally((matches,), (as_pixels,), has_ids=has_ids)
-
-
-def _compacted(tally: Tally, most_loose: int = _MOST_LOOSE_BATCHES) -> Tally:
-    """Joins the small parts at the end. A large one waits until they are twice its size."""
-    if len(tally.parts) < most_loose:
-        return tally
-
-    def compact(parts: tuple[Matches, ...]) -> tuple[Matches, ...]:
-        if most_loose == 1 or not parts:
-            return (concatenate(parts, 1, compact=True),) if parts else ()
-        start = len(parts) - most_loose // 2
-        rows = sum(len(part.ranks) + 1 for part in parts[start:])
-        while start > 0 and 2 * len(parts[start - 1].ranks) < rows:
-            start -= 1
-            rows += len(parts[start].ranks) + 1
-        return (*parts[:start], concatenate(parts[start:], 1, compact=True))
-
-    return Tally(compact(tally.parts), compact(tally.as_pixels), tally.has_ids, tally.in_pixels)
-
-
-def finish(protocol: Protocol, tally: Tally, threads: int) -> Matches:
-    """All batches as one, with images in order of id and each counted once."""
-    if not tally.parts:
-        return Matches.empty(protocol)
-    matches = concatenate(tally.parts, threads)
-    arrived = matches.image_ids
-    if len({isinstance(id_, str) for id_ in matches.class_ids}) > 1:
-        raise InputError("some batches label classes by name and others by number.")
-    if not tally.has_ids:
-        return replace(matches, image_ids=list(range(len(arrived))))
-    first_arrival = {id_: at for at, id_ in reversed(list(enumerate(arrived)))}
-    ids = in_order(first_arrival)
-    if ids == arrived:
-        return matches
-    places = look_up(range(len(arrived)), positions_of(first_arrival[id_] for id_ in ids))
-    return matches.with_images(ids, places)
+        self._tally = Tally(**saved["tally"])

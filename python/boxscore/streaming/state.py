@@ -1,146 +1,106 @@
-"""What an Evaluator holds, and the versioned form in which that is stored and sent."""
+"""What an Evaluator holds: the matches of the batches so far."""
 
-import json
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from boxscore.engine.checks import Notice
-from boxscore.engine.matches import Matches, Positions, Rows
-from boxscore.engine.rules import Protocol
-from boxscore.engine.tables import Array
+from boxscore import _core
+from boxscore.engine.matches import Matches, concatenate, over_class_cap
+from boxscore.engine.rules import NO_CAP, Protocol
+from boxscore.engine.scene import Scene, match
+from boxscore.engine.tables import Dataset, in_order, look_up, positions_of
 from boxscore.errors import InputError
 
-VERSION = 1
-
-
-def require_known_version(version: object) -> None:
-    if version != VERSION:
-        raise InputError(
-            f"this evaluator state has format version {version!r}, and this boxscore reads "
-            f"version {VERSION}. Upgrade boxscore."
-        )
-
-
-@dataclass(frozen=True)
-class Settings:
-    protocol: Protocol
-    box_format: str
-    truth_box_format: str
-    class_names: Mapping[Any, str]
-    frequencies: Mapping[Any, str]
-
-    def to_plain(self) -> dict[str, Any]:
-        return dict(vars(self))
-
-    @classmethod
-    def from_plain(cls, plain: Mapping[str, Any]) -> "Settings":
-        return cls(**plain)
-
-    def differences(self, other: "Settings") -> str:
-        """The names of the settings that differ."""
-        if self.protocol.name != other.protocol.name:
-            return "protocol"
-        pairs = [(self.protocol, other.protocol), (self, other)]
-        return ", ".join(
-            each.name
-            for mine, theirs in pairs
-            for each in fields(mine)  # type: ignore[arg-type]
-            if each.name != "protocol" and getattr(mine, each.name) != getattr(theirs, each.name)
-        )
+# A loose batch costs a few kilobytes beyond its detections, so every so often they are joined.
+_MOST_LOOSE_BATCHES = 64
+# The rank of a detection that took no part in matching, but uses up a place under a class cap.
+_BYSTANDER = _core.UNRANKED - 1
 
 
 @dataclass(eq=False, repr=False)
 class Tally:
-    """The matches of some batches. It never changes, so a failed update cannot damage it."""
-
-    parts: tuple[Matches, ...] = ()
+    batches: tuple[Matches, ...] = ()
     as_pixels: tuple[Matches, ...] = ()
-    """The same parts with VOC's +1, for as long as the ground truth might be relative."""
+    """The same batches with VOC's +1, for as long as the ground truth might be relative."""
     has_ids: bool = False
     in_pixels: bool = False
 
     @classmethod
-    def of_all(cls, tallies: Iterable["Tally"]) -> "Tally":
-        filled = [each for each in tallies if each.parts]
-        kinds = {each.has_ids for each in filled}
-        if len(kinds) > 1:
+    def of_batch(cls, scene: Scene, truth: Dataset, threads: int) -> "Tally":
+        if not scene.image_ids:
+            return cls()
+        has_ids = not (truth.images and truth.images.ids_are_positions)
+        tally = cls((_match(scene, threads),), has_ids=has_ids)
+        if scene.protocol.pixel_inclusive is None and truth.table.box_format == "xyxy":
+            tally.in_pixels = scene.pixel_inclusive
+            if not tally.in_pixels:  # a later batch may yet show that all corners are pixels
+                tally.as_pixels = (_match(replace(scene, pixel_inclusive=True), threads),)
+        return tally
+
+    def add(self, other: "Tally") -> None:
+        """If this raises, nothing was added."""
+        if not other.batches:
+            return
+        if self.batches and self.has_ids != other.has_ids:
             raise InputError("some batches have an 'image_id' and others do not. Give it in all.")
-        in_pixels = any(each.in_pixels for each in filled)
-        parts: list[Matches] = []
-        as_pixels: list[Matches] = []
-        for each in filled:
-            parts += (in_pixels and each.as_pixels) or each.parts
-            as_pixels += () if in_pixels else each.as_pixels
-        return cls(tuple(parts), tuple(as_pixels), True in kinds, in_pixels)
+        in_pixels = self.in_pixels or other.in_pixels
+        mine, theirs = ((in_pixels and each.as_pixels) or each.batches for each in (self, other))
+        as_pixels = () if in_pixels else self.as_pixels + other.as_pixels
+        self.batches, self.as_pixels = _compacted(mine + theirs), _compacted(as_pixels)
+        self.has_ids, self.in_pixels = other.has_ids, in_pixels
 
-    def to_packet(self, **extras: Any) -> "Packet":
-        parts = self.parts + self.as_pixels
-        header = {
-            "has_ids": self.has_ids,
-            "in_pixels": self.in_pixels,
-            "as_pixels": len(self.as_pixels),
-            "parts": [(part.image_ids, part.class_ids, part.notices) for part in parts],
-        }
-        return Packet(header | extras, [array for part in parts for array in _arrays_of(part)])
-
-    @classmethod
-    def from_packet(cls, packet: "Packet") -> "Tally":
-        header, arrays = packet.header, iter(packet.arrays)
-
-        def rows() -> Rows:
-            image, category = (Positions(next(arrays), next(arrays)) for _ in range(2))
-            return Rows(image, category, next(arrays))
-
-        parts = tuple(
-            Matches(
-                image_ids,
-                class_ids,
-                truth=rows(),
-                detections=rows(),
-                scores=next(arrays),
-                ranks=next(arrays),
-                outcomes=next(arrays),
-                notices=tuple(Notice(*notice) for notice in notices),
-            )
-            for image_ids, class_ids, notices in header["parts"]
+    def joined(self) -> "Tally":
+        """A copy that takes the least room."""
+        batches, as_pixels = (
+            each and (concatenate(each, 1, compact=True),)
+            for each in (self.batches, self.as_pixels)
         )
-        split = len(parts) - header["as_pixels"]
-        return cls(parts[:split], parts[split:], header["has_ids"], header["in_pixels"])
+        return replace(self, batches=batches, as_pixels=as_pixels)
+
+    def finish(self, protocol: Protocol, threads: int) -> Matches:
+        """All batches as one, with images in order of id and each counted once."""
+        if not self.batches:
+            return Matches.empty(protocol)
+        matches = concatenate(self.batches, threads)
+        arrived = matches.image_ids
+        if len({isinstance(id_, str) for id_ in matches.class_ids}) > 1:
+            raise InputError("some batches label classes by name and others by number.")
+        first_arrival = {id_: at for at, id_ in reversed(list(enumerate(arrived)))}
+        if not self.has_ids:
+            matches = replace(matches, image_ids=list(range(len(arrived))))
+        elif (ids := in_order(first_arrival)) != arrived:
+            places = look_up(range(len(arrived)), positions_of(first_arrival[id_] for id_ in ids))
+            matches = matches.with_images(ids, places)
+        return matches if protocol.class_cap == NO_CAP else _capped(matches, protocol)
 
 
-def _arrays_of(part: Matches) -> list[Array]:
-    sides = (part.truth, part.detections)
-    columns = [array for side in sides for array in (*side.image, *side.cls, side.verdicts)]
-    return [*columns, part.scores, part.ranks, part.outcomes]
+def _match(scene: Scene, threads: int) -> Matches:
+    protocol = scene.protocol
+    if protocol.class_cap == NO_CAP:
+        return match(scene, threads)
+    # Both caps wait for the end. They drop the lowest scores, which changes no other match.
+    matches = match(replace(scene, protocol=replace(protocol, image_cap=NO_CAP)), threads)
+    is_listed = matches.detections.cls.resolve() >= 0
+    matches.ranks[(matches.ranks == _core.UNRANKED) & is_listed] = _BYSTANDER
+    return matches
 
 
-class Packet(NamedTuple):
-    """An 8-byte length, a JSON header of that length, and then the bytes of each array.
+def _capped(matches: Matches, protocol: Protocol) -> Matches:
+    images, classes = matches.detections.image.resolve(), matches.detections.cls.resolve()
+    classes[images < 0] = -1  # the repeats of an image
+    over = over_class_cap(classes, matches.scores, images, protocol.class_cap)
+    over |= over_class_cap(np.where(over, -1, images), matches.scores, None, protocol.image_cap)
+    matches.ranks[over | (matches.ranks == _BYSTANDER)] = _core.UNRANKED
+    return matches
 
-    Unlike a pickle, it runs no code when read, and packets can be laid end to end.
-    """
 
-    header: dict[str, Any]
-    arrays: list[Array]
-
-    def pieces(self) -> list[Any]:
-        """Buffers, to be joined."""
-        layout = [(array.dtype.str, array.shape) for array in self.arrays]
-        text = json.dumps([VERSION, self.header, layout]).encode()
-        return [len(text).to_bytes(8, "little"), text, *map(np.ascontiguousarray, self.arrays)]
-
-    @classmethod
-    def read_all(cls, data: bytes | memoryview) -> Iterator["Packet"]:
-        at = 0
-        while at < len(data):
-            end = at + 8 + int.from_bytes(data[at : at + 8], "little")
-            version, header, layout = json.loads(bytes(data[at + 8 : end]))
-            require_known_version(version)
-            at, arrays = end, []
-            for dtype, shape in layout:
-                arrays.append(np.ndarray(shape, dtype, data, at))
-                at += arrays[-1].nbytes
-            yield cls(header, arrays)
+def _compacted(batches: tuple[Matches, ...]) -> tuple[Matches, ...]:
+    """Joins the small batches at the end. A large one waits until they are twice its size."""
+    if len(batches) < _MOST_LOOSE_BATCHES:
+        return batches
+    start = len(batches) - _MOST_LOOSE_BATCHES // 2
+    rows = sum(len(each.ranks) + 1 for each in batches[start:])
+    while start > 0 and 2 * len(batches[start - 1].ranks) < rows:
+        start -= 1
+        rows += len(batches[start].ranks) + 1
+    return (*batches[:start], concatenate(batches[start:], 1, compact=True))

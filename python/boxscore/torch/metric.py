@@ -1,36 +1,32 @@
 """torchmetrics' MeanAveragePrecision on boxscore's engine."""
 
-import zlib
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities.distributed import gather_all_tensors
 
-from boxscore import _core
+from boxscore import _core, stored
 from boxscore.arguments import choice, fractions
 from boxscore.compat.base.cells import overlaps_by_cell
 from boxscore.engine import checks, summary
-from boxscore.engine.matches import Curves, Matches, accumulate
+from boxscore.engine.matches import Curves, Matches, accumulate, concatenate
 from boxscore.engine.pairing import pair
 from boxscore.engine.rules import Protocol, Statistic
-from boxscore.engine.scene import Scene, prepare
-from boxscore.engine.tables import BOX_FORMATS, Array, Dataset, Table, in_order, positions_of
+from boxscore.engine.scene import Scene, match, prepare
+from boxscore.engine.tables import Table, in_order
 from boxscore.errors import InputError
-from boxscore.formats import Reading, read_batch
-from boxscore.formats.per_image import to_numpy
+from boxscore.formats import DETECTIONS, TRUTH, Reading, read_batch
+from boxscore.geometries import GEOMETRIES
 from boxscore.geometries.outlines import with_outlines
 from boxscore.protocols import get_protocol
-from boxscore.runtime import collector_paused, thread_count
-from boxscore.streaming.evaluator import finish, tally_of
-from boxscore.streaming.state import Packet, Tally
+from boxscore.runtime import thread_count
+from boxscore.torch.batches import Image, columns_of, from_tensor, images_of, to_tensor, with_sizes
 
-Image = dict[str, Any]
+_USUAL_CAPS = [1, 10, 100]
 _KEYS = {"AP": "map", "AP50": "map_50", "AP75": "map_75"}
 
 
@@ -40,11 +36,14 @@ class MeanAveragePrecision(Metric):
     `protocol` may also be "voc07" or "voc12". `backend` is accepted and has no effect.
     """
 
+    __module__ = "boxscore.torch"
     is_differentiable = False
     higher_is_better = True
     full_state_update = False
     plot_lower_bound = 0.0
     plot_upper_bound = 1.0
+
+    batches: list[torch.Tensor]
 
     def __init__(
         self,
@@ -61,120 +60,112 @@ class MeanAveragePrecision(Metric):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.box_format = choice("box_format", box_format, BOX_FORMATS)
+        self.box_format = choice("box_format", box_format, ("xyxy", "xywh", "cxcywh"))
         iou_types = [iou_type] if isinstance(iou_type, str) else iou_type
         self.iou_type = tuple(choice("iou_type", each, ("bbox", "segm")) for each in iou_types)
         self.average = choice("average", average, ("macro", "micro"))
         self.class_metrics, self.extended_summary = class_metrics, extended_summary
-        if max_detection_thresholds is not None and len(max_detection_thresholds) != 3:
-            raise InputError("max_detection_thresholds must have a length of 3")
-        self.max_detection_thresholds = sorted(max_detection_thresholds or [1, 10, 100])
-
-        rules = get_protocol(choice("protocol", protocol, ("coco", "voc07", "voc12")))
+        self.protocol = choice("protocol", protocol, ("coco", "voc07", "voc12"))
+        rules = get_protocol(protocol)
         if protocol == "coco":
             # torchmetrics takes its defaults from float32, which moves borderline cases.
             iou_thresholds = iou_thresholds or torch.linspace(0.5, 0.95, 10).tolist()
             rec_thresholds = rec_thresholds or torch.linspace(0, 1, 101).tolist()
-        if protocol == "coco" or max_detection_thresholds:
-            get_protocol(max_detections=self.max_detection_thresholds)
-            rules = replace(rules, caps=tuple(self.max_detection_thresholds))
-        if iou_thresholds:
-            rules = replace(rules, iou_thresholds=fractions("iou_thresholds", iou_thresholds))
-        if rec_thresholds:
-            rules = replace(rules, recall_points=fractions("rec_thresholds", rec_thresholds))
-        self.iou_thresholds, self.rec_thresholds = (
-            list(rules.iou_thresholds),
-            list(rules.recall_points),
+        self.iou_thresholds = list(iou_thresholds or rules.iou_thresholds)
+        self.rec_thresholds = list(rec_thresholds or rules.recall_points)
+        self.max_detection_thresholds = sorted(max_detection_thresholds or _USUAL_CAPS)
+        self._caps_were_given = max_detection_thresholds is not None
+        self._rules(self.iou_type[0])
+        self.add_state("batches", default=[], dist_reduce_fx=None)
+
+    def _rules(self, iou_type: str) -> Protocol:
+        """From the attributes as they are now, since users assign to them."""
+        caps, points = sorted(self.max_detection_thresholds), self.rec_thresholds
+        if len(caps) != 3:
+            raise InputError("max_detection_thresholds must have a length of 3")
+        rules = get_protocol(
+            self.protocol,
+            iou_type=iou_type,
+            iou_thresholds=self.iou_thresholds,
+            max_detections=caps,
         )
-        self._protocols = [replace(rules, iou_type=each) for each in self.iou_type]
-
-        # A MetricCollection shares the state of metrics whose first batch left the same state
-        # under the same name. This name differs wherever later batches could.
-        setting = self._protocols, box_format, average, self._averages(), extended_summary
-        self._state_name = f"batches_{zlib.crc32(repr(setting).encode()):08x}"
-        self.add_state(self._state_name, default=[], dist_reduce_fx=None)
-
-    def _averages(self) -> list[str]:
-        """Per-class numbers need classes kept apart, even if the headline ones do not."""
-        return [self.average, *["macro"] * (self.average == "micro" and self.class_metrics)]
+        usual = get_protocol(self.protocol, iou_type=iou_type).caps
+        return replace(
+            rules,
+            caps=tuple(caps) if self._caps_were_given or caps != _USUAL_CAPS else usual,
+            recall_points=fractions("rec_thresholds", points) if len(points) else (),
+        )
 
     def update(self, preds: Sequence[Image], target: Sequence[Image]) -> None:
-        if not isinstance(preds, Sequence) or not isinstance(target, Sequence):
-            raise InputError("preds and target must be lists, with one dict an image")
-        packets, threads = [], thread_count()
-        for protocol, sides in zip(self._protocols, self._read(preds, target), strict=True):
-            scene = prepare(pair(*sides, protocol, {}, threads), threads)
-            labels = scene.class_ids
-            listed = np.ones(len(scene.image_ids), bool)
-            if self.iou_type == ("segm",) and protocol.name == "coco":
-                # With masks alone, torchmetrics leaves out an image that has no ground truth.
-                listed = np.bincount(scene.truth.image.resolve(), minlength=len(listed)) > 0
-                detections = scene.detections.take(
-                    np.flatnonzero(listed[scene.detections.image.resolve()])
-                )
-                scene = replace(scene, detections=detections)
-            for average in self._averages():
-                pooled = _pooled(scene) if average == "micro" else scene
-                tally = tally_of(pooled, sides[0], threads)
-                name = f"{protocol.iou_type} {average}"
-                packets.append(tally.to_packet(name=name, labels=labels))
-                if self.extended_summary and average == self.average:
-                    packets.append(_overlap_packet(pooled, listed, f"{protocol.iou_type} ious"))
-        getattr(self, self._state_name).append(_to_tensor(packets))
+        lists = isinstance(preds, Sequence) and isinstance(target, Sequence)
+        if not lists or len(preds) != len(target):
+            raise InputError(
+                "preds and target must be lists of one length, with one dict per image"
+            )
+        geometry = {GEOMETRIES[each].array_key for each in self.iou_type}
+        found = columns_of(preds, DETECTIONS, {*geometry, "scores"})
+        truth = columns_of(target, TRUTH, {*geometry, "iscrowd", "difficult", "area"})
+        if "boxes" in geometry and self.protocol == "coco":
+            for columns, images in ((found, preds), (truth, target)):
+                columns["boxes"] = with_sizes(columns["boxes"], self.box_format, images)
+        # Matching waits for compute(), but a batch that it would refuse must not enter the state.
+        if geometry != {"boxes"} or not np.isfinite(truth["boxes"]).all():
+            for scene in self._scenes(images_of(found), images_of(truth)):
+                match(scene, 1)
+        # A MetricCollection shares the state of metrics whose first batch left the same state.
+        setting = self.protocol, self.box_format, self.iou_type
+        self.batches.append(to_tensor(detections=found, truth=truth, setting=setting))
 
-    def _read(
-        self, preds: Sequence[Image], target: Sequence[Image]
-    ) -> list[tuple[Dataset, Dataset]]:
-        """Both sides for each IoU type, with the areas that torchmetrics would give them."""
-        geometry = [{"bbox": "boxes", "segm": "masks"}[each] for each in self.iou_type]
-        kept = {"labels", "scores", "iscrowd", "difficult", *geometry}
-        detections, truth = _with_only(preds, kept), _with_only(target, {*kept, "area"})
-        pairs = {}
+    def _scenes(self, detections: list[Image], truth: list[Image]) -> list[Scene]:
+        """One for each IoU type, with the areas that torchmetrics would give."""
+        is_coco, threads, scenes = self.protocol == "coco", thread_count(), {}
         for iou_type in self.iou_type:
-            sides = read_batch(truth, detections, Reading(iou_type, 1, self.box_format))
-            if self._protocols[0].name == "coco":
-                for side, images in zip(sides, (truth, detections), strict=True):
-                    _edit_as_torchmetrics(side.table, images)
-            pairs[iou_type] = sides
-        if len(pairs) == 2:
-            masks, (boxes, found) = pairs["segm"][0].table, pairs["bbox"]
-            pairs["bbox"] = replace(boxes, table=_with_mask_areas(boxes.table, masks)), found
-        return [pairs[each] for each in self.iou_type]
+            reading = Reading(iou_type, threads, "xywh" if is_coco else self.box_format)
+            sides = read_batch(truth, detections, reading)
+            sides[1].table.box_gives_area = not is_coco
+            scenes[iou_type] = prepare(pair(*sides, self._rules(iou_type), {}, threads), threads)
+        if scenes.keys() >= {"bbox", "segm"}:
+            boxes = scenes["bbox"].truth
+            sized = boxes._replace(table=_with_mask_areas(boxes.table, scenes["segm"].truth.table))
+            scenes["bbox"] = replace(scenes["bbox"], truth=sized)
+        return list(scenes.values())
 
     def _sync_dist(
         self, dist_sync_fn: Callable[..., Any] = gather_all_tensors, process_group: Any = None
     ) -> None:
         """One tensor a rank, however many batches it has seen, even none."""
-        batches = [each.cpu() for each in getattr(self, self._state_name)]
-        joined = torch.cat([_to_tensor([Packet({"name": ""}, [])]), *batches]).to(self.device)
-        gathered = dist_sync_fn(joined, group=process_group or self.process_group)
-        setattr(self, self._state_name, list(gathered))
+        empty = to_tensor()
+        joined = torch.cat([empty, *(each.cpu() for each in self.batches)]).to(self.device)
+        self.batches = list(dist_sync_fn(joined, group=process_group or self.process_group))
 
-    # Unpacking the batches could set off a collection of the whole training process.
-    @collector_paused()
     def compute(self) -> dict[str, Any]:
-        packets = defaultdict(list)
-        for tensor in getattr(self, self._state_name):
-            for packet in Packet.read_all(tensor.numpy(force=True).data):
-                packets[packet.header["name"]].append(packet)
-        batches = packets[f"{self.iou_type[0]} {self.average}"]
-        labels = in_order({label for packet in batches for label in packet.header["labels"]})
-
+        batches = [batch for tensor in self.batches for batch in from_tensor(tensor)]
+        detections, truth = (
+            [image for batch in batches if side in batch for image in images_of(batch[side])]
+            for side in ("detections", "truth")
+        )
+        # A state that was stored in format version 1 holds matches, and no geometry.
+        earlier = [batch["matched"] for batch in batches if "matched" in batch]
+        scenes, threads = self._scenes(detections, truth), thread_count()
+        labels = in_order({*scenes[0].class_ids}.union(*(each["labels"] for each in earlier)))
         output: dict[str, Any] = {}
-        for protocol in self._protocols:
-            matches = {}
-            for average in self._averages():
-                tallies = map(Tally.from_packet, packets[f"{protocol.iou_type} {average}"])
-                found = finish(protocol, Tally.of_all(tallies), thread_count())
+        for scene in scenes:
+            protocol, matches = scene.protocol, {}
+            pooled = {"macro": scene, "micro": _pooled(scene)}
+            # Per-class numbers need classes kept apart, even if the headline ones do not.
+            for average in {self.average, *["macro"] * self.class_metrics}:
+                found = match(pooled[average], threads)
+                if earlier:
+                    name = f"{protocol.iou_type} {average}"
+                    found = concatenate([*(each[name] for each in earlier), found], threads)
                 matches[average] = found.with_classes(labels if average == "macro" else [0])
-            headline = matches[self.average]
+            headline, curves = matches[self.average], None
             checks.announce(headline.notices)
-            curves = None
             if self.extended_summary:
-                curves = accumulate(headline, protocol, thread_count(), with_scores=True)
+                curves = accumulate(headline, protocol, threads, with_scores=True)
             values = self._summarize(protocol, matches, curves)
             if curves:
-                values["ious"] = _overlaps(packets[f"{protocol.iou_type} ious"], headline)
+                values["ious"] = _overlaps(pooled[self.average])
                 values |= {name: torch.tensor(array) for name, array in curves._asdict().items()}
             prefix = f"{protocol.iou_type}_" if len(self.iou_type) > 1 else ""
             output |= {prefix + key: value for key, value in values.items()}
@@ -184,7 +175,7 @@ class MeanAveragePrecision(Metric):
         self, protocol: Protocol, matches: dict[str, Matches], curves: Curves | None
     ) -> dict[str, Any]:
         """`curves` are those of the headline average, if they have been found already."""
-        shown = self.max_detection_thresholds
+        shown = sorted(self.max_detection_thresholds)
         named = summary.pycocotools_statistics(Protocol("coco"), shown)
         statistics = [_within(protocol, each) for each in named]
         summaries = {
@@ -211,17 +202,11 @@ class MeanAveragePrecision(Metric):
     def plot(self, val: Any = None, ax: Any = None) -> Any:
         return self._plot(val, ax)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return stored.pack(**super().__getstate__())
 
-def _to_tensor(packets: Sequence[Packet]) -> Tensor:
-    data = bytearray().join([piece for packet in packets for piece in packet.pieces()])
-    return torch.frombuffer(data, dtype=torch.uint8)
-
-
-def _with_only(images: Sequence[Image], keys: set[str]) -> Sequence[Image]:
-    """torchmetrics reads no other keys, such as image_id."""
-    if keys.issuperset(set().union(*images)):
-        return images
-    return [{key: image[key] for key in keys & image.keys()} for image in images]
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(stored.unpack(state))
 
 
 def _within(protocol: Protocol, statistic: Statistic) -> Statistic:
@@ -229,28 +214,6 @@ def _within(protocol: Protocol, statistic: Statistic) -> Statistic:
     return (
         statistic if statistic.cap in protocol.caps else statistic._replace(cap=protocol.cell_cap)
     )
-
-
-def _edit_as_torchmetrics(table: Table, images: Sequence[Image]) -> None:
-    """It finds widths in the tensors' own precision, and takes an area of 0 for none."""
-    table.box_gives_area = False
-    if len(table.areas) and not table.areas.min() > 0:
-        table.flags[~(table.areas > 0)] &= ~np.uint16(_core.HAS_AREA)
-    filled = (each["boxes"] for each in images if len(table.boxes) and np.shape(each["boxes"])[0])
-    dtype = getattr(next(filled, None), "dtype", None)
-    if table.box_format == "xywh" or dtype not in (torch.float32, torch.float16, torch.bfloat16):
-        return
-    if (table.box_format, dtype) == ("xyxy", torch.float32):  # the usual case, many times as fast
-        table.boxes = np.ascontiguousarray(table.boxes)
-        _core.to_float32_sizes(table.boxes)
-    else:
-        boxes = torch.tensor(table.boxes, dtype=dtype)
-        low, high = boxes[:, :2], boxes[:, 2:]
-        if table.box_format == "cxcywh":
-            low[:], high[:] = low - high / 2, low + high / 2
-        high -= low
-        table.boxes = to_numpy(boxes).astype(float)
-    table.box_format = "xywh"
 
 
 def _with_mask_areas(boxes: Table, masks: Table) -> Table:
@@ -267,25 +230,9 @@ def _pooled(scene: Scene) -> Scene:
     return replace(scene, truth=truth, detections=detections, class_ids=[0])
 
 
-def _overlap_packet(scene: Scene, listed: Array, name: str) -> Packet:
-    found = _core.scene_overlaps(scene)
-    header = {
-        "name": name,
-        "images": len(scene.image_ids),
-        "listed": np.flatnonzero(listed).tolist(),
-        "cells": [(image, scene.class_ids[category]) for image, category, _ in found],
-    }
-    return Packet(header, [matrix.astype(np.float32) for *_, matrix in found])
-
-
-def _overlaps(packets: Sequence[Packet], matches: Matches) -> dict[tuple[Any, Any], Any]:
-    classes, first = positions_of(matches.class_ids), 0
-    images: list[int] = []
-    found = []
-    for header, matrices in packets:
-        places = {image: len(images) + at for at, image in enumerate(header["listed"])}
-        for (image, label), matrix in zip(header["cells"], matrices, strict=True):
-            found.append((places[image], classes[label], torch.tensor(matrix)))
-        images += [first + image for image in header["listed"]]
-        first += header["images"]
-    return overlaps_by_cell(images, matches.class_ids, found)
+def _overlaps(scene: Scene) -> dict[tuple[Any, Any], Any]:
+    found = [
+        (image, cls, torch.tensor(matrix, dtype=torch.float32))
+        for image, cls, matrix in _core.scene_overlaps(scene)
+    ]
+    return overlaps_by_cell(scene.image_ids, scene.class_ids, found)

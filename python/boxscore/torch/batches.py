@@ -1,0 +1,112 @@
+"""The metric's state: the columns of each batch, as one tensor of bytes."""
+
+import json
+import math
+from collections.abc import Collection, Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+import torch
+
+from boxscore import _core, stored
+from boxscore.engine.tables import Array
+from boxscore.formats.coco import whole_numbers
+from boxscore.formats.per_image import ImageDicts, to_numpy
+
+Image = dict[str, Any]
+
+
+def columns_of(images: Sequence[Image], name: str, keys: Collection[str]) -> dict[str, Any]:
+    """The values under `keys` of all images end to end, checked, with dense masks encoded."""
+    reader = ImageDicts(images, name, list(range(len(images))))
+    labels = whole_numbers(reader.numbers("labels"), reader.batch, "a label")
+    columns: dict[str, Any] = {"counts": reader.batch.counts}
+    columns["labels"] = np.array(labels.values, np.int64)[labels.codes]
+    if "boxes" in keys:
+        columns["boxes"] = reader.boxes()
+    if "masks" in keys:
+        columns["masks"] = [
+            rle
+            for masks in reader.each_images_masks()
+            for rle in (_core.encode_masks(masks) if isinstance(masks, np.ndarray) else masks)
+        ]
+    if "scores" in keys:
+        columns["scores"] = reader.numbers("scores")
+    for key in {"iscrowd", "difficult", "area"} & reader.keys & {*keys}:
+        columns[key] = reader.numbers(key, 0)
+    if "area" in columns:  # torchmetrics takes an area of 0 for none
+        columns["area"] = np.where(columns["area"] > 0, columns["area"], np.nan)
+    return columns
+
+
+def images_of(columns: dict[str, Any]) -> list[Image]:
+    ends = pairwise(accumulate(columns["counts"], initial=0))
+    items = [item for item in columns.items() if item[0] != "counts"]
+    return [{key: column[begin:end] for key, column in items} for begin, end in ends]
+
+
+def with_sizes(boxes: Array, box_format: str, images: Sequence[Image]) -> Array:
+    """As x, y, width and height, worked out in the tensors' own precision as torchmetrics does."""
+    if box_format == "xywh" or not len(boxes):
+        return boxes
+    given = next(each["boxes"] for each in images if len(each["labels"]))
+    dtype: Any = getattr(given, "dtype", None)
+    found: Any = boxes.astype(np.float32) if dtype == torch.float32 else boxes.copy()
+    if dtype in (torch.float16, torch.bfloat16):
+        found = torch.tensor(boxes, dtype=dtype)
+    with np.errstate(invalid="ignore", over="ignore"):
+        for low, high in zip(found.T[:2], found.T[2:], strict=True):
+            if box_format == "cxcywh":
+                low[:], high[:] = low - high / 2, low + high / 2
+            high -= low
+    return to_numpy(found)
+
+
+def to_tensor(**values: Any) -> torch.Tensor:
+    """An 8-byte length, JSON of that length, and then the bytes of each array that it describes.
+
+    Unlike a pickle, this runs no code when it is read, and such tensors can be laid end to end.
+    """
+    arrays = []
+
+    def described(value: Any) -> Any:
+        if isinstance(value, bytes):
+            return value.decode()
+        arrays.append(_narrowed(to_numpy(value)))
+        return {"dtype": arrays[-1].dtype.str, "shape": arrays[-1].shape}
+
+    text = json.dumps({"version": stored.VERSION, **values}, default=described).encode()
+    text += b" " * (-len(text) % 8)  # with the padding below, this keeps each array aligned
+    pieces: list[Any] = [len(text).to_bytes(8, "little"), text]
+    for array in arrays:
+        pieces += np.ascontiguousarray(array), bytes(-array.nbytes % 8)
+    return torch.frombuffer(bytearray().join(pieces), dtype=torch.uint8)
+
+
+def _narrowed(array: Array) -> Array:
+    """In half the room, if that loses nothing."""
+    if array.dtype.kind not in "fi" or array.itemsize < 8:
+        return array
+    with np.errstate(over="ignore"):
+        narrow = array.astype(array.dtype.kind + "4")
+    return narrow if (narrow == array).all() else array
+
+
+def from_tensor(tensor: torch.Tensor) -> Iterator[dict[str, Any]]:
+    """The values of each call of `to_tensor` that this is made of."""
+    data, at = tensor.numpy(force=True), 0
+
+    def restored(value: dict[str, Any]) -> Any:
+        nonlocal at
+        if "dtype" not in value:
+            return value
+        dtype, begin = np.dtype(value["dtype"]), at
+        at += dtype.itemsize * math.prod(value["shape"])
+        at += -at % 8
+        return np.frombuffer(data, dtype, math.prod(value["shape"]), begin).reshape(value["shape"])
+
+    while at < len(data):
+        begin = at + 8
+        at = begin + int.from_bytes(data[at:begin].tobytes(), "little")
+        yield stored.unpack(json.loads(data[begin:at].tobytes(), object_hook=restored))
