@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from boxscore.compat.pycocotools.cocoeval import COCOeval
     from boxscore.compat.pycocotools.crosscheck import crosscheck
     from boxscore.compat.pycocotools.params import Params
+    from boxscore.explanation import explain
     from boxscore.streaming.evaluator import Evaluator
 
 # Imported on first use, to keep `import boxscore` quick.
@@ -28,6 +29,7 @@ _HOMES = {
     "COCO": "compat.pycocotools.coco",
     "Evaluator": "streaming.evaluator",
     "crosscheck": "compat.pycocotools.crosscheck",
+    "explain": "explanation",
     "pixel_metrics": "analysis.pixels",
 }
 
@@ -52,6 +54,7 @@ __all__ = [
     "compare",
     "crosscheck",
     "evaluate",
+    "explain",
     "get_protocol",
     "init_as_pycocotools",
     "mask",

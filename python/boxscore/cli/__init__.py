@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import boxscore
-from boxscore.cli import compare, crosscheck, evaluate, run
+from boxscore.cli import compare, crosscheck, evaluate, explain, run
 from boxscore.text_table import printable
 
 COMMANDS = {
     "eval": evaluate,
     "compare": compare,
+    "explain": explain,
     "crosscheck": crosscheck,
     "run": run,
 }

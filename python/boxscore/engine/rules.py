@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -58,6 +58,9 @@ RECALL_BY_SIZE = AR._replace(name="AR{size}")
 @dataclass(frozen=True)
 class Step:
     """A change that a protocol makes to its input before matching. Its fields are plain data."""
+
+    rule: ClassVar[str] = "similarity"
+    """The rule that `explain` changes it with."""
 
     def apply(self, scene: "Scene", threads: int) -> "Scene":
         raise NotImplementedError
@@ -134,6 +137,8 @@ class Protocol:
     class_agnostic: bool = False
     min_score: float | None = None
     nms_iou: float | None = None
+    caveat: str = ""
+    """Why the protocol's own tool may print another number, if it can."""
 
     @property
     def geometry(self) -> Geometry:

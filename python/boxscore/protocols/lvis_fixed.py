@@ -11,6 +11,8 @@ from boxscore.protocols.lvis import LVIS
 class OwnAreas(Step):
     """A detected mask has its own area, even if a box comes with it."""
 
+    rule = "sizes"
+
     def apply(self, scene: Scene, threads: int) -> Scene:
         return replace(scene, detections=scene.detections.with_columns(box_gives_area=False))
 

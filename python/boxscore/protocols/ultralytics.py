@@ -16,6 +16,8 @@ from boxscore.protocols.voc import VOC12
 class WithoutCrowds(Step):
     """Drops crowds from the ground truth, so that a detection of one is a false positive."""
 
+    rule = "crowds"
+
     def apply(self, scene: Scene, threads: int) -> Scene:
         ordinary = scene.truth.table.flags & _core.CROWD == 0
         return (
@@ -38,6 +40,15 @@ class EvenSigmas(Step):
         return replace(scene, protocol=replace(scene.protocol, parameters=(1 / points,) * points))
 
 
+_SAVED_FILES = (
+    "Ultralytics measures unclipped boxes in its letterboxed picture, and saves them clipped and "
+    "rounded. So its saved files give a number close to the printed one, not the same."
+)
+_SMALL_MASKS = (
+    " It also measures masks at the size of that picture, or at a quarter of it during training. "
+    "No file shows those masks, and the gap can be 0.1 or more."
+)
+
 _FIRST = Protocol(
     "ultralytics@0",
     match_rule="best_only",
@@ -59,6 +70,7 @@ _FIRST = Protocol(
         Statistic("R", "best recall", iou=0.5),
     ),
     steps=(WithoutCrowds(),),
+    caveat=_SAVED_FILES,
 )
 _SECOND = replace(_FIRST, name="ultralytics@8.4.37", interpolation="drop")
 _THIRD = replace(_SECOND, name="ultralytics@8.4.176", match_rule="best_free")
@@ -68,6 +80,7 @@ ULTRALYTICS = tuple(
     for era in (_FIRST, _SECOND, _THIRD)
     for variant in (
         era,
+        replace(era, iou_type="segm", caveat=_SAVED_FILES + _SMALL_MASKS),
         replace(
             era,
             iou_type="keypoints",

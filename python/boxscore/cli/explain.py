@@ -1,0 +1,53 @@
+"""Show why two protocols give different numbers, one rule at a time."""
+
+import io
+import json
+import os
+from argparse import ArgumentParser, Namespace
+
+import boxscore
+from boxscore.cli import options
+from boxscore.runtime import replacing
+
+_PICTURES = ("png", "svg", "pdf")
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_inputs(parser, "truth", "detections")
+    parser.add_argument(
+        "--from",
+        dest="first",
+        default="ultralytics",
+        metavar="PROTOCOL",
+        help="default: ultralytics",
+    )
+    parser.add_argument(
+        "--to", dest="last", default="coco", metavar="PROTOCOL", help="default: coco"
+    )
+    options.add_options(
+        parser, *(each["flag"] for each in options.OPTIONS if each["dest"] != "protocol")
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
+    parser.add_argument("--plot", metavar="FILE", help=f"draw a waterfall: {', '.join(_PICTURES)}")
+
+
+def run(arguments: Namespace) -> int:
+    kind = os.path.splitext(arguments.plot or ".png")[1][1:].lower()
+    if arguments.plot and kind not in _PICTURES:
+        raise boxscore.InputError(
+            f"--plot {arguments.plot} must end in one of {', '.join(_PICTURES)}."
+        )
+    explanation = boxscore.explain(
+        arguments.truth,
+        arguments.detections,
+        arguments.first,
+        arguments.last,
+        **options.keywords(arguments),
+    )
+    if arguments.plot:
+        picture = io.BytesIO()
+        explanation.plot().savefig(picture, format=kind, dpi=130)
+        with replacing(arguments.plot) as file:
+            file.buffer.write(picture.getvalue())
+    print(json.dumps(explanation.to_dict(), indent=2) if arguments.json else explanation)
+    return 0
