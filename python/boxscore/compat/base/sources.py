@@ -15,6 +15,7 @@ from boxscore.compat.base.views import once
 from boxscore.engine.tables import Array, Ids, Images, Record, Table, positions_of
 from boxscore.formats import coco
 from boxscore.formats.coco import FileRecords, Records
+from boxscore.geometries.obb import RECORD_KEYS as ROTATED_KEYS
 from boxscore.geometries.outlines import with_outlines
 from boxscore.runtime import collector_paused, thread_count
 
@@ -247,7 +248,10 @@ class ResultSource(Source):
             records.items(), table.boxes, table.areas, table.flags & _core.HAS_BOX, strict=True
         )
         for (number, record), box, area, readable in outlines:
-            if not readable:
+            if not readable and any(key in record for key in ROTATED_KEYS if key != "bbox"):
+                record["id"] = number
+                record.pop("area", None)  # the core measures a rotated box
+            elif not readable:
                 record |= {"area": 0, "id": number}
             elif "segmentation" in record:
                 record["area"] = np.uint32(area) if area < 2**32 else np.int64(area)
