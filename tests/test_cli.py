@@ -44,6 +44,8 @@ def test_json_output_is_alone_on_standard_output(write):
         ["eval", "{0}", "{1}", "--matches", "no/folder.csv"],
         ["eval", "{0}", "{1}", "--protocol", "cocoa"],
         ["eval", "{0}"],
+        ["eval", "{0}", "{1}", "--size-range", "0", "9", "tiny"],
+        ["eval", "{0}", "{1}", "--class-map", "{1}"],
     ],
 )
 def test_bad_input_is_one_line_and_status_1(files, capsys, arguments):
@@ -107,9 +109,25 @@ def shell(files, tmp_path):
     return run
 
 
-def test_the_protocol_reaches_evaluate(files, capsys):
-    assert main(["eval", *files, "--protocol", "voc07", "--json"]) == 0
-    assert json.loads(capsys.readouterr().out) == boxscore.evaluate(*files, "voc07").to_dict()
+@pytest.mark.parametrize(
+    ("options", "keywords"),
+    [
+        ("--protocol ultralytics@8.3.100", {"protocol": "ultralytics@8.3.100"}),
+        ("--class-agnostic", {"class_agnostic": True}),
+        (
+            "--size-range a 0 900 --size-range b 900 inf",
+            {"size_ranges": {"a": (0, 900), "b": (900, float("inf"))}},
+        ),
+    ],
+)
+def test_options_reach_evaluate(write, capsys, options, keywords):
+    truth, results = coco_scene(5, images=14)
+    truth["categories"].append({"id": 50, "name": "other"})
+    results[::3] = [each | {"category_id": 50} for each in results[::3]]
+    files = str(write("gt.json", truth)), str(write("dt.json", results))
+    assert main(["eval", *files, *options.split(), "--json"]) == 0
+    stats = json.loads(capsys.readouterr().out)["stats"]
+    assert stats == boxscore.evaluate(*files, **keywords).stats != boxscore.evaluate(*files).stats
 
 
 @posix_only

@@ -89,7 +89,7 @@ rows = {0: [[0, 0, 9, 9, 1, 0]] * 2000}
 matches = boxscore.evaluate(rows, rows, "voc12")._matches
 weights = np.full((10**6, 1), 100, np.uint16)  # hours of work in one call
 print(flush=True)
-boxscore._core.resample(matches, [], 0, weights, 2)
+boxscore._core.resample(matches, boxscore.get_protocol("voc12"), weights, 2)
 """
 
 

@@ -1,14 +1,16 @@
 """The options that stand for keywords of `evaluate`."""
 
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+import json
+from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from typing import Any
 
 from boxscore.engine.tables import BOX_FORMATS
+from boxscore.formats.files import read_text
 from boxscore.geometries import GEOMETRIES
 from boxscore.protocols import NAMES
 
 
-def _option(flag: str, help: str, metavar: str | None = None, **more: Any) -> dict[str, Any]:
+def _option(flag: str, help: str, metavar: Any = None, **more: Any) -> dict[str, Any]:
     """`more` goes to argparse. The keyword is the flag's own name, unless `dest` says another."""
     return {
         "flag": flag,
@@ -18,20 +20,54 @@ def _option(flag: str, help: str, metavar: str | None = None, **more: Any) -> di
     } | more
 
 
+def _class_map(given: str) -> dict[Any, Any]:
+    """JSON, or a file of it. Its keys are always text, so those that are digits become numbers."""
+    try:
+        pairs = json.loads(given if given.lstrip().startswith("{") else read_text(given)).items()
+    except (ValueError, AttributeError, RecursionError):
+        raise ArgumentTypeError('give a JSON object such as {"0": 1}, or a file of one') from None
+    return {int(key) if key.isdecimal() else key: value for key, value in pairs}
+
+
+class _SizeRange(Action):
+    def __call__(self, parser: Any, namespace: Namespace, values: Any, flag: Any = None) -> None:
+        name, *bounds = values
+        try:
+            namespace.size_ranges = (namespace.size_ranges or {}) | {
+                name: tuple(map(float, bounds))
+            }
+        except ValueError:
+            parser.error(f"{flag} takes a name and two areas, as in: {flag} tiny 0 256")
+
+
+_SWITCH: dict[str, Any] = {"action": "store_const", "const": True}
 _NUMBERS: dict[str, Any] = {"type": float, "nargs": "+"}
 OPTIONS = (
-    _option("--protocol", f"{', '.join(NAMES)} (default: coco)", "NAME"),
+    _option("--protocol", f"{', '.join(NAMES)} (default: coco, or lvis for an LVIS file)", "NAME"),
     _option("--iou-type", "default: the protocol's", choices=list(GEOMETRIES)),
     _option("--iou", "in place of the protocol's", "T", dest="iou_thresholds", **_NUMBERS),
     _option("--max-detections", "cap per image and class (per image under lvis)", "N", type=int),
     _option("--sigmas", "one for each keypoint (default: COCO's person)", "S", **_NUMBERS),
     _option("--pixel-inclusive", "add 1 to widths, as VOC does", action=BooleanOptionalAction),
+    _option("--class-agnostic", "score all classes as one", **_SWITCH),
+    _option(
+        "--size-range",
+        "a range of areas; repeat it for each",
+        ("NAME", "LOW", "HIGH"),
+        dest="size_ranges",
+        nargs=3,
+        action=_SizeRange,
+    ),
     _option("--min-score", "drop lower scores", "S", type=float),
     _option("--nms-iou", "apply class-wise non-maximum suppression", "T", type=float),
-    _option("--box-format", "of text files", choices=BOX_FORMATS),
-    _option("--truth-box-format", "of the ground truth, if it differs", choices=BOX_FORMATS),
+    _option("--box-format", f"of text files: {', '.join(BOX_FORMATS)}", "F"),
+    _option("--truth-box-format", "of the ground truth, if it differs", "F"),
+    _option("--detection-box-format", "of the detections, whatever their form", "F"),
     _option("--score-column", "before or after the box in text files", choices=("first", "last")),
     _option("--names", "data.yaml, or one class name per line", "FILE", dest="class_names"),
+    _option("--class-map", "the truth's class for each detected class", "JSON", type=_class_map),
+    _option("--image-ids", "what the detections' image ids are", choices=("ids", "stems")),
+    _option("--as-given", "score input that looks misread", **_SWITCH),
     _option("--images", "pictures, or annotations with their sizes, for relative boxes", "PATH"),
     _option("--image-set", "split of a devkit or data.yaml", "NAME"),
     _option("--threads", "default: all cores", "N", type=int),
