@@ -8,7 +8,7 @@ import numpy as np
 
 from boxscore.engine.misread import boxes
 from boxscore.engine.misread.classes import best_numbering, misread_classes
-from boxscore.engine.misread.evidence import FEWEST_HITS, Finding, as_given, leaves_room, spelt
+from boxscore.engine.misread.evidence import FEWEST_HITS, Finding, as_given, spelt
 from boxscore.engine.misread.images import misread_image_ids
 from boxscore.engine.misread.sample import NO_SAMPLE, OUTLINES, ROTATED, Sample, draw, merge
 from boxscore.engine.scene import Scene
@@ -24,6 +24,10 @@ __all__ = [
     "draw",
     "merge",
 ]
+
+
+_SCARCE = 150
+"""With this few detections, the junk among them may hide what the surest ones show."""
 
 
 class MisreadError(InputError):
@@ -60,6 +64,14 @@ def check(
         return
     with np.errstate(all="ignore"):  # a broken box meets nothing, and is reported elsewhere
         finding = _find(sample, scene, classes, listed)
+        if not finding and 2 * FEWEST_HITS <= len(sample.detections.boxes) <= _SCARCE:
+            finding = _find(sample.surest(0.5), None, classes, listed)
+        at = None if finding else boxes.relative_side(sample)
+    if at is not None:
+        warn(
+            f"{(sample.truth, sample.detections)[at].name}: the boxes lie within 0..1, but the "
+            "other side's are in pixels. Multiply relative boxes by the image's size."
+        )
     if finding:
         error = MisreadError(
             f"{finding.source}: {finding.claim}.\n{finding.evidence}\n{_advice(finding, interface)}"
@@ -77,21 +89,15 @@ def _find(
     met = as_given(sample)(0)
     given, tries = met.hits(), len(sample.detections.boxes)
     layouts = {sample.truth.layout, sample.detections.layout}
-    if given[0] < FEWEST_HITS and ROTATED not in layouts:
-        at = boxes.relative_side(sample)
-        if at is not None:
-            if not (finding := boxes.misread_units(sample, at, given)):
-                warn(
-                    f"{(sample.truth, sample.detections)[at].name}: the boxes lie within 0..1, but "
-                    "the other side's are in pixels. Multiply relative boxes by the image's size."
-                )
-            return finding
+    if given[0] < FEWEST_HITS and (at := boxes.relative_side(sample)) is not None:
+        return None if ROTATED in layouts else boxes.misread_units(sample, at, given)
     finding = None
     if ROTATED in layouts:
         finding = boxes.misread_angles(sample)
     elif OUTLINES not in layouts:
         finding = boxes.misread_layout(sample, given)
-    if not finding and scene and 3 * given[0] <= tries and leaves_room(given, tries):
+    # File names are slow to read, so they wait until the objects of other images fit as well.
+    if not finding and scene and given[0] <= tries / 5 + 1.5 * as_given(sample)(1).hits()[0]:
         finding = misread_image_ids(scene, given)
     if not finding and given[0] >= FEWEST_HITS:
         finding = misread_classes(sample, met, scene, listed, classes)

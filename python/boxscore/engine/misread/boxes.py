@@ -8,6 +8,7 @@ import numpy as np
 
 from boxscore.engine.misread.evidence import (
     FEWEST_HITS,
+    SURE,
     Finding,
     Lead,
     Meet,
@@ -130,7 +131,10 @@ def misread_layout(sample: Sample, given: list[int]) -> Finding | None:
 
 def relative_side(sample: Sample) -> int | None:
     """0 or 1, if only the truth or only the detections have boxes within about one pixel."""
-    reaches = [abs(side.boxes).max(axis=1) for side in (sample.truth, sample.detections)]
+    sides = sample.truth.boxes, sample.detections.boxes
+    if all(abs(each[:, 0]).mean() > 3 for each in sides):
+        return None
+    reaches = [abs(each[:, :4]).max(axis=1) for each in sides]
     for at in (0, 1):
         tiny = np.count_nonzero((reaches[at] > 0) & (reaches[at] < 2.5))
         if tiny >= max(FEWEST_HITS, 0.9 * len(reaches[at])) and (reaches[1 - at] > 10).mean() > 0.5:
@@ -151,7 +155,10 @@ def misread_units(sample: Sample, at: int, given: list[int]) -> Finding | None:
     for layout in _LAYOUTS if side.layout in _LAYOUTS else [side.layout]:
         boxes = _reread(sample, side, layout)
         pair = (boxes * scales, other.boxes) if sized else map(_without_scale, (boxes, other.boxes))
-        if lead := lead_of(sample, meeting(sample, *list(pair)[:: -1 if at else 1]), given):
+        meet = meeting(sample, *list(pair)[:: -1 if at else 1])
+        # Proper boxes that all lie in the unit square are half of the proof already.
+        proper = _impossible(boxes, np.ones_like(boxes), 0.25) <= 0.1
+        if lead := lead_of(sample, meet, given, SURE / 3 if proper else SURE):
             leads[layout] = lead
     if not leads:
         return None

@@ -121,10 +121,13 @@ class _Trial:
             {pair: n for pair, n in pairs.items() if reading.classes.get(pair[0]) != given[pair[0]]}
         )
         # A learnt reading fits each label's first detection by its making.
-        free = len({label for label, _ in self.moved} & reading.classes.keys()) * reading.learnt
-        self.tries = self.moved.total() - free
-        self.hits = _agreeing(self.moved, reading.classes) - free
+        self.free = (
+            len({label for label, _ in self.moved} & reading.classes.keys()) * reading.learnt
+        )
+        self.tries = self.moved.total()
+        self.hits = _agreeing(self.moved, reading.classes)
         self.given = _agreeing(self.moved, given)
+        self.gain = self.hits - self.free - self.given
 
     def luck(self) -> float:
         """The rate of hits for labels that have nothing to do with the objects."""
@@ -137,17 +140,27 @@ class _Trial:
 
     def is_overwhelming(self, weight: float, strays: int) -> bool:
         """`strays` counts labels that are no class at all, which mere confusion never gives."""
-        hits, given, tries = self.hits * weight, self.given * weight, self.tries * weight
-        share = self.moved.total() / self.all.total()
-        if hits < FEWEST_HITS or share < (0.5 if self.reading.learnt else 0.1):
+        learnt, purity = (
+            self.reading.learnt,
+            (self.hits - self.free) / (self.tries - self.free or 1),
+        )
+        if self.tries < self.all.total() * (0.5 if learnt else 0.1):
             return False
-        informed = surprise(hits, tries, self.luck())
-        if strays >= 3 and hits >= 2 * given + 4 and not self.reading.learnt:
-            of_one_class = min(self.hits, strays) >= 0.8 * self.tries
+        hits, given = self.hits * weight, self.given * weight
+        informed = weight * surprise(self.hits - self.free, self.tries - self.free, self.luck())
+        if not learnt and max(strays, self._leaps()) >= 2 and hits >= 2 * given + 5:
+            of_one_class = hits >= FEWEST_HITS and min(self.hits, strays) >= 0.8 * self.tries
             return informed >= SURE / 2 or of_one_class
         # A model that mistakes one class for another still gets it right now and then.
-        never_right = surprise(hits, hits + given, 0.85) >= 4
-        return informed >= SURE and never_right and hits >= 0.65 * tries
+        never_right = surprise(hits, hits + given, 0.75) >= 3.5
+        return never_right and informed >= SURE * 0.7 and purity >= 0.6
+
+    def _leaps(self) -> int:
+        """The hits outside the two commonest shifts. No mistaking of neighbours gives them."""
+        shifts: Counter[int] = Counter()
+        for (label, cls), count in self.moved.items():
+            shifts[cls - label] += count * (self.reading.classes.get(label) == cls)
+        return shifts.total() - sum(count for _, count in shifts.most_common(2))
 
 
 def _listed(sample: Sample, listed: Collection[Any] | None) -> set[Any]:
@@ -170,17 +183,17 @@ def misread_classes(
     given = dict(zip(found.labels, found.classes, strict=True))
     wrong = pairs.total() - _agreeing(pairs, given)
     seldom_right = sum(n for (label, _), n in pairs.items() if n > 2 * pairs[label, given[label]])
-    if min(wrong, seldom_right) < max(FEWEST_HITS, pairs.total() / 20):
+    if min(wrong, seldom_right) < max(5, pairs.total() / 20):
         return None
 
     known = _listed(sample, listed)
     trials = [_Trial(each, pairs, given) for each in (*_conventions(pairs, known), _learnt(pairs))]
-    trials.sort(key=lambda each: each.given - each.hits)
+    trials.sort(key=lambda each: -each.gain)
     strays = sum(count for (label, _), count in pairs.items() if given[label] not in known)
     weight = novelty(sample, met.met())
     for trial in trials:
         classes = trial.reading.classes
-        if trial.hits - trial.given < 0.9 * (trials[0].hits - trials[0].given):
+        if trial.gain < 0.8 * trials[0].gain:
             break
         outside = sum(label not in classes for label in found.labels)
         cures = outside <= 0.02 * len(found.labels)

@@ -8,12 +8,13 @@ import numpy as np
 
 from boxscore import _core
 from boxscore.engine.misread.sample import ROTATED, Drawn, Sample
-from boxscore.engine.tables import NO_NUMBERS, Array
+from boxscore.engine.tables import Array
 
 FEWEST_HITS = 8
-SURE = 12.0
-"""A surprise that luck reaches less than once in e^12, or 160,000, tries."""
+SURE = 10.0
+"""A surprise that luck reaches less than once in e^10, or 22,000, tries."""
 _LEVELS = (0.5, 0.75)
+_RATIO = 2.5
 _CONTROLS = 8
 _LONGEST_MAP = 100
 
@@ -89,17 +90,14 @@ def surprise(hits: float, tries: float, rate: float) -> float:
 
 def novelty(sample: Sample, objects: Array) -> float:
     """The share of these objects that are not just an earlier one again, as in a still video."""
-    boxes = places_of(sample.truth)[objects[:512]]
-    layout = sample.truth.layout
-    if (boxes[:, 2:] <= boxes[:, :2]).any() and layout != ROTATED:  # they may be misread
-        boxes = np.hstack([boxes[:, :2], boxes[:, :2] + abs(boxes[:, 2:] - boxes[:, :2])])
-    overlaps = _core.box_overlaps(boxes, boxes, NO_NUMBERS, "xyxy")
-    return 1 - float(np.tril(overlaps > 0.8, -1).any(axis=1).mean())
+    boxes = np.nan_to_num(sample.truth.boxes[objects[:256], :4])
+    near = abs(boxes[:, None] - boxes) <= 0.015 * np.median(abs(boxes).max(axis=1))
+    return 1 - float(np.tril(near.all(axis=2), -1).any(axis=1).mean())
 
 
 def leaves_room(given: list[int], tries: int) -> bool:
     """Whether any reading could be overwhelmingly better than one with these hits."""
-    return 3 * given[-1] <= tries and given[0] < 0.8 * tries
+    return _RATIO * given[-1] <= tries and given[0] < 0.9 * tries
 
 
 class Lead(NamedTuple):
@@ -117,7 +115,7 @@ class Lead(NamedTuple):
         )
 
 
-def lead_of(sample: Sample, meet: Meet, given: list[int]) -> Lead | None:
+def lead_of(sample: Sample, meet: Meet, given: list[int], sure: float = SURE) -> Lead | None:
     """The evidence for a reading, if it is overwhelming.
 
     It must beat the hits as given, and also its own hits on the objects of other images. A model
@@ -128,7 +126,7 @@ def lead_of(sample: Sample, meet: Meet, given: list[int]) -> Lead | None:
     if len(found.ious) < least or images < 2:
         return None
     hits = found.hits()
-    ahead = [at for at, count in enumerate(hits) if count >= max(least, 3 * given[at])]
+    ahead = [at for at, count in enumerate(hits) if count >= max(least, _RATIO * given[at])]
     if not ahead or hits[0] < given[0]:
         return None
     offsets = range(1, min(images, _CONTROLS + 1))
@@ -136,7 +134,7 @@ def lead_of(sample: Sample, meet: Meet, given: list[int]) -> Lead | None:
     for at in ahead:
         usual = max(luck[at], given[at]) + 0.5
         weight = novelty(sample, found.met(_LEVELS[at]))
-        sure = weight * surprise(hits[at], tries, usual / tries) >= SURE
-        if sure and weight * hits[at] >= FEWEST_HITS and hits[at] >= 1.5 * luck[at]:
+        surprising = weight * surprise(hits[at], tries, usual / tries) >= sure
+        if surprising and weight * hits[at] >= FEWEST_HITS - 1 and hits[at] >= 1.5 * luck[at]:
             return Lead(_LEVELS[at], given[at], hits[at], float(found.ious.sum()))
     return None

@@ -24,6 +24,7 @@ class Drawn(NamedTuple):
     counts: Array
     boxes: Array
     """Corners. Under ROTATED they are centre, width, height and radians."""
+    scores: Array
     labels: list[Any]
     """As the input writes them."""
     classes: list[Any]
@@ -32,10 +33,12 @@ class Drawn(NamedTuple):
     def of_images(self, images: Array) -> "Drawn":
         counts = self.counts[images]
         shifts = np.cumsum(self.counts)[images] - np.cumsum(counts)
-        rows = np.arange(counts.sum()) + shifts.repeat(counts)
+        return self.of_rows(np.arange(counts.sum()) + shifts.repeat(counts), counts)
+
+    def of_rows(self, rows: Array, counts: Array) -> "Drawn":
         places = rows.tolist()
         labels, classes = ([each[at] for at in places] for each in (self.labels, self.classes))
-        return Drawn(self.name, self.layout, counts, self.boxes[rows], labels, classes)
+        return Drawn(*self[:2], counts, self.boxes[rows], self.scores[rows], labels, classes)
 
 
 class Sample(NamedTuple):
@@ -52,9 +55,18 @@ class Sample(NamedTuple):
         """Only an image with a lower key can still enter."""
         return float(self.keys[-1]) if len(self.keys) >= MOST_IMAGES else 1.0
 
+    def surest(self, share: float) -> "Sample":
+        """With only this share of the detections, those that score highest."""
+        found = self.detections
+        rows = np.flatnonzero(
+            found.scores >= np.sort(found.scores)[-int(share * len(found.scores))]
+        )
+        counts = np.diff(np.searchsorted(rows, np.cumsum(found.counts)), prepend=0)
+        return self._replace(detections=found.of_rows(rows, counts))
+
     def to_plain(self) -> list[Any]:
         sides = [
-            [each.name, each.layout, each.counts.tolist(), each.boxes.tolist(), *each[-2:]]
+            [part.tolist() if isinstance(part, np.ndarray) else part for part in each]
             for each in (self.truth, self.detections)
         ]
         return [self.keys.tolist(), self.sizes.tolist(), *sides] if len(self.keys) else []
@@ -64,13 +76,15 @@ class Sample(NamedTuple):
         if not plain:
             return NO_SAMPLE
         truth, detections = (
-            Drawn(name, layout, np.array(counts), np.array(boxes, float), labels, classes)
-            for name, layout, counts, boxes, labels, classes in plain[2:]
+            Drawn(
+                name, layout, np.array(counts), np.array(boxes), np.array(scores), labels, classes
+            )
+            for name, layout, counts, boxes, scores, labels, classes in plain[2:]
         )
         return cls(np.array(plain[0]), np.array(plain[1], float), truth, detections)
 
 
-_NOTHING = Drawn("", OUTLINES, np.empty(0, np.int64), np.empty((0, 4)), [], [])
+_NOTHING = Drawn("", OUTLINES, np.empty(0, np.int64), np.empty((0, 4)), NO_NUMBERS, [], [])
 NO_SAMPLE = Sample(NO_NUMBERS, np.empty((0, 2)), _NOTHING, _NOTHING)
 
 
@@ -108,12 +122,13 @@ def merge(samples: Iterable[Sample]) -> Sample:
 
 
 def _joined(sides: Sequence[Drawn]) -> Drawn:
-    names, layouts, counts, boxes, labels, classes = zip(*sides, strict=True)
+    names, layouts, counts, boxes, scores, labels, classes = zip(*sides, strict=True)
     return Drawn(
         names[0],
         layouts[0],
         np.concatenate(counts),
         np.concatenate(boxes),
+        np.concatenate(scores),
         list(itertools.chain.from_iterable(labels)),
         list(itertools.chain.from_iterable(classes)),
     )
@@ -126,7 +141,8 @@ def _drawn(scene: Scene, side: Side, counts: Array, rows: Array) -> Drawn:
     places = side.cls.lookup.take(codes).tolist()
     classes = [class_ids[at] if at >= 0 else own for at, own in zip(places, labels, strict=True)]
     layout, boxes = _boxes(scene, side, rows)
-    return Drawn(table.origin.name, layout, counts, boxes, labels, classes)
+    scores = table.scores.take(rows) if len(table.scores) else np.zeros(len(rows))
+    return Drawn(table.origin.name, layout, counts, boxes, scores, labels, classes)
 
 
 def _boxes(scene: Scene, side: Side, rows: Array) -> tuple[str, Array]:
