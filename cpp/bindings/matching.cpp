@@ -1,4 +1,5 @@
 // Overlap and matching.
+#include "analysis/pairs.h"
 #include "analysis/reasons.h"
 #include "bindings/objects.h"
 #include "bindings/scenes.h"
@@ -54,6 +55,14 @@ py::dict match_scene(const py::object& source, size_t threads, bool with_partner
                                               to_numpy(std::move(reasons)));
     }
     return out;
+}
+
+py::tuple pairs(const py::object& source, double least, size_t threads) {
+    const SceneView scene(source);
+    Pairs found = without_gil(
+        threads, [&](const Workers& workers) { return overlapping_pairs(scene, least, workers); });
+    return py::make_tuple(to_numpy(std::move(found.detections)), to_numpy(std::move(found.truth)),
+                          to_numpy(std::move(found.overlaps)));
 }
 
 py::array suppressed(const py::object& source, double threshold, size_t threads) {
@@ -177,6 +186,7 @@ SceneView::SceneView(const py::object& scene) {
 
 void register_matching(py::module_& module) {
     module.def("match", &match_scene, "scene"_a, "threads"_a, "with_partners"_a = false);
+    module.def("overlapping_pairs", &pairs, "scene"_a, "least"_a, "threads"_a);
     module.def("suppressed", &suppressed, "scene"_a, "threshold"_a, "threads"_a);
     module.def("box_overlaps", &box_overlaps, "a"_a, "b"_a, "crowds"_a, "box_format"_a,
                "pixel_inclusive"_a = false, "by_corners"_a = false);

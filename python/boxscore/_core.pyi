@@ -20,7 +20,6 @@ UNRANKED: int
 FALSE_POSITIVE: int
 TRUE_POSITIVE: int
 IGNORED: int
-MISSED: int
 
 _Findings = dict[str, tuple[int, int]]
 _ValuesAndOffsets = tuple[Array, Array]
@@ -65,7 +64,7 @@ def code_integers(ids: Array) -> tuple[Array, list[int]]: ...
 
 # matching.cpp
 def match(scene: Scene, threads: int, with_partners: bool = False) -> dict[str, Any]: ...
-def match_table(scene: Scene, threads: int) -> dict[str, Array]: ...
+def overlapping_pairs(scene: Scene, least: float, threads: int) -> tuple[Array, Array, Array]: ...
 def suppressed(scene: Scene, threshold: float, threads: int) -> Array: ...
 def box_overlaps(
     a: Array,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import fields
 from functools import cached_property
 from typing import Any
@@ -11,7 +12,6 @@ from boxscore.analysis.scored import Scored
 from boxscore.engine.matches import Curves, Matches, accumulate
 from boxscore.engine.scene import Scene
 from boxscore.runtime import PathLike
-from boxscore.text_table import format_table
 
 
 class Result(Scored):
@@ -46,15 +46,40 @@ class Result(Scored):
         """Interpolated precision and recall, in the layout of pycocotools' arrays."""
         return accumulate(self._matches, self.protocol, self._threads)
 
-    def __str__(self) -> str:
-        return f"{self.title()}\n\n{format_table(('Metric', 'Value'), self.stats.items())}"
-
     def __repr__(self) -> str:
         return f"<Result: {self.title()}, mAP {self.map:.4f}>"
 
     def matches(self, iou: float = 0.5) -> analysis.match_table.MatchTable:
         """One row a detection, by class and best first, and then one a missed object."""
         return analysis.match_table.build(self, iou)
+
+    def errors(self, iou: float = 0.5) -> analysis.errors.Errors:
+        """How many errors there are of each type, and how much AP each type costs."""
+        return analysis.errors.find(self, iou)
+
+    def subset(self, image_ids: Iterable[Any]) -> Result:
+        """The result on these images alone, without matching again."""
+        return analysis.slices.subset(self, image_ids)
+
+    def slices(self, by: analysis.slices.By) -> analysis.slices.Slices[Result]:
+        """A Result each, by {name: image ids}, a field of image records or a function of one."""
+        return analysis.slices.slices(self, by)
+
+    def suspect_labels(
+        self, count: int = 100, score: float = 0.25, iou: float = 0.5
+    ) -> analysis.suspects.Suspects:
+        """Objects that are probably mislabelled, missing or duplicated, the most suspect first."""
+        return analysis.suspects.find(self, count, score, iou)
+
+    def calibration(
+        self, score: float = 0.3, iou: float = 0.5, bins: int = 10
+    ) -> analysis.calibration.Calibration:
+        """How far the scores of `score` or more are from the precision that they claim."""
+        return analysis.calibration.measure(self, score, iou, bins)
+
+    def lrp(self, iou: float = 0.5) -> analysis.lrp.LRP:
+        """Optimal LRP, and the score threshold at which each class reaches it."""
+        return analysis.lrp.optimal(self, iou)
 
     def pr_curve(self, cls: Any, iou: float = 0.5) -> analysis.operating.PRCurve:
         """One class's precision against recall: raw, smoothed, and where AP samples it."""
@@ -67,6 +92,12 @@ class Result(Scored):
     def best_f1(self, iou: float = 0.5) -> analysis.operating.OperatingPoints:
         """The score threshold with the best F1: one for all classes, and each class's own."""
         return analysis.operating.best_f1(self, iou)
+
+    def threshold_for(
+        self, *, precision: float | None = None, recall: float | None = None, iou: float = 0.5
+    ) -> analysis.operating.OperatingPoints:
+        """The score threshold that reaches a precision with the most recall, or else a recall."""
+        return analysis.operating.threshold_for(self, precision, recall, iou)
 
     def f1_curve(self, iou: float = 0.5) -> analysis.operating.Sweep:
         """Overall counts at every score that a detection has."""
@@ -102,6 +133,6 @@ class Result(Scored):
 
 def compare(
     a: Result, b: Result, *, level: float = 0.95, resamples: int = 1000, seed: int = 0
-) -> analysis.bootstrap.Intervals:
+) -> analysis.comparison.Comparison:
     """The difference `a` minus `b` on the same ground truth, with its paired bootstrap interval."""
-    return analysis.bootstrap.difference(a, b, level, resamples, seed)
+    return analysis.comparison.compare(a, b, level, resamples, seed)

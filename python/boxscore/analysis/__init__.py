@@ -5,9 +5,35 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from boxscore.analysis import bootstrap, confusion, match_table, operating, plots, report
+    from boxscore.analysis import (
+        bootstrap,
+        calibration,
+        comparison,
+        confusion,
+        errors,
+        lrp,
+        match_table,
+        operating,
+        plots,
+        report,
+        slices,
+        suspects,
+    )
 
-__all__ = ["bootstrap", "confusion", "match_table", "operating", "plots", "report"]
+__all__ = [
+    "bootstrap",
+    "calibration",
+    "comparison",
+    "confusion",
+    "errors",
+    "lrp",
+    "match_table",
+    "operating",
+    "plots",
+    "report",
+    "slices",
+    "suspects",
+]
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore import _core
+from boxscore.analysis.counts import positives
 from boxscore.analysis.scored import Scored
 from boxscore.engine.matches import Matches
 from boxscore.engine.rules import Protocol
-from boxscore.engine.tables import Array, in_order, look_up, positions_of
+from boxscore.engine.tables import Array
 from boxscore.errors import InputError
 from boxscore.text_table import format_table
 
 MOST_RESAMPLES = 1_000_000
+LEAST_OBJECTS, LEAST_IMAGES = 5, 2
 _MOST_WEIGHTS_AT_ONCE = 1 << 25
 
 
@@ -33,8 +35,13 @@ class Intervals(NamedTuple):
     level: float
     per_class: dict[Any, Interval]
 
+    @property
+    def ends(self) -> tuple[str, str]:
+        """The headings of `low` and `high`."""
+        return f"{self.level * 100:g}% low", f"{self.level * 100:g}% high"
+
     def table(self, heading: str = "AP", per_class: bool = True) -> str:
-        header = "Class", heading, f"{self.level * 100:g}% low", f"{self.level * 100:g}% high"
+        header = "Class", heading, *self.ends
         rows = [(name, *interval) for name, interval in self.per_class.items()] * per_class
         return format_table(header, [("overall", self.value, self.low, self.high), *rows])
 
@@ -77,39 +84,20 @@ def resample(
     return np.concatenate(parts)
 
 
-def on_same_images(first: Matches, second: Matches) -> list[Matches]:
-    """Both over one list of images. A background image may be known to only one of them."""
-    ids = in_order({*first.image_ids, *second.image_ids})
-    both = [
-        each.with_images(ids, look_up(each.image_ids, positions_of(ids)))
-        for each in (first, second)
-    ]
-
-    def objects(matches: Matches) -> Array:
-        images, classes = matches.truth.image.resolve(), matches.truth.cls.resolve()
-        wanted = (
-            (matches.outcome_of(matches.truth) != _core.IGNORED) & (images >= 0) & (classes >= 0)
-        )
-        return np.sort(images[wanted].astype(np.int64) * len(matches.class_ids) + classes[wanted])
-
-    if not np.array_equal(objects(both[0]), objects(both[1])):
-        raise InputError("cannot compare results on different ground truth: the objects differ.")
-    return both
-
-
 def intervals(
     value: float,
     per_class: dict[Any, float],
     draws: Array,
+    matches: Matches,
     level: float,
-    least: float = 0,
+    paired: bool = False,
 ) -> Intervals:
     """A draw that leaves a class without positives says nothing of it."""
     if not 0 < level < 1:
         raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
 
-    def around(estimate: float, values: Array) -> Interval:
-        if not len(values):
+    def around(estimate: float, values: Array, trusted: bool) -> Interval:
+        if not trusted or not len(values):
             return Interval(estimate, np.nan, np.nan)
         # AP runs high on few objects, and resampling adds about half of that bias again. A plain
         # percentile interval would be off by both. So the draws' spread is put around the estimate,
@@ -117,16 +105,17 @@ def intervals(
         bias = 2 * (values.mean() - estimate)
         spread = np.quantile(values, [(1 - level) / 2, (1 + level) / 2]) - values.mean()
         ends = estimate + spread - [max(bias, 0), min(bias, 0)]
-        return Interval(estimate, *np.clip(ends, least, 1).tolist())
+        return Interval(estimate, *np.clip(ends, -paired, 1).tolist())
 
+    objects = positives(matches)
     defined = ~np.isnan(draws)
     counts = defined.sum(axis=1)
     means = np.nansum(draws, axis=1)[counts > 0] / counts[counts > 0]
     by_class = {
-        name: around(estimate, draws[defined[:, at], at])
+        name: around(estimate, draws[defined[:, at], at], objects[at] >= LEAST_OBJECTS)
         for at, (name, estimate) in enumerate(per_class.items())
     }
-    return Intervals(*around(value, means), level, by_class)
+    return Intervals(*around(value, means, len(matches.image_ids) >= LEAST_IMAGES), level, by_class)
 
 
 def confidence_interval(
@@ -134,18 +123,4 @@ def confidence_interval(
 ) -> Intervals:
     matches = scored._with_classes(scored._matches, scored.per_class)
     draws = resample(matches, scored.protocol, resamples, seed, scored._threads)
-    return intervals(scored.map, scored.per_class, draws, level)
-
-
-def difference(a: Scored, b: Scored, level: float, resamples: int, seed: int) -> Intervals:
-    if a.protocol.name != b.protocol.name or a.protocol.iou_thresholds != b.protocol.iou_thresholds:
-        raise InputError(f"cannot compare {a.title()} with {b.title()}: the protocols differ.")
-    if list(a.per_class) != list(b.per_class):
-        raise InputError("cannot compare results on different ground truth: the classes differ.")
-    both = on_same_images(*(each._with_classes(each._matches, a.per_class) for each in (a, b)))
-    first, second = (
-        resample(matches, each.protocol, resamples, seed, each._threads)
-        for each, matches in zip((a, b), both, strict=True)
-    )
-    per_class = {name: ap - b.per_class[name] for name, ap in a.per_class.items()}
-    return intervals(a.map - b.map, per_class, first - second, level, least=-1)
+    return intervals(scored.map, scored.per_class, draws, matches, level)

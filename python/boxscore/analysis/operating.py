@@ -1,5 +1,6 @@
 """Precision, recall and F1 as the score threshold moves."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,10 +9,11 @@ import numpy as np
 from boxscore import _core
 from boxscore.analysis.counts import count_rows, hits_and_false_positives, positive_rows, positives
 from boxscore.analysis.scored import Scored
-from boxscore.arguments import score_threshold
+from boxscore.arguments import fraction, score_threshold
 from boxscore.engine.matches import Matches, accumulate
 from boxscore.engine.summary import average_precisions
 from boxscore.engine.tables import Array
+from boxscore.errors import InputError
 from boxscore.text_table import format_table
 
 
@@ -33,15 +35,27 @@ class OperatingPoint(NamedTuple):
         return cls(float(threshold), tp, fp, objects - tp, *ratios)
 
 
+class Averages(NamedTuple):
+    precision: float
+    recall: float
+    f1: float
+
+
 class OperatingPoints(NamedTuple):
     overall: OperatingPoint
     """From the counts of all classes together."""
     per_class: dict[Any, OperatingPoint]
 
+    @property
+    def macro(self) -> Averages:
+        """The means of `per_class`, over the classes that have objects."""
+        ratios = [point[-3:] for point in self.per_class.values() if point.tp + point.fn]
+        return Averages(*np.mean(ratios or [(0, 0, 0)], axis=0).tolist())
+
     def __str__(self) -> str:
         header = "Class", "Score", "TP", "FP", "FN", "Precision", "Recall", "F1"
-        rows = [("overall", self.overall), *self.per_class.items()]
-        return format_table(header, [(name, *point) for name, point in rows])
+        rows = [("overall", *self.overall), ("macro", "", "", "", "", *self.macro)]
+        return format_table(header, rows + [(name, *each) for name, each in self.per_class.items()])
 
 
 class Sweep(NamedTuple):
@@ -75,8 +89,21 @@ class Sweep(NamedTuple):
         sweep = self.at_distinct_scores()
         if not sweep.tp.any():
             return OperatingPoint.of(np.inf, 0, 0, self.objects)
-        at = sweep.f1.argmax()
-        return OperatingPoint.of(sweep.scores[at], sweep.tp[at], sweep.fp[at], self.objects)
+        return sweep.point(sweep.f1.argmax())
+
+    def reaching(self, precision: float, recall: float) -> OperatingPoint:
+        """The highest threshold with the recall, or with the most recall that has the precision.
+
+        It is NaN if none does.
+        """
+        sweep = self.at_distinct_scores()
+        good = (sweep.precision >= precision) & (sweep.recall >= recall) & (sweep.tp > 0)
+        if not good.any():
+            return OperatingPoint.of(np.nan, 0, 0, self.objects)
+        return sweep.point((good if recall else sweep.tp * good).argmax())
+
+    def point(self, at: Any) -> OperatingPoint:
+        return OperatingPoint.of(self.scores[at], self.tp[at], self.fp[at], self.objects)
 
 
 class PRCurve(NamedTuple):
@@ -117,14 +144,20 @@ def at_score(scored: Scored, threshold: float, iou: float) -> OperatingPoints:
     )
 
 
-def worst_images(scored: Scored, count: int, score: float, iou: float) -> list[ImageErrors]:
-    matches, threshold = scored._at(iou), score_threshold("score", score)
+def counts_by_image(matches: Matches, threshold: float) -> tuple[Array, Array, Array]:
+    """False positives, missed objects and true positives."""
     size = len(matches.image_ids)
     tp, fp = (
         count_rows(matches.detections.image, rows, size)
         for rows in hits_and_false_positives(matches, threshold)
     )
     fn = count_rows(matches.truth.image, positive_rows(matches), size) - tp
+    return fp, fn, tp
+
+
+def worst_images(scored: Scored, count: int, score: float, iou: float) -> list[ImageErrors]:
+    matches = scored._at(iou)
+    fp, fn, tp = counts_by_image(matches, score_threshold("score", score))
     order = np.argsort(-(fp + fn), kind="stable")[:count].tolist()
     worst = [
         ImageErrors(matches.image_ids[at], int(fp[at]), int(fn[at]), int(tp[at])) for at in order
@@ -132,17 +165,18 @@ def worst_images(scored: Scored, count: int, score: float, iou: float) -> list[I
     return [image for image in worst if image.fp or image.fn]
 
 
-def _class_sweeps(matches: Matches, threads: int) -> list[Sweep]:
+def class_sweeps(matches: Matches, threads: int) -> Iterator[tuple[Sweep, Array]]:
+    """Each class's sweep, and the rows of its true positives in the same order."""
     rows = _core.ranked_rows(matches, threads)
-    outcomes = matches.outcome_of(matches.detections)[rows]
-    rows, hits = rows[outcomes != _core.IGNORED], outcomes[outcomes != _core.IGNORED]
-    classes, scores = matches.detections.cls.resolve()[rows], matches.scores[rows]
+    outcomes = matches.outcome_of(matches.detections).take(rows)
+    counted = outcomes != _core.IGNORED
+    rows, hits = rows[counted], outcomes[counted] == _core.TRUE_POSITIVE
+    classes, scores = matches.detections.cls.at(rows), matches.scores.take(rows)
     bounds = np.searchsorted(classes, np.arange(len(matches.class_ids) + 1)).tolist()
-    sweeps = []
-    for begin, end, objects in zip(bounds, bounds[1:], positives(matches).tolist(), strict=False):
-        tp = np.cumsum(hits[begin:end] == _core.TRUE_POSITIVE)
-        sweeps.append(Sweep(scores[begin:end], tp, np.arange(1, len(tp) + 1) - tp, objects))
-    return sweeps
+    for own, objects in zip(map(slice, bounds, bounds[1:]), positives(matches), strict=True):
+        tp = np.cumsum(hits[own])
+        fp = np.arange(1, len(tp) + 1) - tp
+        yield Sweep(scores[own], tp, fp, int(objects)), rows[own][hits[own]]
 
 
 def overall_sweep(matches: Matches, threads: int) -> Sweep:
@@ -151,20 +185,33 @@ def overall_sweep(matches: Matches, threads: int) -> Sweep:
         rows._replace(cls=rows.cls.moved(together)) for rows in (matches.truth, matches.detections)
     )
     one_class = replace(matches, class_ids=[0], truth=truth, detections=detections)
-    return _class_sweeps(one_class, threads)[0].at_distinct_scores()
+    return next(class_sweeps(one_class, threads))[0].at_distinct_scores()
+
+
+def _chosen(scored: Scored, iou: float, pick: Callable[[Sweep], OperatingPoint]) -> OperatingPoints:
+    matches, threads = scored._at(iou), scored._threads
+    sweeps = class_sweeps(scored._with_classes(matches, scored.per_class), threads)
+    points = zip(scored.per_class, (pick(sweep) for sweep, _ in sweeps), strict=True)
+    return OperatingPoints(pick(overall_sweep(matches, threads)), dict(points))
 
 
 def best_f1(scored: Scored, iou: float) -> OperatingPoints:
-    matches, threads = scored._at(iou), scored._threads
-    sweeps = _class_sweeps(scored._with_classes(matches, scored.per_class), threads)
-    per_class = {name: sweep.best() for name, sweep in zip(scored.per_class, sweeps, strict=True)}
-    return OperatingPoints(overall_sweep(matches, threads).best(), per_class)
+    return _chosen(scored, iou, Sweep.best)
+
+
+def threshold_for(
+    scored: Scored, precision: float | None, recall: float | None, iou: float
+) -> OperatingPoints:
+    if (precision is None) == (recall is None):
+        raise InputError("give either precision or recall, as in threshold_for(precision=0.9).")
+    wanted = fraction("precision", precision or 0), fraction("recall", recall or 0)
+    return _chosen(scored, iou, lambda sweep: sweep.reaching(*wanted))
 
 
 def pr_curve(scored: Scored, cls: Any, iou: float) -> PRCurve:
     protocol, threads = scored.protocol, scored._threads
     matches = scored._with_classes(scored._at(iou), [cls])
-    (sweep,) = _class_sweeps(matches, threads)
+    sweep, _ = next(class_sweeps(matches, threads))
     samples = accumulate(matches, protocol, threads).precision[..., 0, -1]
     points = np.array(protocol.recall_points if sweep.objects else ())
     return PRCurve(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from boxscore.analysis import confusion, operating
+from boxscore.analysis import calibration, confusion, operating
 from boxscore.analysis.match_table import boxes_of_image
 from boxscore.analysis.scored import Scored
 from boxscore.engine.matches import accumulate
@@ -173,6 +173,22 @@ class Plots:
         ax.set(ylim=(0, 1.02))
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
         return _finish(ax, f"F1 against score threshold at IoU {iou:.2f}", "Score threshold", "")
+
+    def calibration(
+        self, score: float = 0.3, iou: float | None = None, bins: int = 10, ax: Any = None
+    ) -> Any:
+        """Precision against score in each bin. Honest scores lie on the diagonal."""
+        found = calibration.measure(self._result, score, self._iou(iou), bins)
+        filled, ax = [each for each in found.bins if each.detections], _axes(ax, 6.4, 5.4)
+        low, high, counts, scores, precision = np.reshape(filled, (-1, 5)).T
+        shares = counts / max(counts.sum(), 1)
+        label = "share of the detections"
+        ax.bar(low, shares, 0.96 * (high - low), align="edge", color=GREY, alpha=0.4, label=label)
+        ax.plot([0, 1], [0, 1], "--", color="black", linewidth=1, label="perfect calibration")
+        ax.plot(scores, precision, "o-", color=BLUE, label="precision")
+        ax.set(xlim=(0, 1), ylim=(0, 1.02))
+        ax.legend(loc="upper left", frameon=False, fontsize=8)
+        return _finish(ax, found.title().replace(", for", "\nfor"), "Score", "")
 
     def confusion_matrix(
         self, score: float = 0.25, iou: float | None = None, ax: Any = None

@@ -9,16 +9,18 @@ from typing import Any
 
 from boxscore._version import __version__
 from boxscore.analysis.counts import positives
+from boxscore.analysis.tabular import Grid, Tabular
+from boxscore.arguments import choice
 from boxscore.engine.matches import Matches
 from boxscore.engine.rules import AP, NO_CAP, Part, Protocol, Statistic
 from boxscore.engine.scene import Partners, Scene, match, match_partners
 from boxscore.engine.summary import Summary, statistics
-from boxscore.engine.tables import Array
+from boxscore.engine.tables import Array, positions_of
 from boxscore.errors import InputError
 
 
 @dataclass(eq=False, repr=False)
-class Scored:
+class Scored(Tabular):
     """A Result without its methods of analysis. Underscored names are for this package."""
 
     protocol: Protocol
@@ -73,6 +75,31 @@ class Scored:
         at_iou = Summary.of_matches(self.protocol.at(iou), self._at(iou), [AP], self._threads)
         return self._by_class(_average_precisions(at_iou)[0])
 
+    def by_class(self, statistic: str) -> dict[Any, float]:
+        """One of `stats`, such as "AR100" or "P", for each class in which it is defined."""
+        chosen = {each.name: each for each in self._statistics}[
+            choice("statistic", statistic, self.stats)
+        ]
+        owner = self.parts[chosen.part] if chosen.part else self
+        values = None if self.stats[statistic] is None else owner._summary.by_class(chosen)
+        found = {} if values is None else self._by_class(values.mean(axis=0))
+        ids = self._matches.class_ids
+        return {
+            name: value
+            for name, value in found.items()
+            if chosen.frequency in (None, self._frequencies.get(ids[self._position(name)]))
+        }
+
+    def flat(self, prefix: str = "", per_class: bool = True) -> dict[str, float]:
+        """One level of floats, for loggers: "val/AP50" and "val/AP/cat" with the prefix "val".
+
+        A number that is undefined is left out.
+        """
+        prefix += "/" * prefix[-1:].isalnum()
+        found = {prefix + name: value for name, value in self.stats.items() if value is not None}
+        by_class = self.per_class.items() if per_class else ()
+        return found | {f"{prefix}AP/{name}": value for name, value in by_class}
+
     def to_dict(self) -> dict[str, Any]:
         """The numbers, with the settings and version that produced them, in plain JSON types."""
         protocol = self.protocol
@@ -116,6 +143,9 @@ class Scored:
         for iou in (0.5, 0.75) if len(self.protocol.iou_thresholds) > 1 else ():
             if self.protocol.threshold_index(iou) is not None:
                 columns[f"AP{iou * 100:.0f}"] = self.per_class_at(iou)
+        for each in self._statistics:
+            if each.measure.startswith("best") and self.stats[each.name] is not None:
+                columns[each.name] = self.by_class(each.name)
         objects = self._by_class(positives(self._matches))
         rows = [
             [name, objects[name], *(each[name] for each in columns.values())]
@@ -144,18 +174,21 @@ class Scored:
         pairs = zip(self.classes, values.tolist(), strict=True)
         return {name: value for name, value in pairs if not math.isnan(value)}
 
+    def _grid(self) -> Grid:
+        return ("Metric", "Value"), list(self.stats.items())
+
     @cached_property
-    def _class_ids(self) -> dict[Any, Any]:
-        """By name, or else by id."""
-        ids = self._matches.class_ids
-        return dict(zip(ids + self.classes, ids + ids, strict=True))
+    def _positions(self) -> dict[Any, int]:
+        return positions_of(self._matches.class_ids) | positions_of(self.classes)
+
+    def _position(self, cls: Any) -> int:
+        """Of a class given by its name, or else by its id."""
+        if cls not in self._positions:
+            raise InputError(f"there is no class {cls!r}; the classes start {self.classes[:5]}")
+        return self._positions[cls]
 
     def _with_classes(self, matches: Matches, classes: Iterable[Any]) -> Matches:
-        try:
-            return matches.with_classes([self._class_ids[cls] for cls in classes])
-        except KeyError as error:
-            start = self.classes[:5]
-            raise InputError(f"there is no class {error}; the classes start {start}") from None
+        return matches.with_classes([matches.class_ids[self._position(cls)] for cls in classes])
 
     @property
     def has_geometry(self) -> bool:
