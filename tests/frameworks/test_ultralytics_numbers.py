@@ -76,7 +76,8 @@ def overlaps(truth, found, iou_type, points):
         ("obb", 0, 1e-4),
     ],
 )
-def test_crowded_scenes(seed, iou_type, points, tolerance):
+def test_crowded_scenes(seed, iou_type, points, tolerance, monkeypatch):
+    monkeypatch.setattr(np, "trapz", np.trapezoid, raising=False)  # which old versions call
     random = np.random.default_rng(seed)
     truth, found = zip(*(crowded_image(random, iou_type, points) for _ in range(60)), strict=True)
     validator = SimpleNamespace(iouv=torch.linspace(0.5, 0.95, 10))
