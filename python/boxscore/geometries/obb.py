@@ -21,10 +21,13 @@ def _lacks_box(coordinates: Ragged, rows: int) -> Array:
 
 def _under_key(table: Table, key: str) -> Ragged:
     found = table.numbers(key)
-    if key == "bbox":  # as detectron2 writes it, in degrees anticlockwise
-        angles = found.end[found.end - found.begin == 5] - 1
-        found.values[angles] = -np.radians(found.values[angles])
-    return found
+    if key != "bbox":
+        return found
+    # Only five numbers are a rotated box, as detectron2 writes it: in degrees anticlockwise.
+    rotated, values = found.end - found.begin == 5, found.values.astype(float)
+    angles = found.end[rotated] - 1
+    values[angles] = -np.radians(values[angles])
+    return Ragged(values, found.begin, np.where(rotated, found.end, found.begin))
 
 
 def _replace_rows(old: Ragged, new: Ragged, replaced: Array) -> Ragged:
@@ -86,9 +89,9 @@ OBB = Geometry(
     polygons=corners_of,
     suppressed_by="obb",
     errors={
-        "no_rotated_box": "rotated boxes were asked for, but this has none. Give it 'obb' or "
-        "'rbox' (cx, cy, width, height, radians), 'poly' (x1, y1, ..., y4) or a 'bbox' of five "
-        "numbers, or evaluate upright boxes with iou_type='bbox'.",
+        "no_rotated_box": "rotated boxes were asked for, but this has none. Give cx, cy, width, "
+        "height and radians, or four corners: as rows of 'boxes', or as a record's 'obb', 'rbox' "
+        "or 'poly'. Upright boxes need iou_type='bbox' (--iou-type bbox).",
         "non_finite_rotated_box": "the rotated box is not finite. Fix or remove this annotation.",
     },
     truth_warnings={
