@@ -120,8 +120,10 @@ def _one_each(array: Array) -> Array:
 
 def _rows_of(width: int, array: Array) -> Array:
     if array.size and array.shape[-1:] != (width,):
+        looks_rotated = width == 4 and array.shape[1:] in ((5,), (8,), (4, 2))
         raise ValueError(
             f"it must be N x {width}, a length of {width} each, not of shape {array.shape}."
+            + " Rotated boxes need iou_type='obb'." * looks_rotated
         )
     return array.astype(float, copy=False).reshape(-1, width)
 
