@@ -36,6 +36,19 @@ void each_difference(const uint8_t* a, const uint8_t* b, int64_t count, Visit vi
     compare(at, count);
 }
 
+// Sorts pixel numbers that rise within each column already.
+void sort_by_column(Column<int64_t>& edges, std::span<const uint32_t> columns) {
+    if (edges.empty()) return;
+    const auto [low, high] = std::ranges::minmax(columns);
+    Column<size_t> ends(high - low + 1, 0);
+    for (const uint32_t column : columns) ++ends[column - low];
+    size_t total = 0;
+    for (size_t& end : ends) total += std::exchange(end, total);
+    Column<int64_t> sorted(total);
+    for (size_t at = 0; at < total; ++at) sorted[ends[columns[at] - low]++] = edges[at];
+    edges = std::move(sorted);
+}
+
 void find_edges_by_row(const Bitmap& bitmap, Column<int64_t>& edges) {
     const int64_t height = bitmap.size.height, width = bitmap.size.width;
     Column<uint32_t> columns;

@@ -178,28 +178,25 @@ void merge_into(Mask& mask, const Mask& other, bool intersect) {
     mask.edges = std::move(merged);
 }
 
-void sort_by_column(Column<int64_t>& edges, std::span<const uint32_t> columns) {
-    if (edges.empty()) return;
-    const auto [low, high] = std::ranges::minmax(columns);
-    Column<size_t> ends(high - low + 1, 0);
-    for (const uint32_t column : columns) ++ends[column - low];
-    size_t total = 0;
-    for (size_t& end : ends) total += std::exchange(end, total);
-    Column<int64_t> sorted(total);
-    for (size_t at = 0; at < total; ++at) sorted[ends[columns[at] - low]++] = edges[at];
-    int64_t* begin = sorted.begin();
+void sort_within_columns(Column<int64_t>& edges, std::span<const size_t> ends) {
+    int64_t* begin = edges.begin();
     for (const size_t end : ends) {
-        int64_t* const stop = sorted.begin() + end;
+        int64_t* const stop = edges.begin() + end;
+        const auto order = [begin](int low, int high) {
+            const int64_t smaller = std::min(begin[low], begin[high]);
+            begin[high] += begin[low] - smaller;
+            begin[low] = smaller;
+        };
+        // Most columns cut an outline two or four times.
         if (stop - begin == 2) {
-            const int64_t smaller = std::min(begin[0], begin[1]);
-            begin[1] += begin[0] - smaller;
-            begin[0] = smaller;
-        } else if (!std::is_sorted(begin, stop)) {
+            order(0, 1);
+        } else if (stop - begin == 4) {
+            order(0, 1), order(2, 3), order(0, 2), order(1, 3), order(1, 2);
+        } else {
             std::sort(begin, stop);
         }
         begin = stop;
     }
-    edges = std::move(sorted);
 }
 
 }  // namespace boxscore

@@ -64,7 +64,7 @@ void read_bitmap(const Bitmap& bitmap, Mask& mask);
 // Sets the foreground to 1 in zeroed, column-major pixels.
 void paint(const Mask& mask, uint8_t* pixels);
 
-// Sorts pixel numbers that lie in few columns, a handful in each.
-void sort_by_column(Column<int64_t>& edges, std::span<const uint32_t> columns);
+// Sorts pixel numbers that are grouped by column already. `ends` has where each column's end.
+void sort_within_columns(Column<int64_t>& edges, std::span<const size_t> ends);
 
 }  // namespace boxscore

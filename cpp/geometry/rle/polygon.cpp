@@ -12,7 +12,8 @@ constexpr int64_t fineness = 5;
 constexpr int64_t centre = 2;  // a column's centre lies between this fine step and the next
 
 struct Point {
-    int64_t x, y;
+    int64_t x, y;    // on the fine grid
+    int64_t column;  // the first whose centre is at or past x
 };
 
 // Truncates towards zero as the format's reference does, which matters left of and above the image.
@@ -25,10 +26,9 @@ int64_t pixel_at(int64_t fine, int64_t limit) {
 
 // Calls cross(column, fine y) for each column centre that the side crosses.
 template <class Cross>
-void trace(Point from, Point to, int64_t width, Cross cross) {
+void trace(Point from, Point to, Cross cross) {
     const int64_t dx = std::abs(to.x - from.x), dy = std::abs(to.y - from.y);
-    const int64_t first = pixel_at(std::min(from.x, to.x), width);
-    const int64_t last = pixel_at(std::max(from.x, to.x), width);
+    const int64_t first = std::min(from.column, to.column), last = std::max(from.column, to.column);
     if (first == last) return;
     if (dx >= dy ? from.x > to.x : from.y > to.y) std::swap(from, to);
 
@@ -41,13 +41,13 @@ void trace(Point from, Point to, int64_t width, Cross cross) {
         }
         return;
     }
-    const double slope = double(to.x - from.x) / double(dy);
+    const double slope = double(to.x - from.x) / double(dy), steps_per_x = 1 / slope;
     for (int64_t column = first; column < last; ++column) {
         const int64_t x = column * fineness + centre;
         const auto crossed = [&](int64_t step) {
             return (snap(double(from.x) + slope * double(step)) > x) == (slope > 0);
         };
-        const auto estimate = static_cast<int64_t>((double(x - from.x) + 0.5) / slope);
+        const auto estimate = static_cast<int64_t>((double(x - from.x) + 0.5) * steps_per_x);
         int64_t step = std::clamp<int64_t>(estimate, 0, dy - 1);
         while (step > 0 && crossed(step)) --step;
         while (step < dy - 1 && !crossed(step + 1)) ++step;
@@ -68,28 +68,36 @@ MaybeFault fill_polygon(std::span<const double> coordinates, Mask& mask) {
         if (std::abs(value) > max_polygon_coordinate) return "huge_polygon";
     }
     if (corners == 0) return {};
+    const auto [height, width] = mask.size;
     for (size_t at = 0; at < 2 * corners; at += 2) {
-        points.push_back({snap(fineness * coordinates[at]), snap(fineness * coordinates[at + 1])});
+        const int64_t x = snap(fineness * coordinates[at]);
+        points.push_back({x, snap(fineness * coordinates[at + 1]), pixel_at(x, width)});
     }
     points.push_back(points[0]);
 
-    const auto [height, width] = mask.size;
-    size_t crossings = 0;
+    // The corners tell how many sides cross each column, so crossings can go straight to their
+    // places.
+    const auto [leftmost, rightmost] = std::ranges::minmax(points, {}, &Point::column);
+    const int64_t left = leftmost.column;
+    Column<size_t> places(rightmost.column - left + 1, 0);
     for (size_t at = 0; at < corners; ++at) {
-        crossings += std::abs(pixel_at(points[at].x, width) - pixel_at(points[at + 1].x, width));
+        ++places[std::min(points[at].column, points[at + 1].column) - left];
+        --places[std::max(points[at].column, points[at + 1].column) - left];
+    }
+    size_t crossings = 0, sides = 0;
+    for (size_t& place : places) {
+        sides += std::exchange(place, crossings);
+        crossings += sides;
     }
     if (crossings > max_polygon_crossings) return "huge_polygon";
 
-    Column<uint32_t> columns(crossings);
     edges.resize(crossings);
-    size_t count = 0;
-    for (size_t at = 0; at < corners; ++at) {
-        trace(points[at], points[at + 1], width, [&, height = height](int64_t column, int64_t y) {
-            columns[count] = static_cast<uint32_t>(column);
-            edges[count++] = column * height + pixel_at(y, height);
-        });
-    }
-    sort_by_column(edges, columns);
+    const auto cross = [out = edges.data(), next = places.data(), left, height = height](
+                           int64_t column, int64_t y) {
+        out[next[column - left]++] = column * height + pixel_at(y, height);
+    };
+    for (size_t at = 0; at < corners; ++at) trace(points[at], points[at + 1], cross);
+    sort_within_columns(edges, places);
 
     size_t kept = 0;  // two flips at one pixel cancel
     for (const int64_t edge : edges) {
