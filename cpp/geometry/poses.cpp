@@ -8,8 +8,9 @@ namespace {
 class PoseGeometry final : public Geometry {
   public:
     // An object with no labelled point is either excused, or a positive that nothing can match.
-    PoseGeometry(const Scene& scene, bool excuses_unlabelled)
-        : Geometry(scene), excuses_unlabelled_(excuses_unlabelled) {
+    // With `scales_by_box`, an object's stated area only picks its size range.
+    PoseGeometry(const Scene& scene, bool excuses_unlabelled, bool scales_by_box = false)
+        : Geometry(scene), excuses_unlabelled_(excuses_unlabelled), scales_by_box_(scales_by_box) {
         for (const double sigma : scene.rules.parameters) {
             variances_.push_back(2 * sigma * (2 * sigma));
             widest_ = std::max(widest_, variances_.back());
@@ -33,6 +34,7 @@ class PoseGeometry final : public Geometry {
         Box region = nowhere;   // around the targets
         Box reach = nowhere;    // outside it, every point is far from its target
         bool anywhere = false;  // any place in the region is right for each point
+        double area = 0;        // the scale of distances
     };
 
     // How much of its box a person fills, on average. It stands in for a missing area.
@@ -44,7 +46,7 @@ class PoseGeometry final : public Geometry {
         const Aim& aim = aims_[other];
         const std::span targets(targets_.data() + aim.targets.begin, aim.targets.size());
         const bool apart = !(intersection(extents_[detection], aim.reach, 1) > 0);
-        const double area = truth.areas[other] + std::numeric_limits<double>::epsilon();
+        const double area = aim.area + std::numeric_limits<double>::epsilon();
         if (targets.empty() || (apart && area > 0 && least > most_when_far)) return 0;
         const double* pose = scene_.detections.coordinates[detections.rows[detection]].data();
         const auto count = static_cast<double>(targets.size());
@@ -118,8 +120,7 @@ class PoseGeometry final : public Geometry {
             truth.traits[index] |= Objects::ignored;
         }
 
-        double& area = truth.areas[index];
-        area = unlabelled ? 0 : (region.right - region.left) * (region.bottom - region.top);
+        double area = unlabelled ? 0 : (region.right - region.left) * (region.bottom - region.top);
         Box box;
         if (side.has(row, flag::has_box) && read_box(side, truth, index, box)) {
             area = box.area;
@@ -131,12 +132,14 @@ class PoseGeometry final : public Geometry {
                 }
             }
         }
-        area = side.has(row, flag::has_area) ? side.areas[row] : area * share_of_box;
+        area *= share_of_box;
+        truth.areas[index] = side.has(row, flag::has_area) ? side.areas[row] : area;
+        if (!scales_by_box_) area = truth.areas[index];
         if (!unlabelled && !(area > 0)) truth.note("pose_without_area", index);
         truth.bounds[index] = everywhere;
         const double margin = std::sqrt(2 * far * std::abs(area) * widest_);
         const Box reach = unlabelled ? everywhere : widened(region, margin, margin);
-        return {{first, targets_.size()}, region, reach, unlabelled};
+        return {{first, targets_.size()}, region, reach, unlabelled, area};
     }
 
     static Box widened(const Box& box, double x, double y) {
@@ -156,7 +159,7 @@ class PoseGeometry final : public Geometry {
         detections.bounds[index] = everywhere;
     }
 
-    bool excuses_unlabelled_;
+    bool excuses_unlabelled_, scales_by_box_;
     Column<double> variances_;
     double widest_ = 0;  // of those
     Column<Target> targets_;
@@ -180,6 +183,10 @@ std::array<double, 4> pose_bounds(std::span<const double> pose) {
 
 std::unique_ptr<Geometry> pose_geometry(const Scene& scene) {
     return std::make_unique<PoseGeometry>(scene, true);
+}
+
+std::unique_ptr<Geometry> box_scaled_pose_geometry(const Scene& scene) {
+    return std::make_unique<PoseGeometry>(scene, true, true);
 }
 
 std::unique_ptr<Geometry> labelled_pose_geometry(const Scene& scene) {

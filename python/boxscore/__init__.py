@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from boxscore import mask
 from boxscore._version import __version__
 from boxscore.boxes import box_iou, nms
-from boxscore.compat.alias import init_as_pycocotools
+from boxscore.compat.alias import activate, init_as_pycocotools
 from boxscore.engine.rules import Protocol
 from boxscore.errors import InputError, InputWarning
 from boxscore.evaluation import evaluate
@@ -50,6 +50,7 @@ __all__ = [
     "Protocol",
     "Result",
     "__version__",
+    "activate",
     "box_iou",
     "compare",
     "crosscheck",

@@ -7,7 +7,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import Any, TextIO, TypeVar, cast
 
 from boxscore.errors import InputError
@@ -15,6 +15,7 @@ from boxscore.errors import InputError
 Item = TypeVar("Item")
 PathLike = str | os.PathLike[str]
 
+RUN_MARKERS = "BOXSCORE_RUN_MARKERS"
 MOST_THREADS = 256
 # Past this many, starting threads costs more than they return on most data sets.
 MOST_DEFAULT_THREADS = 32
@@ -30,6 +31,14 @@ def thread_count(requested: int | None = None) -> int:
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     most = int(limit) if limit.isdecimal() and int(limit) else MOST_DEFAULT_THREADS
     return min(cores or 1, most)
+
+
+@cache
+def note_evaluation() -> None:
+    """Tells each `boxscore run` that this process is under that boxscore was reached."""
+    for marker in filter(None, os.environ.get(RUN_MARKERS, "").split(os.pathsep)):
+        with contextlib.suppress(OSError):
+            os.rmdir(marker)
 
 
 def in_chunks(items: Sequence[Item], size: int, description: str) -> Iterator[Sequence[Item]]:

@@ -13,6 +13,7 @@ from boxscore.engine.matches import Matches, Positions, Rows, over_class_cap
 from boxscore.engine.rules import NO_CAP, Protocol
 from boxscore.engine.tables import NO_NUMBERS, NO_ROWS, Array, Ragged, Table
 from boxscore.geometries.geometry import Completion
+from boxscore.runtime import note_evaluation
 
 
 class Side(NamedTuple):
@@ -178,6 +179,7 @@ def find_suppressed(scene: Scene, iou: float, threads: int) -> Array:
 
 def match(scene: Scene, threads: int, tolerated: Callable[[str], bool] | None = None) -> Matches:
     """Matches a prepared scene, and judges whatever was awkward in it."""
+    note_evaluation()
     found = _core.match(scene, threads)
     notices = list(scene.notices)
     for side, name in ((scene.truth, "truth_findings"), (scene.detections, "detection_findings")):

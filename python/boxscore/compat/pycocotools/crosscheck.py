@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from boxscore.compat import alias
-from boxscore.compat.base.sources import FileSource
 from boxscore.compat.pycocotools import reference
 from boxscore.compat.pycocotools.coco import COCO
 from boxscore.compat.pycocotools.cocoeval import COCOeval
@@ -113,7 +112,7 @@ def _run_pycocotools(job: Mapping[str, Any]) -> dict[str, Any]:
 
     from tqdm import tqdm
 
-    path = [each for each in sys.path if each != alias.SHIM]
+    path = [each for each in sys.path if not alias.is_shim(each)]
     command = [sys.executable, "-I", reference.__file__]
     layout = "{desc} {bar:20} {elapsed}"
     bar = tqdm(total=len(reference.STAGES), bar_format=layout, leave=False, disable=None)
@@ -170,7 +169,10 @@ def _content(source: Any) -> Any:
     content = coco.read_file(source, thread_count())
     if isinstance(content, coco.FileRecords):
         return content.restore(0, 1)
-    return FileSource(source, content).unindexed_dataset()
+    return {
+        name: value.restore() if isinstance(value, coco.FileRecords) else value
+        for name, value in content.items()
+    }
 
 
 def _setting_faults(params: Mapping[str, Any], iou_type: str) -> Iterator[str]:

@@ -1,0 +1,218 @@
+"""faster_coco_eval.core.cocoeval and faster_coco_eval.core.faster_eval_api"""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from boxscore.arguments import choice
+from boxscore.compat.base import accumulation
+from boxscore.compat.dialect import (
+    Dialect,
+    also_called,
+    pose_protocol,
+    summary_line,
+)
+from boxscore.compat.faster_coco_eval import batches
+from boxscore.compat.provided import left_out, module_getattr, not_provided
+from boxscore.compat.pycocotools import params as pycocotools
+from boxscore.engine.rules import AP, AR, FREQUENCIES, PRECISIONS, RECALLS, Protocol, Statistic
+from boxscore.engine.tables import in_order
+from boxscore.errors import InputError
+
+__getattr__ = module_getattr("faster_coco_eval.core.faster_eval_api")
+logger = logging.getLogger("faster_coco_eval.core.cocoeval")
+
+_CLASS = "faster_coco_eval.COCOeval_faster"
+_RECALL_NAMES = "AR_all", "AR_second", "AR_third"
+_IOU_TYPES = "segm", "bbox", "boundary", "keypoints", "keypoints_crowd"
+
+
+class Params(pycocotools.Params):
+    iou_type, use_cats, max_dets = map(also_called, ("iouType", "useCats", "maxDets"))
+    img_ids, cat_ids = map(also_called, ("imgIds", "catIds"))
+    iou_thrs, rec_thrs = map(also_called, ("iouThrs", "recThrs"))
+    area_rng, area_rng_lbl = map(also_called, ("areaRng", "areaRngLbl"))
+    img_count_lbl = also_called("imgCountLbl")
+
+    def __init__(
+        self, iouType: str = "segm", kpt_sigmas: Any = None, ranges: Mapping[str, Any] | None = None
+    ) -> None:
+        poses = "keypoints" in choice("iouType", iouType, _IOU_TYPES)
+        super().__init__("keypoints" if poses else iouType)
+        self.iouType, self.imgCountLbl = iouType, list(FREQUENCIES)
+        self.compute_rle = iouType in ("segm", "boundary")
+        self.compute_boundary = iouType == "boundary"
+        if poses and kpt_sigmas is not None:
+            self.kpt_oks_sigmas = np.array(kpt_sigmas)
+        if not poses and ranges is not None:
+            self.areaRng[1:], self.areaRngLbl[1:] = ranges.values(), ranges
+
+
+class COCOeval_faster(Dialect):
+    """Without `separate_eval`, evaluate() also accumulates.
+
+    `lvis_style` counts only the classes that an image is known to have or to lack, as LVIS does,
+    but keeps COCO's crowds and its cap per image and class. The counts of workers have no effect.
+    """
+
+    _package = "faster_coco_eval"
+    extended_metrics = left_out(f"{_CLASS}.extended_metrics")
+    math_matches = left_out(f"{_CLASS}.math_matches")
+    compute_mIoU = left_out(f"{_CLASS}.compute_mIoU")
+    compute_mAUC = left_out(f"{_CLASS}.compute_mAUC")
+    calc_auc = left_out(f"{_CLASS}.calc_auc")
+    get_type_result = left_out(f"{_CLASS}.get_type_result")
+    gt_dataset = left_out(f"{_CLASS}.gt_dataset")
+    dt_dataset = left_out(f"{_CLASS}.dt_dataset")
+    matched = False
+    _evalImgs_cpp: Any = None
+
+    def __init__(
+        self,
+        cocoGt: Any = None,
+        cocoDt: Any = None,
+        iouType: str = "segm",
+        ranges: Mapping[str, Any] | None = None,
+        print_function: Callable[[str], object] = logger.info,
+        extra_calc: bool = False,
+        kpt_oks_sigmas: Any = None,
+        use_area: bool | None = True,
+        lvis_style: bool = False,
+        separate_eval: bool = False,
+        boundary_dilation_ratio: float = 0.02,
+        boundary_cpu_count: int = 4,
+        rle_iou_max_workers: int = 8,
+    ) -> None:
+        if extra_calc:
+            raise NotImplementedError(not_provided(f"{_CLASS}(extra_calc=True)"))
+        super().__init__(cocoGt, cocoDt, "bbox")
+        ids = self.params.imgIds, self.params.catIds
+        self.params = Params(iouType, kpt_oks_sigmas, ranges)
+        self.params.imgIds, self.params.catIds = ids
+        if iouType == "keypoints" and cocoGt is not None:
+            self.params.catIds = in_order(cocoGt.catToImgs)
+        self.print_function, self.extra_calc, self.use_area = print_function, False, use_area
+        self.lvis_style, self.separate_eval = lvis_style and iouType != "keypoints", separate_eval
+        self.boundary_dilation_ratio = boundary_dilation_ratio
+        for side in (cocoGt, cocoDt):
+            if side is not None and print_function == print:
+                side.print_function = print
+
+    def _say(self, text: object) -> None:
+        """The steps below have lines of their own, in place of pycocotools'."""
+
+    def _protocol(self, params: Any) -> Protocol:
+        if "keypoints" in params.iouType:
+            similarity = "" if self.use_area else "box_scaled_keypoints"
+            protocol = replace(pose_protocol(params), similarity=similarity)
+        else:
+            protocol = pycocotools.to_protocol(params)
+        if params.iouType == "boundary":
+            protocol = replace(protocol, parameters=(self.boundary_dilation_ratio,))
+        if self.lvis_style and not params.useCats:
+            raise InputError("lvis_style goes by class, so params.useCats must be 1.")
+        return replace(protocol, epsilon=0.0, only_listed_classes=bool(self.lvis_style))
+
+    def evaluate(self) -> None:
+        start = time.time()
+        self.print_function(f"Evaluate annotation type *{self.params.iouType}*")
+        super().evaluate()
+        if self.separate_eval:
+            self._evalImgs_cpp = batches.entries_of(accumulation.as_matches(*super()._evaluated()))
+        else:
+            self._accumulate()
+        self.print_function("COCOeval_opt.evaluate() finished...")
+        self.print_function(f"DONE (t={time.time() - start:0.2f}s).")
+
+    def _evaluated(self) -> Any:
+        if not self.separate_eval or self._evalImgs_cpp is None:
+            return super()._evaluated()
+        return batches.joined(self._evalImgs_cpp, self._paramsEval)
+
+    def accumulate(self, p: Any = None) -> None:
+        self.print_function("Accumulating evaluation results...")
+        start = time.time()
+        if self.separate_eval or not self.eval or p is not None:
+            self._accumulate(p)
+        self.print_function("COCOeval_opt.accumulate() finished...")
+        self.print_function(f"DONE (t={time.time() - start:0.2f}s).")
+
+    def _accumulate(self, params: Any = None) -> None:
+        super().accumulate(params or pycocotools.snapshot(self._paramsEval or self.params))
+        shape = self.eval["counts"]
+        self.eval["evaluations_size"] = shape[2] * shape[3] * len(self._paramsEval.imgIds)
+
+    def _statistics(self) -> list[Statistic]:
+        """In the order of printing, and named as in stats_as_dict."""
+        params = self.params
+        precisions, recalls = (
+            [each._replace(name=f"{each.name[:2]}_{each.name[2:] or 'all'}") for each in group]
+            for group in (PRECISIONS[:3], RECALLS)
+        )
+        if params.iouType == "keypoints_crowd":
+            return precisions + recalls
+        precisions += [AP._replace(name=f"AP_{size}", size=size) for size in params.areaRngLbl[1:]]
+        by_size = [AR._replace(name=f"AR_{size}", size=size) for size in params.areaRngLbl[1:]]
+        if params.iouType == "keypoints":
+            return precisions + recalls + by_size
+        if self.lvis_style:
+            precisions += [Statistic(f"AP{letter}", frequency=letter) for letter in FREQUENCIES]
+        names = [f"AR_{cap}" for cap in params.maxDets]
+        if self.lvis_style or list(params.maxDets) == [1, 10, 100]:
+            names[:3] = _RECALL_NAMES
+        by_cap = [
+            AR._replace(name=name, cap=cap)
+            for name, cap in zip(names, params.maxDets, strict=False)
+        ]
+        return precisions + by_cap + by_size + recalls[1:]
+
+    def summarize(self) -> None:
+        """Puts every number in `all_stats`, and those that pycocotools also has in `stats`."""
+        params, statistics = self.params, self._statistics()
+        if self.lvis_style:
+            self.freq_groups = self._frequency_groups()
+        values = self._means(statistics, self.freq_groups if self.lvis_style else ())
+        for each, value in zip(statistics, values, strict=True):
+            setting = f"area={each.size:>6} | maxDets={each.cap or params.maxDets[-1]:>3} "
+            setting += f"catIds={each.frequency or 'all':>3}" * bool(self.lvis_style)
+            self.print_function(summary_line(each, params.iouThrs, setting, f"{value:.3f}"))
+        named = [(each.name, value) for each, value in zip(statistics, values, strict=True)]
+        extras = 0 if "keypoints" in params.iouType else 2  # AR_50 and AR_75
+        if params.iouType == "keypoints_crowd":
+            values, lines = self._crowding_summary()
+            named += zip(("AP_easy", "AP_medium", "AP_hard"), values, strict=True)
+            for line in lines:
+                self.print_function(line)
+        elif self.lvis_style:
+            # Places are kept for three caps, and the frequencies go last.
+            at, caps = len(params.areaRngLbl) + 2, len(params.maxDets)
+            named[at + 3 + caps : at + 3 + caps] = [(name, 0.0) for name in _RECALL_NAMES[caps:]]
+            named, extras = named[:at] + named[at + 3 :] + named[at : at + 3], extras + 3
+        self._names = [name for name, _ in named]
+        self.all_stats = np.array([value for _, value in named])
+        self.stats = self.all_stats[: len(named) - extras]
+
+    @property
+    def stats_as_dict(self) -> dict[str, float]:
+        return dict(zip(self._names, self.all_stats.tolist(), strict=True))
+
+    def run(self) -> None:
+        self.evaluate()
+        self.accumulate()
+        self.summarize()
+
+    def __str__(self) -> str:
+        self.summarize()
+        return repr(self)
+
+
+class COCOeval(COCOeval_faster):
+    """The same, but it prints, as pycocotools does."""
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self.print_function = print

@@ -1,0 +1,1 @@
+"""The interface of lvis 0.5.3."""

@@ -1,0 +1,114 @@
+"""lvis.lvis and lvis.results"""
+
+import logging
+import math
+import os
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from boxscore import _core
+from boxscore.compat.base.views import is_overridden, stock
+from boxscore.compat.dialect import also_called
+from boxscore.compat.provided import left_out, module_getattr
+from boxscore.compat.pycocotools.coco import COCO
+from boxscore.engine import checks
+from boxscore.engine.tables import Array, Record
+from boxscore.errors import InputError
+from boxscore.formats import coco
+from boxscore.runtime import thread_count
+
+__getattr__ = module_getattr("lvis.lvis")
+
+
+@stock
+class LVIS(COCO):
+    """In its getters, None means all and an empty list means none."""
+
+    img_ann_map, cat_img_map = also_called("imgToAnns"), also_called("catToImgs")
+    download = left_out("lvis.LVIS.download")
+    logger = logging.getLogger("lvis.lvis")
+
+    def __init__(self, annotation_path: Any = None) -> None:
+        super().__init__(annotation_path)
+        if annotation_path is not None and is_overridden(self, "_create_index"):
+            self._create_index()
+
+    def _say(self, text: object) -> None:
+        self.logger.info(text)
+
+    def _new_results(self) -> "LVIS":
+        return LVIS()
+
+    def _create_index(self) -> None:
+        self.createIndex()
+
+    def get_ann_ids(
+        self, img_ids: Any = None, cat_ids: Any = None, area_rng: Any = None
+    ) -> list[Any]:
+        """A filter by category also leaves out annotations of area 0."""
+        images, categories = (None if each is None else list(each) for each in (img_ids, cat_ids))
+        if images == [] or categories == []:
+            return []
+        if area_rng is None:
+            area_rng = () if categories is None else (0, math.inf)
+        return self.getAnnIds(images or (), categories or (), area_rng)
+
+    def get_cat_ids(self) -> list[Any]:
+        return list(self.cats)
+
+    def get_img_ids(self) -> list[Any]:
+        return self.getImgIds()
+
+    def load_anns(self, ids: Any = None) -> list[Record]:
+        return list(self.anns.values()) if ids is None else self.loadAnns(list(ids))
+
+    def load_cats(self, ids: Any) -> list[Record]:
+        return list(self.cats.values()) if ids is None else self.loadCats(list(ids))
+
+    def load_imgs(self, ids: Any) -> list[Record]:
+        return list(self.imgs.values()) if ids is None else self.loadImgs(list(ids))
+
+    def ann_to_rle(self, ann: Record) -> Any:
+        return self.annToRLE(ann)
+
+    def ann_to_mask(self, ann: Record) -> Array:
+        return self.annToMask(ann)
+
+
+class LVISResults(LVIS):
+    """The `max_dets` best results of each image, or all of them if that is -1."""
+
+    def __init__(self, lvis_gt: Any, results: Any, max_dets: int = 300) -> None:
+        if isinstance(results, str | os.PathLike):
+            name, results = results, coco.read_file(results, thread_count())
+            if isinstance(results, dict):
+                raise InputError(f"{name} must be a list of results.")
+        elif not isinstance(results, list):
+            raise InputError(f"results must be a path or a list, not {type(results).__name__}")
+        is_list = isinstance(results, list)
+        parsed = (
+            coco.parse_records(coco.Records("the results", "record", results))
+            if is_list
+            else results.parsed()
+        )
+        # Few results are over the cap, and the others need no dicts.
+        if 0 <= max_dets < np.bincount(parsed.table.image.codes).max(initial=0):
+            checks.require_ids(parsed.table)
+            results = self.limit_dets_per_image(results if is_list else results.restore(), max_dets)
+        truth = lvis_gt if isinstance(lvis_gt, LVIS) else LVIS(lvis_gt)
+        vars(self).update(vars(truth.loadRes(results)))
+
+    def limit_dets_per_image(self, anns: list[Record], max_dets: int) -> list[Record]:
+        by_image = defaultdict(list)
+        for each in anns:
+            by_image[each["image_id"]].append(each)
+        for found in by_image.values():
+            if len(found) > max_dets:
+                found[:] = _core.best_first(found, max_dets)
+        return [each for found in by_image.values() for each in found]
+
+    def get_top_results(self, img_id: Any, score_thrs: float) -> list[Record]:
+        found = self.load_anns(self.get_ann_ids([img_id]))
+        return [each for each in found if each["score"] > score_thrs]

@@ -1,0 +1,3 @@
+from boxscore.compat import provided
+
+provided.provide(__name__)

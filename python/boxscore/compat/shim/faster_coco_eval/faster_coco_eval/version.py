@@ -1,0 +1,2 @@
+__version__ = "1.8.1"
+__author__ = "boxscore"

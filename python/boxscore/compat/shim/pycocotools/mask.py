@@ -1,5 +1,0 @@
-import sys
-
-from boxscore.compat.pycocotools import mask
-
-sys.modules[__name__] = mask

@@ -1,0 +1,1 @@
+__version__ = short_version = "1.14.3"

@@ -1,0 +1,1 @@
+"""The interface of xtcocotools 1.14.3."""
