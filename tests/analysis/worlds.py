@@ -9,14 +9,13 @@ import boxscore
 
 IMAGES, CLASSES = (3, 5, 8), (1, 2, 3)
 
-settings = strategies.sampled_from(
-    [
-        *((name, "bbox") for name in ("coco", "voc07", "voc12", "lvis", "ultralytics")),
-        *(("coco", name) for name in ("segm", "boundary", "keypoints", "obb")),
-        ("ultralytics@8.4.0", "bbox"),
-        ("dota", "obb"),
-    ]
-)
+SETTINGS = [
+    *((name, "bbox") for name in ("coco", "voc07", "voc12", "lvis", "ultralytics")),
+    *(("coco", name) for name in ("segm", "boundary", "keypoints", "obb")),
+    ("ultralytics@8.4.0", "bbox"),
+    ("dota", "obb"),
+]
+settings = strategies.sampled_from(SETTINGS)
 _places = strategies.fixed_dictionaries(
     {
         "image_id": strategies.sampled_from(IMAGES),

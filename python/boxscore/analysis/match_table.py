@@ -31,7 +31,8 @@ class MatchTable(Mapping[str, Array]):
     detection, truth: Each one's position in its input, or -1.
     iou: Of that detection with that truth. A false positive shows the truth that explains it.
     outcome: "true positive", "false positive", "ignored" or "missed".
-    reason: For a false positive: "duplicate", "wrong class", "poorly placed" or "background".
+    reason: For a false positive, its type in errors(): "poorly placed" (location), "wrong class"
+        (class), "duplicate", "background" or "both".
     tp, fp, precision, recall: Running, within the class.
     """
 
@@ -102,17 +103,24 @@ def build(scored: Scored, iou: float) -> MatchTable:
     outcomes = column(matches.outcome_of(matches.detections), _MISSED)
     detections = np.append(scene.detections.table.source_row(ranked), np.full(len(missed), -1))
     truth_rows = np.append(scene.truth.table.source_row(np.arange(len(scene.truth.table))), -1)
-    starts = np.searchsorted(classes[: len(ranked)], np.arange(len(scored.classes) + 1))
+    # Each class has one run of rows among the detections, and another among the missed objects.
+    runs = np.arange(len(scored.classes) + 1, dtype=classes.dtype)
+    starts = np.searchsorted(classes[: len(ranked)], runs)
+    lengths = np.append(np.diff(starts), np.diff(np.searchsorted(classes[len(ranked) :], runs)))
+
+    def of_class(values: Array) -> Array:
+        return np.tile(values, 2).repeat(lengths)
 
     def running(outcome: int) -> Array:
         totals = np.zeros(len(outcomes) + 1, np.int32)
         np.cumsum(outcomes == outcome, out=totals[1:])
         totals[len(ranked) + 1 :] = totals[starts[classes[len(ranked) :] + 1]]
-        return totals[1:] - totals[starts].take(classes)
+        totals[1:] -= of_class(totals[starts[:-1]])
+        return totals[1:]
 
     tp, fp = running(_core.TRUE_POSITIVE), running(_core.FALSE_POSITIVE)
     with np.errstate(invalid="ignore"):
-        precision, recall = tp / (tp + fp), tp / positives(matches).astype(float).take(classes)
+        precision, recall = tp / (tp + fp), tp / of_class(positives(matches).astype(np.int32))
     columns = {
         "image": _labelled(scene.image_ids, images),
         "class": _labelled(scored.classes, classes),

@@ -125,7 +125,7 @@ def _in_images(matches: Matches, scene: Scene | None, kept: Array) -> tuple[Matc
 
     def chosen(side: Rows) -> tuple[Array, Rows]:
         image, cls = side.image.moved(places), side.cls
-        rows = np.flatnonzero((image.lookup >= 0).take(image.codes))
+        rows = np.flatnonzero((image.lookup >= 0).take(image.codes, mode="clip"))
         image, cls = (each._replace(codes=each.codes.take(rows)) for each in (image, cls))
         return rows, Rows(image, cls, side.verdicts.take(rows))
 

@@ -1,6 +1,7 @@
 """Tell whether detections A really beat detections B."""
 
 import json
+import math
 from argparse import ArgumentParser, Namespace
 
 import boxscore
@@ -26,9 +27,12 @@ def run(arguments: Namespace) -> int:
         parts = {"a": a.to_dict(), "b": b.to_dict(), "difference": difference.to_dict()}
         print(json.dumps(parts, indent=2))
         return 0
-    clear = difference.low > 0 or difference.high < 0
-    verdict = f"{'A' if difference.low > 0 else 'B'} is better" if clear else "No clear difference"
     print(f"{a.title()}\nmAP: A {a.map:.4f}, B {b.map:.4f}\n")
-    print(difference.table("A - B", arguments.per_class))
-    print(f"\n{verdict}: the interval {'excludes' if clear else 'includes'} 0.")
+    print(difference.table("A - B", arguments.per_class) + difference.changes())
+    if math.isnan(difference.low):
+        print("\nNo verdict: there is too little data for an interval that can be trusted.")
+    elif difference.low > 0 or difference.high < 0:
+        print(f"\n{'A' if difference.low > 0 else 'B'} is better: the interval excludes 0.")
+    else:
+        print("\nNo clear difference: the interval includes 0.")
     return 0

@@ -3,6 +3,7 @@
 import json
 import os
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 import boxscore
 from boxscore.cli import options
@@ -13,6 +14,10 @@ def configure(parser: ArgumentParser) -> None:
     options.add_inputs(parser, "truth", "detections")
     options.add_options(parser)
     options.add_printing(parser)
+    parser.add_argument("--errors", action="store_true", help="also list what each error costs")
+    parser.add_argument(
+        "--slice-by", metavar="FIELD", help="also give AP for each value of a field of the images"
+    )
     parser.add_argument("--matches", metavar="FILE.csv", help="write the table of matches")
     parser.add_argument("--report", metavar="FILE.html", help="write a page with tables and plots")
 
@@ -24,11 +29,19 @@ def run(arguments: Namespace) -> int:
         if os.path.realpath(output) in read:
             raise boxscore.InputError(f"{output} is an input, and would be overwritten.")
     result = boxscore.evaluate(*inputs[:2], **options.keywords(arguments))
+    extras: dict[str, Any] = {}
+    if arguments.errors:
+        extras["errors"] = result.errors(result.usual_iou)
+    if arguments.slice_by is not None:
+        extras["slices"] = result.slices(arguments.slice_by)
     if arguments.matches:
         result.matches(result.usual_iou).to_csv(arguments.matches)
     if arguments.report:
         result.write_report(arguments.report)
-    print(json.dumps(result.to_dict(), indent=2) if arguments.json else result)
-    if arguments.per_class and not arguments.json:
-        print("\n" + format_table(*result.class_table()))
+    if arguments.json:
+        parts = {name: each.to_dict() for name, each in extras.items()}
+        print(json.dumps(result.to_dict() | parts, indent=2))
+    else:
+        classes = [format_table(*result.class_table())] if arguments.per_class else []
+        print(result, *classes, *extras.values(), sep="\n\n")
     return 0
