@@ -214,7 +214,7 @@ def test_a_subclass_that_overrides_no_step_builds_no_dicts(files, iou_type):
 
     gt, dt = load(boxscore, *files)
     finish(Quiet(gt, dt, iou_type))
-    assert "annotations" not in vars(gt._source) | vars(dt._source)
+    assert not any(len(each._source.annotations.ledger) for each in (gt, dt))
 
 
 def test_another_schema_through_create_index(write):

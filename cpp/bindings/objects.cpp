@@ -22,6 +22,12 @@ bool is_float32(PyObject* box) {
            std::string_view(Py_TYPE(width)->tp_name) == "numpy.float32";
 }
 
+// loadRes draws this polygon around a result that has only a box. It is no mask of the model's.
+bool is_box_outline(PyObject* segmentation) {
+    return PyList_Check(segmentation) && PyList_GET_SIZE(segmentation) == 1 &&
+           std::string_view(Py_TYPE(PyList_GET_ITEM(segmentation, 0))->tp_name) == "BoxOutline";
+}
+
 // Of bytes or a string. pybind11's caster would keep each one in a set until the call ends.
 std::optional<std::string_view> text_of(PyObject* value) {
     if (PyBytes_Check(value)) return {{PyBytes_AS_STRING(value), size_t(PyBytes_GET_SIZE(value))}};
@@ -76,9 +82,10 @@ py::tuple record_numbers(const py::object& records, const py::str& key) {
     return to_numpy(std::move(found));
 }
 
-// The distinct values under one key of some dicts, with None for any record that lacks it.
-py::list distinct_values(const py::object& records, py::object key) {
+// The codes and the distinct ids under one key of some dicts, with None where it is missing.
+py::tuple record_ids(const py::object& records, py::object key) {
     IdCoder seen;
+    Column<int32_t> codes;
     for_each_item(records, [&](const py::object& record) {
         // With the records' own copy of the key, a look-up compares addresses and not text.
         if (seen.values.empty() && PyDict_Check(record.ptr())) {
@@ -88,9 +95,9 @@ py::list distinct_values(const py::object& records, py::object key) {
         }
         PyObject* value =
             PyDict_Check(record.ptr()) ? PyDict_GetItem(record.ptr(), key.ptr()) : nullptr;
-        seen.code(value ? value : Py_None);
+        codes.push_back(seen.code(value ? value : Py_None));
     });
-    return seen.values;
+    return py::make_tuple(to_numpy(std::move(codes)), seen.values);
 }
 
 }  // namespace
@@ -268,7 +275,8 @@ void RecordReader::read_record(PyObject* record) {
         }
     }
     const bool boxless = !(columns.flags.back() & flag::has_box);
-    if (segmentation && (boxless || input_ == Similarity::Input::masks)) {
+    if (segmentation && (boxless || input_ == Similarity::Input::masks) &&
+        !is_box_outline(segmentation.ptr())) {
         pack_mask(segmentation.ptr(), numbers_, columns.masks.open(columns.row()));
     }
     if (keypoints && (boxless || input_ == Similarity::Input::coordinates)) {
@@ -298,7 +306,7 @@ void RecordReader::read_box(PyObject* value) {
 void register_objects(py::module_& module) {
     module.def("read_records", &read_records, "records"_a, "of_images"_a, "iou_type"_a);
     module.def("record_numbers", &record_numbers, "records"_a, "key"_a);
-    module.def("distinct_values", &distinct_values, "records"_a, "key"_a);
+    module.def("record_ids", &record_ids, "records"_a, "key"_a);
 
     module.attr("HAS_BOX") = int{flag::has_box};
     module.attr("HAS_SCORE") = int{flag::has_score};

@@ -1,7 +1,7 @@
 // Columns and their tape back to what json.load would have returned.
 #include <unordered_map>
 
-#include "bindings/common.h"
+#include "bindings/ledger.h"
 #include "io/json/masks.h"
 #include "io/json/tape.h"
 
@@ -78,21 +78,24 @@ class Restorer {
         if (of_images) names_[size_t(Field::image_id)] = names_[size_t(Field::id)];
     }
 
-    py::object restore(TapeReader& tape, Row row) {
+    py::object restore(TapeReader& tape, Row row, JsonLoader& loader) const {
         py::object record = py::dict();
         tape.read(
             [&](Field field, std::string_view detail) {
-                record[names_[size_t(field)]] = value(field, row, detail);
+                record[names_[size_t(field)]] = value(field, row, detail, loader);
             },
             [&](std::string_view key, std::string_view text) {
-                if (key.empty()) return void(record = loader_.load(text));
-                record[loader_.key(key)] = loader_.load(text);
+                if (key.empty()) return void(record = loader.load(text));
+                record[loader.key(key)] = loader.load(text);
             });
         return record;
     }
 
+    // 0 unless the id is a plain integer.
+    int64_t plain_id(Row row) const { return ids_.empty() ? 0 : ids_[row]; }
+
   private:
-    py::object value(Field field, Row row, std::string_view detail) {
+    py::object value(Field field, Row row, std::string_view detail, JsonLoader& loader) const {
         const auto number = [&](double value, size_t at = 0) -> py::object {
             const bool integer = at / 8 < detail.size() && detail[at / 8] >> at % 8 & 1;
             return steal(integer && std::isfinite(value) ? PyLong_FromDouble(value)
@@ -113,12 +116,13 @@ class Restorer {
             case Field::area: return number(table_.areas[row]);
             case Field::bbox: return list({table_.box(row), 4});
             case Field::keypoints: return list(table_.coordinates[row]);
-            default: return mask(Unpacker(table_.masks[row]), static_cast<RleLayout>(detail[0]));
+            default:
+                return mask(Unpacker(table_.masks[row]), static_cast<RleLayout>(detail[0]), loader);
         }
     }
 
-    py::object mask(Unpacker bytes, RleLayout layout) {
-        if (bytes.take<MaskKind>() == MaskKind::json) return loader_.load(bytes.rest());
+    static py::object mask(Unpacker bytes, RleLayout layout, JsonLoader& loader) {
+        if (bytes.take<MaskKind>() == MaskKind::json) return loader.load(bytes.rest());
         const auto size = bytes.take<Size>();
         py::dict rle;
         if (layout == RleLayout::counts_first) rle["counts"_name] = py::none();
@@ -133,7 +137,6 @@ class Restorer {
     std::span<const int64_t> ids_;
     py::list image_ids_, category_ids_;
     std::vector<py::object> names_;
-    JsonLoader loader_;
 };
 
 std::span<const char> as_chars(const Array<uint8_t>& bytes) {
@@ -148,17 +151,125 @@ py::list restore_records(const py::object& table, const py::object& ids,
                          const Array<uint8_t>& bytes, bool of_images, size_t begin, size_t end) {
     Restorer restorer(table, ids, of_images);
     TapeReader tape(as_chars(bytes));
+    JsonLoader loader;
     py::list records;
     for (Row row = 0; row < end && !tape.at_end(); ++row) {
-        row < begin ? tape.skip() : records.append(restorer.restore(tape, row));
+        row < begin ? tape.skip() : records.append(restorer.restore(tape, row, loader));
         if (row % 4096 == 0 && PyErr_CheckSignals() != 0) throw py::error_already_set();
     }
     return records;
 }
 
+// Finds any record of a file by its row or its id. It writes to no memory as it does so, so forked
+// processes go on sharing all of it.
+class RecordFinder {
+  public:
+    RecordFinder(const py::object& table, const py::object& ids, Array<uint8_t> tape,
+                 bool of_images)
+        : restorer_(table, ids, of_images), tape_(std::move(tape)) {
+        for (TapeReader reader(as_chars(tape_)); !reader.at_end(); reader.skip()) {
+            if (rows_++ % stride == 0) places_.push_back(reader);
+        }
+    }
+
+    py::list records(const std::vector<Row>& rows) {
+        const Lease loader(*this);
+        py::list found(rows.size());
+        for (size_t at = 0; at < rows.size(); ++at) {
+            TapeReader tape = tape_at(rows[at]);
+            found[at] = restorer_.restore(tape, rows[at], *loader.held);
+            if (at % 4096 == 4095 && PyErr_CheckSignals() != 0) throw py::error_already_set();
+        }
+        return found;
+    }
+
+    py::list ids(const std::vector<Row>& rows) {
+        py::list found(rows.size());
+        for (size_t at = 0; at < rows.size(); ++at) found[at] = id_at(rows[at]);
+        return found;
+    }
+
+    // Chains the rows by the hashes of their ids, later rows first.
+    void index_ids() {
+        Column<Row> heads(rows_ + 1, none), next(rows_, none);
+        for (Row row = 0; row < rows_; ++row) {
+            const int64_t plain = restorer_.plain_id(row);
+            const bool is_own_hash = plain > 0 && plain < INT32_MAX;
+            const Py_hash_t hash = is_own_hash ? plain : PyObject_Hash(id_at(row).ptr());
+            if (hash == -1) PyErr_Clear();  // a list, which nobody can ask for
+            next[row] = std::exchange(heads[static_cast<size_t>(hash) % heads.size()], row);
+        }
+        heads_ = std::move(heads), next_ = std::move(next);
+    }
+
+    std::vector<Row> rows_of(const py::iterable& wanted) {
+        std::vector<Row> rows;
+        for (const py::handle id : wanted) {
+            Row row = heads_[static_cast<size_t>(py::hash(id)) % heads_.size()];
+            while (row != none && !id_at(row).equal(id)) row = next_[row];
+            if (row == none || id.is_none()) {
+                py::set_error(PyExc_KeyError, py::make_tuple(id));
+                throw py::error_already_set();
+            }
+            rows.push_back(row);
+        }
+        return rows;
+    }
+
+  private:
+    static constexpr Row stride = 4, none = UINT32_MAX;
+
+    // Making an object can let another thread run, which must then get a loader of its own.
+    struct Lease {
+        explicit Lease(RecordFinder& finder) : spare(finder.loader_), held(std::move(spare)) {
+            if (!held) held = std::make_unique<JsonLoader>();
+        }
+        ~Lease() { spare = std::move(held); }
+
+        std::unique_ptr<JsonLoader>& spare;
+        std::unique_ptr<JsonLoader> held;
+    };
+
+    TapeReader tape_at(Row row) const {
+        TapeReader tape = places_[checked(row) / stride];
+        for (Row skipped = row % stride; skipped; --skipped) tape.skip();
+        return tape;
+    }
+
+    Row checked(Row row) const { return row < rows_ ? row : throw py::index_error(); }
+
+    py::object id_at(Row row) {
+        if (const int64_t plain = restorer_.plain_id(checked(row))) return py::int_(plain);
+        py::object id = py::none();
+        const Lease loader(*this);
+        tape_at(row).read(
+            [&](Field field, std::string_view) {
+                if (field == Field::id) id = py::int_(0);
+            },
+            [&](std::string_view key, std::string_view text) {
+                if (key == "\"id\"") id = loader.held->load(text);
+            });
+        return id;
+    }
+
+    Restorer restorer_;
+    Array<uint8_t> tape_;
+    Row rows_ = 0;
+    std::vector<TapeReader> places_;  // of every few rows
+    Column<Row> heads_ = Column<Row>(1, none), next_;
+    std::unique_ptr<JsonLoader> loader_;
+};
+
 }  // namespace
 
 void register_restoring(py::module_& module) {
+    register_ledger(module);
+    py::class_<RecordFinder>(module, "RecordFinder")
+        .def(py::init<const py::object&, const py::object&, Array<uint8_t>, bool>())
+        .def("records", &RecordFinder::records)
+        .def("ids", &RecordFinder::ids)
+        .def("index_ids", &RecordFinder::index_ids)
+        .def("rows_of", &RecordFinder::rows_of);
     module.def("member_numbers", &member_numbers, "tape"_a, "key"_a);
     module.def("restore_records", &restore_records, "table"_a, "ids"_a, "tape"_a, "of_images"_a,
                "begin"_a, "end"_a);

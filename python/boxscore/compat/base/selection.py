@@ -2,12 +2,13 @@
 
 import contextlib
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from boxscore import _core
 from boxscore.compat.base import sources
-from boxscore.compat.base.sources import Chosen
+from boxscore.compat.base.stores import Chosen, rows_outside
 from boxscore.compat.base.views import is_overridden
 from boxscore.compat.pycocotools.coco import COCO
 from boxscore.engine import checks
@@ -15,9 +16,9 @@ from boxscore.engine.matches import Matches
 from boxscore.engine.pairing import build_scene
 from boxscore.engine.pairing.classes import classes_by_id
 from boxscore.engine.pairing.images import images_by_id
-from boxscore.engine.rules import FREQUENCIES, Protocol
+from boxscore.engine.rules import FREQUENCIES, NO_CAP, Protocol
 from boxscore.engine.scene import Scene, match, prepare
-from boxscore.engine.tables import Dataset, Images, Record, absent_from
+from boxscore.engine.tables import Dataset, Ids, Images, Record, absent_from
 from boxscore.errors import InputError
 from boxscore.formats import coco
 from boxscore.runtime import thread_count
@@ -56,25 +57,27 @@ class Scope(NamedTuple):
             raise InputError("COCOeval needs both cocoGt and cocoDt before it can evaluate.")
         if not self.by_class:
             protocol = replace(protocol, class_agnostic=True)
-        listed, known = getattr(self.truth, "cats", {}), sources.known_images(self.truth)
-        ids, sides, chosen = self.image_ids, [], []
+        listed, known = getattr(self.truth, "cats", {}), sources.keys_of(self.truth.imgs)
+        ids, wanted, sides, chosen = self.image_ids, set(self.class_ids), [], []
+        # Other classes are left out at once, unless they use up places under a cap per image.
+        narrow = 2 * len(wanted) < len(listed) and protocol.image_cap == NO_CAP
+        unwanted = listed.keys() - wanted if narrow else ()
         for owner, name in zip((self.truth, self.detections), NAMES, strict=True):
-            # An evaluation of some images is meant to leave others out.
-            unlisted = (
-                absent_from(known, sources.used_images(owner)) if len(ids) >= len(known) else []
-            )
-            unlisted = absent_from(set(ids), unlisted) if unlisted else []
-            chosen.append(self._choose(owner, name, ids + unlisted, protocol))
+            unlisted = []
+            if len(ids) >= len(known):  # an evaluation of some images is meant to leave others out
+                unlisted = absent_from(known, sources.keys_of(getattr(owner, "imgToAnns", ())))
+                unlisted = unlisted and absent_from(set(ids), unlisted)
+            chosen.append(self._choose(owner, name, ids + unlisted, unwanted, protocol))
             table = chosen[-1].table
             checks.require_ids(table)
-            strangers = absent_from(self.class_ids, absent_from(listed, table.cls.values))
+            strangers = absent_from(wanted, absent_from(listed, table.cls.values))
             notices = checks.unlisted_classes(table, strangers, listed, name)
             sides.append(
                 Dataset(table, notices=notices + checks.unlisted_images(table, unlisted, name))
             )
 
         truth, detections = sides
-        truth.images = Images(ids, records=sources.image_records(self.truth, ids))
+        truth.images = Images(ids, records=lambda: [self.truth.imgs.get(id_, {}) for id_ in ids])
         first = next(iter(listed.values()), None)
         if isinstance(first, dict) and first.get("frequency") in tuple(FREQUENCIES):
             truth.frequencies = {id_: each.get("frequency") for id_, each in listed.items()}
@@ -84,12 +87,16 @@ class Scope(NamedTuple):
         classes = classes_by_id(truth, detections, self.class_ids)
         return build_scene(truth, detections, protocol, images, classes), chosen
 
-    def _choose(self, owner: Any, name: str, images: list[Any], protocol: Protocol) -> Chosen:
-        found = self._from_own_getters(owner)
+    def _choose(
+        self, owner: Any, name: str, images: list[Any], unwanted: Container[Any], protocol: Protocol
+    ) -> Chosen:
+        records = self._from_own_getters(owner)
         own_masks = has_masks(protocol) and is_overridden(owner, "annToRLE")
-        if found is None and not own_masks and (chosen := owner._choose(images, protocol.iou_type)):
-            return chosen
-        records = _from_indexes(owner, images) if found is None else found
+        if records is None:
+            store = COCO._annotation_store(owner, images)
+            if store and not own_masks:
+                return store.choose(images, unwanted, protocol.iou_type)
+            records = _from_indexes(owner, images, unwanted)
         shown = (
             [each | {"segmentation": as_rle(owner, each)} for each in records]
             if own_masks
@@ -124,9 +131,12 @@ class Scope(NamedTuple):
         return None if same and not is_patched else own
 
 
-def _from_indexes(owner: Any, image_ids: list[Any]) -> list[Record]:
+def _from_indexes(owner: Any, image_ids: list[Any], unwanted: Container[Any]) -> list[Record]:
     by_image, by_id = owner.imgToAnns, owner.anns
     found = [each for image in image_ids for each in by_image.get(image, ())]
+    if unwanted:
+        kept = rows_outside(Ids(*_core.record_ids(found, "category_id")), unwanted)
+        found = [found[at] for at in kept.tolist()]
     indexed = [by_id.get(each.get("id"), each) for each in found]
     if all(map(operator.is_, found, indexed)):
         return found

@@ -3,15 +3,17 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from boxscore import _core
+from boxscore import _core, stored
 from boxscore.compat.base import sources
-from boxscore.compat.base.views import View, is_overridden, is_untouched, is_view, stock
+from boxscore.compat.base.results import Results, ResultStore, records_of_array
+from boxscore.compat.base.stores import AnnotationStore
+from boxscore.compat.base.views import View, is_overridden, is_view, stock
 from boxscore.compat.pycocotools import mask as maskUtils
 from boxscore.engine import checks
 from boxscore.engine.tables import Array, Record, Table, absent_from
@@ -38,14 +40,20 @@ def _ids(value: Any) -> Any:
     return value
 
 
+def _load(index: Any, ids: Any) -> list[Record]:
+    store = sources.store_behind(index)
+    return store.find(_ids(ids)) if store else [index[id_] for id_ in _ids(ids)]
+
+
 @stock
 class COCO:
     """A data set or a list of results.
 
-    A file is held as columns. `dataset` and the indexes are built when first read; from then on
-    they can be edited, and evaluations read them.
+    A file is held as columns, and a record is built when it is asked for. An edit to one is seen by
+    later reads and evaluations.
     """
 
+    __module__ = "boxscore"
     dataset: Any = View()
     anns: Any = View()
     imgs: Any = View()
@@ -73,26 +81,11 @@ class COCO:
         if not isinstance(content, dict):
             raise InputError(f"{path} is a list. Load results with gt.loadRes(file).")
         self._say(f"Done (t={time.time() - start:0.2f}s)")
-        self._adopt(sources.FileSource(str(path), content))
-
-    def _choose(self, image_ids: list[Any], iou_type: str) -> sources.Chosen | None:
-        """From the columns, if they still stand."""
-        source = self._source
-        if (
-            not source
-            or not is_untouched(self, "anns", "imgToAnns")
-            or "annotations" in vars(source)
-        ):
-            return None
-        if (table := source.table(image_ids, iou_type)) is None:
-            return None
-        return sources.Chosen(
-            table, lambda rows: [source.annotations[at] for at in rows], source.ids
-        )
+        self._adopt(sources.Source(content))
 
     def _adopt(self, source: sources.Source) -> None:
         if is_overridden(self, "createIndex") or not all(is_view(self, v) for v in _VIEWS):
-            self.dataset = source.unindexed_dataset()
+            self.dataset = dict(source.sections)
             self.createIndex()
             return
         self._say("creating index...")
@@ -101,33 +94,32 @@ class COCO:
             vars(self).pop(name, None)
         self._say("index created!")
 
-    def _section(self, name: str) -> Any:
-        """dataset.get(name), without building the annotations to get at it."""
-        if self._source is None or not is_untouched(self, "dataset"):
-            return self.dataset.get(name)
-        if name not in self._source.names():
+    def _annotation_store(self, image_ids: Iterable[Any]) -> AnnotationStore | None:
+        """None unless it says what the indexes do about these images."""
+        store: AnnotationStore | None = sources.store_behind(self.anns)
+        if store is None or sources.store_behind(self.imgToAnns) is not store.by_image:
             return None
-        return (
-            getattr(self._source, name)
-            if name in ("images", "categories")
-            else self._source.section(name)
-        )
-
-    def _image_index(self) -> sources.ImageIndex | None:
-        return self._source.image_index() if self._source and is_untouched(self, "imgs") else None
+        return None if store.by_image.has_edits(image_ids) else store
 
     def createIndex(self) -> None:
         self._say("creating index...")
-        dataset = self.dataset
-        with collector_paused():
-            index = sources.Index.of(dataset.get("annotations", ()), "categories" in dataset)
+        dataset, anns = self.dataset, {}
+        by_image, by_class = defaultdict(list), defaultdict(list)
+        with_classes = "categories" in dataset
+        for annotation in dataset.get("annotations", ()):
+            image = annotation.get("image_id")
+            anns[annotation.get("id")] = annotation
+            by_image[image].append(annotation)
+            if with_classes:
+                by_class[annotation.get("category_id")].append(image)
+        anns.pop(None, None)
         imgs, cats = (sources.by_id(dataset.get(name, ())) for name in ("images", "categories"))
         self._say("index created!")
-        self.anns, self.imgToAnns, self.catToImgs = index
+        self.anns, self.imgToAnns, self.catToImgs = anns, by_image, by_class
         self.imgs, self.cats, self._source = imgs, cats, None
 
     def info(self) -> None:
-        for key, value in (self._section("info") or {}).items():
+        for key, value in (self.dataset.get("info") or {}).items():
             print(f"{key}: {value}")
 
     def getAnnIds(
@@ -135,10 +127,21 @@ class COCO:
     ) -> list[Any]:
         """The ids of the annotations that pass every filter given. The area's bounds are open."""
         imgIds, catIds = _ids(imgIds), _ids(catIds)
-        if len(imgIds) == 1:
-            (image,) = imgIds
-            found = self.imgToAnns.get(image, ())
-        elif len(imgIds):
+        store = self._annotation_store(imgIds)
+        rows = None
+        if store and type(store) is AnnotationStore:
+            if len(imgIds):
+                rows = store.by_image.rows_of(imgIds)
+            elif (
+                self._source
+                and self.dataset is self._source.sections
+                and self.dataset.is_unbuilt("annotations")
+            ):
+                rows = np.arange(len(store.given))
+        if store and rows is not None and not store.ledger.edited(rows):
+            return store.ids_as_given(store.passing(rows, catIds, areaRng, iscrowd).tolist())
+
+        if len(imgIds):
             by_image = self.imgToAnns
             found = [each for image in imgIds for each in by_image.get(image, ())]
         else:
@@ -157,7 +160,7 @@ class COCO:
         return [each["id"] for each in found]
 
     def getCatIds(self, catNms: Any = (), supNms: Any = (), catIds: Any = ()) -> list[Any]:
-        found = self._section("categories") or []
+        found = self.dataset.get("categories") or []
         for key, wanted in (("name", catNms), ("supercategory", supNms), ("id", catIds)):
             wanted = wanted if _isArrayLike(wanted) else [wanted]
             if len(wanted):
@@ -168,8 +171,7 @@ class COCO:
         """Those of `imgIds`, or of all images, that have every one of the categories."""
         imgIds, catIds = _ids(imgIds), _ids(catIds)
         if not len(imgIds) and not len(catIds):
-            index = self._image_index()
-            return list(self.imgs if index is None else index.positions)
+            return list(self.imgs)
         found = set(imgIds) if len(imgIds) else None
         for category in catIds:
             having = set(self.catToImgs[category])
@@ -177,16 +179,13 @@ class COCO:
         return list(found or ())
 
     def loadAnns(self, ids: Any = ()) -> list[Record]:
-        anns = self.anns
-        return [anns[ids]] if type(ids) is int else [anns[id_] for id_ in _ids(ids)]
+        return _load(self.anns, ids)
 
     def loadCats(self, ids: Any = ()) -> list[Record]:
-        cats = self.cats
-        return [cats[ids]] if type(ids) is int else [cats[id_] for id_ in _ids(ids)]
+        return _load(self.cats, ids)
 
     def loadImgs(self, ids: Any = ()) -> list[Record]:
-        imgs = self.imgs
-        return [imgs[ids]] if type(ids) is int else [imgs[id_] for id_ in _ids(ids)]
+        return _load(self.imgs, ids)
 
     def showAnns(self, anns: list[Record], draw_bbox: bool = False) -> int | None:
         """Draws masks and poses on matplotlib's current axes, or prints captions."""
@@ -198,18 +197,16 @@ class COCO:
         """Results for these images, from a file, a list of dicts or an N x 7 array."""
         self._say("Loading and preparing results...")
         start = time.time()
-        results = _read_results(self, resFile)
-        known = _known_images(self)
-        _require_known_images(results, known)
+        source = sources.Source.of_results(self, _read_results(self, resFile))
+        results = cast(ResultStore, source.annotations)
+        _require_known_images(self, results)
         loaded = self._new_results()
-        first = _first_record(results)
-        if first is not None and "caption" in first:
-            loaded.dataset = _caption_dataset(self, results)
-            self._say(f"DONE (t={time.time() - start:0.2f}s)")
+        self._say(f"DONE (t={time.time() - start:0.2f}s)")
+        if "caption" in results.first():
+            loaded.dataset = _caption_dataset(source.sections, results)
             loaded.createIndex()
         else:
-            self._say(f"DONE (t={time.time() - start:0.2f}s)")
-            loaded._adopt(sources.ResultSource(self, results))
+            loaded._adopt(source)
         return loaded
 
     def download(self, tarDir: PathLike | None = None, imgIds: Any = ()) -> int | None:
@@ -241,7 +238,7 @@ class COCO:
     def loadNumpyAnnotations(self, data: Array) -> list[Record]:
         """Result dicts from rows of image id, x, y, width, height, score and category id."""
         with collector_paused():
-            return sources.records_of_array(_read_array(self, data))
+            return records_of_array(_read_array(self, data))
 
     def annToRLE(self, ann: Record) -> Any:
         segmentation = ann.get("segmentation")
@@ -257,10 +254,34 @@ class COCO:
     def annToMask(self, ann: Record) -> Array:
         return maskUtils.decode(self.annToRLE(ann))
 
+    def __copy__(self) -> "COCO":
+        copied = object.__new__(type(self))
+        vars(copied).update(vars(self))
+        return copied
+
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = dict(vars(self))
+        if (source := attributes.pop("_source", None)) is None:
+            return stored.pack(attributes=[attributes])
+        # A subclass may have names of its own for the indexes.
+        views = {
+            id(vars(source)[name]): name for name in sources.INDEXES if source.is_rebuilt(name)
+        }
+        names = {key: views[id(value)] for key, value in attributes.items() if id(value) in views}
+        own = {name: vars(source)[name] for name in _VIEWS if name in vars(source)}
+        own = {name: view for name, view in own.items() if id(view) not in views}
+        own |= {key: value for key, value in attributes.items() if key not in names}
+        return stored.pack(attributes=[own], views=names, source=source.state())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        values = stored.unpack(state)
+        vars(self).update(*values["attributes"])
+        if "source" in values:
+            source = self._source = sources.Source.of_state(**values["source"])
+            vars(self).update({key: getattr(source, name) for key, name in values["views"].items()})
+
 
 _CROWD_FORMS = {False: (0, "0", None), True: (1, "1")}
-
-Results = coco.FileRecords | Table | list[Record]
 
 
 def _read_array(truth: COCO, array: Array) -> Table:
@@ -281,47 +302,32 @@ def _read_results(truth: COCO, source: Any) -> Results:
                 "with scores, and pairs its images and classes by name."
             )
         return content
+    if isinstance(source, coco.FileRecords):
+        return source
     if isinstance(source, np.ndarray) or per_image.is_tensor(source):
         if is_overridden(truth, "loadNumpyAnnotations"):
             return truth.loadNumpyAnnotations(source)
         return _read_array(truth, per_image.to_numpy(source))
     if not isinstance(source, list | tuple):
         raise InputError(f"results must be a path, a list or an array, not {type(source).__name__}")
-    return source if isinstance(source, list) else list(source)
+    return list(source)  # the caller may go on to reuse theirs
 
 
-def _known_images(truth: COCO) -> Collection[Any]:
-    if is_overridden(truth, "getImgIds"):
-        return set(truth.getImgIds())
-    known: Collection[Any] = sources.known_images(truth)
-    return known
-
-
-def _require_known_images(results: Results, known: Collection[Any]) -> None:
-    if isinstance(results, list):
-        if all(id_ in known for id_ in _core.distinct_values(results, "image_id")):
-            return
-        table = coco.parse_records(coco.Records("the results", "record", results)).table
-    else:
-        table = results if isinstance(results, Table) else results.parsed().table
-    if strangers := absent_from(known, table.image.values):
+def _require_known_images(truth: COCO, results: ResultStore) -> None:
+    own = is_overridden(truth, "getImgIds")
+    known = set(truth.getImgIds()) if own else sources.keys_of(truth.imgs)
+    if strangers := absent_from(known, results.image_column().values):
+        table = results.unchecked
         checks.require_ids(table)
         row = table.image.rows_with(strangers)[0]
         image = table.image.values[table.image.codes[row]]
         checks.refuse_unknown_image(table.locate(row), image, known, "the ground truth")
 
 
-def _first_record(results: Results) -> Any:
-    if isinstance(results, Table) or not len(results):
-        return None
-    return results[0] if isinstance(results, list) else results.record(0)
-
-
-def _caption_dataset(truth: COCO, results: Any) -> dict[str, Any]:
-    captions = results if isinstance(results, list) else results.restore()
+def _caption_dataset(sections: Any, results: ResultStore) -> dict[str, Any]:
+    captions = results.as_given(range(len(results.given)))
     for number, caption in enumerate(captions, 1):
         caption["id"] = number
-    source = sources.ResultSource(truth, [])
     described = {caption["image_id"] for caption in captions}
-    images = [image for image in source.images if image["id"] in described]
-    return {"info": source.section("info"), "images": images, "annotations": captions}
+    images = [image for image in sections["images"] if image["id"] in described]
+    return {"info": sections["info"], "images": images, "annotations": captions}

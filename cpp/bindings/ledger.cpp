@@ -1,0 +1,213 @@
+#include "bindings/ledger.h"
+
+#include <unordered_map>
+
+namespace boxscore {
+namespace {
+
+// What a record's dicts, lists and small arrays held at one moment. It keeps those objects alive,
+// so an equal address means the same object.
+class Snapshot {
+  public:
+    // Containers that are nested deeper than `depth` count as plain values.
+    Snapshot(py::object record, size_t depth) {
+        static const auto* const array_type = Py_TYPE(py::array().ptr());
+        objects_.reserve(96);
+        containers_.reserve(4);
+        objects_.push_back(std::move(record));
+        for (size_t at = 0, level = 0; level < depth && at < objects_.size(); ++level) {
+            for (const size_t end = objects_.size(); at < end; ++at) {
+                PyObject* const object = objects_[at].ptr();
+                const size_t first = objects_.size();
+                if (PyFloat_CheckExact(object)) continue;
+                if (PyList_Check(object) || PyDict_Check(object)) {
+                    each_item(object, [&](PyObject* item) {
+                        objects_.push_back(py::reinterpret_borrow<py::object>(item));
+                    });
+                    containers_.push_back({object, first, objects_.size() - first});
+                } else if (Py_TYPE(object) == array_type && bytes_of(object).size() <= 64) {
+                    containers_.push_back({object, bytes_.size(), bytes_of(object).size()});
+                    bytes_ += bytes_of(object);
+                }
+            }
+        }
+    }
+
+    const py::object& record() const { return objects_[0]; }
+
+    bool is_edited() const {
+        return std::ranges::any_of(containers_, [&](const Container& each) {
+            if (!PyList_Check(each.object) && !PyDict_Check(each.object)) {
+                return bytes_of(each.object) !=
+                       std::string_view(bytes_).substr(each.first, each.size);
+            }
+            size_t count = 0;
+            bool differs = false;
+            each_item(each.object, [&](PyObject* item) {
+                differs |= count >= each.size || item != objects_[each.first + count].ptr();
+                ++count;
+            });
+            return differs || count != each.size;
+        });
+    }
+
+    // Whether anyone else can reach a part of an unedited record. Each part is held once by this
+    // snapshot and, unless it is the record itself, once by its parent.
+    bool is_held() const {
+        return std::ranges::any_of(containers_, [&](const Container& each) {
+            return Py_REFCNT(each.object) > (each.object == record().ptr() ? 1 : 2);
+        });
+    }
+
+    void shrink() { objects_.shrink_to_fit(); }
+
+  private:
+    struct Container {
+        PyObject* object;
+        size_t first, size;  // in objects_, or in bytes_ for an array
+    };
+
+    static void each_item(PyObject* container, auto visit) {
+        if (PyList_Check(container)) {
+            for (Py_ssize_t at = 0; at < PyList_GET_SIZE(container); ++at) {
+                visit(PyList_GET_ITEM(container, at));
+            }
+            return;
+        }
+        PyObject *key, *value;
+        for (Py_ssize_t at = 0; PyDict_Next(container, &at, &key, &value);)
+            visit(key), visit(value);
+    }
+
+    static std::string_view bytes_of(PyObject* object) {
+        const auto array = py::reinterpret_borrow<py::array>(object);
+        if (!(array.flags() & py::array::c_style)) return {};
+        return {static_cast<const char*>(array.data()), static_cast<size_t>(array.nbytes())};
+    }
+
+    std::vector<py::object> objects_;
+    std::vector<Container> containers_;
+    std::string bytes_;
+};
+
+// A record stays for as long as someone holds a part of it, and for good once it is edited. Any
+// other is forgotten, since building it again gives the same. No Python code runs while the maps
+// are being changed, so the GIL is enough to guard them.
+class Ledger {
+  public:
+    explicit Ledger(size_t depth) : depth_(depth) {}
+
+    size_t size() const { return watched_.size() + edited_.size(); }
+
+    // build(rows) makes those that are not at hand.
+    py::list take(const std::vector<Row>& rows, const py::object& build) {
+        py::list records(rows.size()), missing;
+        std::vector<size_t> places;
+        for (size_t at = 0; at < rows.size(); ++at) {
+            const py::handle known = find(rows[at]);
+            PyList_SET_ITEM(records.ptr(), at,
+                            (known ? known : py::handle(Py_None)).inc_ref().ptr());
+            if (!known) places.push_back(at), missing.append(rows[at]);
+        }
+        if (places.empty()) return records;
+        if (watched_.size() >= sweep_at_) sweep();
+        const py::list built = build(missing);
+        for (size_t at = 0; at < places.size(); ++at) {
+            const Row row = rows[places[at]];
+            if (!find(row)) {  // as a row may be asked for twice, or by another thread
+                Snapshot& added = watched_.try_emplace(row, built[at], depth_).first->second;
+                if (places.size() > few) added.shrink();
+            }
+            records[places[at]] = find(row);
+        }
+        return records;
+    }
+
+    // Those among `rows` that are edited, by row.
+    py::dict edited(const py::object& rows) {
+        py::dict found;
+        if (!size()) return found;
+        const Array<int64_t> wanted(rows);
+        for (const int64_t each : span_of(wanted)) {
+            const auto row = static_cast<Row>(each);
+            const auto watched = watched_.find(row);
+            if (watched != watched_.end() ? watched->second.is_edited() : edited_.contains(row)) {
+                const auto record = py::reinterpret_borrow<py::object>(find(row));
+                found[py::int_(row)] = record;
+            }
+        }
+        return found;
+    }
+
+    // (row, record, whether it is edited) for all that cannot be forgotten.
+    py::object kept() {
+        sweep();
+        std::vector<std::tuple<Row, py::object, bool>> all;
+        for (const auto& [row, snapshot] : watched_)
+            all.emplace_back(row, snapshot.record(), false);
+        for (const auto& [row, record] : edited_) all.emplace_back(row, record, true);
+        return py::cast(all);
+    }
+
+    void keep(Row row, const py::object& record, bool is_edited) {
+        is_edited ? void(edited_.try_emplace(row, record))
+                  : void(watched_.try_emplace(row, record, depth_));
+    }
+
+  private:
+    // Few enough to still be in the processor's cache when they are checked.
+    static constexpr size_t few = 48;
+
+    py::handle find(Row row) const {
+        if (const auto found = watched_.find(row); found != watched_.end())
+            return found->second.record();
+        const auto found = edited_.find(row);
+        return found == edited_.end() ? py::handle() : found->second.ptr();
+    }
+
+    void sweep() {
+        std::vector<Snapshot> done;  // freed last, as that can run a client's code
+        for (auto each = watched_.begin(); each != watched_.end();) {
+            auto& [row, snapshot] = *each;
+            if (snapshot.is_edited()) {
+                edited_.try_emplace(row, snapshot.record());
+            } else if (snapshot.is_held()) {
+                ++each;
+                continue;
+            }
+            done.push_back(std::move(snapshot));
+            each = watched_.erase(each);
+        }
+        sweep_at_ = std::max(few, 2 * watched_.size());
+    }
+
+    size_t depth_, sweep_at_ = few;
+    std::unordered_map<Row, Snapshot> watched_;
+    std::unordered_map<Row, py::object> edited_;
+};
+
+// The rows in order of their codes, and where those of each code start.
+py::tuple group_rows(const Array<int32_t>& codes, size_t count) {
+    Column<int64_t> starts(count + 2, 0), rows(codes.size());
+    for (const int32_t code : span_of(codes)) ++starts[code + 2];
+    for (size_t at = 2; at < starts.size(); ++at) starts[at] += starts[at - 1];
+    int64_t row = 0;
+    for (const int32_t code : span_of(codes)) rows[starts[code + 1]++] = row++;
+    starts.resize(count + 1);
+    return py::make_tuple(to_numpy(std::move(rows)), to_numpy(std::move(starts)));
+}
+
+}  // namespace
+
+void register_ledger(py::module_& module) {
+    module.def("group_rows", &group_rows, "codes"_a, "count"_a);
+    py::class_<Ledger>(module, "Ledger")
+        .def(py::init<size_t>())
+        .def("__len__", &Ledger::size)
+        .def("take", &Ledger::take)
+        .def("edited", &Ledger::edited)
+        .def("kept", &Ledger::kept)
+        .def("keep", &Ledger::keep);
+}
+
+}  // namespace boxscore

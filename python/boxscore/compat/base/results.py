@@ -1,0 +1,187 @@
+"""Results from a file, an array or a list, with the id, area and geometry that loadRes adds.
+
+Those are for clients. An evaluation reads each result as it was given, unless it is edited.
+"""
+
+import math
+import numbers
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from boxscore import _core
+from boxscore.compat.base.stores import ANY_DEPTH, AnnotationStore, Picked, Store
+from boxscore.compat.base.views import once
+from boxscore.engine.tables import Array, Ids, Record, Table
+from boxscore.formats import coco
+from boxscore.geometries.outlines import with_outlines
+from boxscore.runtime import thread_count
+
+Results = coco.FileRecords | Table | list[Record]
+_NAME = "the results"
+
+
+class BoxOutline(list[Any]):
+    """The polygon of a result that has only a box. The core knows it by name, and takes no mask."""
+
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+
+class ResultStore(AnnotationStore):
+    def __init__(self, given: Results, sizes_of: Callable[[list[Any]], Array]) -> None:
+        # A caller's dicts may refer to anything, so they are watched only as deep as a polygon.
+        self.is_list = isinstance(given, list)
+        Store.__init__(self, given, 3 if self.is_list else ANY_DEPTH)
+        self._sizes_of = sizes_of
+        self.originals: dict[int, Record] = {}
+        """Copies of a caller's dicts, from before they were completed."""
+
+    @once
+    def unchecked(self) -> Table:
+        if self.is_list:
+            return coco.parse_records(coco.Records(_NAME, "record", self.given)).table
+        table: Table = self.given if isinstance(self.given, Table) else self.given.parsed().table
+        return table
+
+    @once
+    def table(self) -> Table:
+        return coco.as_results(self.unchecked)
+
+    @once
+    def _images(self) -> Ids:
+        if (
+            self.is_list
+            and None not in (ids := Ids(*_core.record_ids(self.given, "image_id"))).values
+        ):
+            return ids
+        return self.unchecked.image
+
+    def image_column(self) -> Ids:
+        return self._images
+
+    def class_column(self, rows: Array | None = None) -> Ids:
+        if self.is_list:  # read afresh, since the caller can still edit them
+            records = self.given if rows is None else self.as_given(rows.tolist())
+            return Ids(*_core.record_ids(records, "category_id"))
+        codes, values = self.unchecked.cls
+        return Ids(codes if rows is None else codes[rows], values)
+
+    def rows_of(self, ids: Iterable[Any]) -> Sequence[int]:
+        ids = list(ids)
+        for id_ in ids:
+            if (
+                not isinstance(id_, numbers.Real)
+                or id_ % 1
+                or not 1 <= float(id_) <= len(self.given)
+            ):
+                raise KeyError(id_)
+        return [int(id_) - 1 for id_ in ids]
+
+    def ids_as_given(self, rows: Sequence[int]) -> list[Any]:
+        return [row + 1 for row in rows]
+
+    def as_given(self, rows: Sequence[int]) -> list[Record]:
+        if self.is_list:
+            records = map(self.given.__getitem__, rows)
+            return list(map(self.originals.get, rows, records) if self.originals else records)
+        if isinstance(self.given, Table):
+            return records_of_array(self.given.take(np.array(rows, np.intp)))
+        return super().as_given(rows)
+
+    def build(self, rows: Sequence[int]) -> list[Record]:
+        records = [self.given[row] for row in rows] if self.is_list else self.as_given(rows)
+        for row, record in zip(rows, records, strict=True) if self.is_list else ():
+            self.originals.setdefault(row, dict(record))
+        by_id = {row + 1: record for row, record in zip(rows, records, strict=True)}
+        if boxless := _complete_boxes(by_id) if self._first_has_box else by_id:
+            self._complete_outlines(boxless)
+        return records
+
+    def first(self) -> Record:
+        if isinstance(self.given, coco.FileRecords) and len(self.given):
+            return dict(self.given.record(0))  # with no need to index the file
+        return self.as_given([0])[0] if len(self.given) else {}
+
+    @once
+    def _first_has_box(self) -> bool:
+        return _has_box(self.first())
+
+    def _complete_outlines(self, records: Mapping[int, Record]) -> None:
+        """From each one's mask or pose. `records` are by the id that they are to get."""
+        keys = "image_id", "segmentation", "keypoints"
+        geometry = [{key: each.get(key) for key in keys} for each in records.values()]
+        table = coco.parse_records(coco.Records(_NAME, "record", geometry)).table
+        sizes = self._sizes_of(table.image.values)
+        table = with_outlines(table, lambda rows: sizes[table.image.codes[rows]], thread_count())
+        for row, (number, record) in enumerate(records.items()):
+            if not table.flags[row] & _core.HAS_BOX:
+                record["id"] = number
+                continue
+            box, area = table.boxes[row].copy(), table.areas[row]
+            if "segmentation" in record:
+                record["area"] = np.uint32(area) if area < 2**32 else np.int64(area)
+                record |= {
+                    "bbox": record["bbox"] if _has_box(record) else box,
+                    "id": number,
+                    "iscrowd": 0,
+                }
+            else:
+                record |= {"area": area, "id": number, "bbox": box.tolist()}
+
+    def columns(self, rows: Array | None, edited: dict[int, Record], iou_type: str) -> Table:
+        if not self.is_list and not edited:
+            return super().columns(rows, edited, iou_type)
+        if rows is None and not self.originals and not edited:
+            read = coco.parse_records(coco.Records(_NAME, "record", self.given), iou_type).table
+            return coco.as_results(read)
+        name = _NAME if self.is_list else self.unchecked.origin.name
+        read = self._parse(rows, edited, iou_type, name, "record")
+        table = replace(coco.as_results(read), box_gives_area=self._first_has_box)
+        if edited and isinstance(read.origin, Picked):  # as in pycocotools, their 'area' counts
+            flags = np.where(np.isin(read.origin.rows, list(edited)), read.flags, table.flags)
+            table = replace(table, flags=flags, areas=read.areas)
+        return table
+
+
+def _has_box(record: Record) -> bool:
+    box = record.get("bbox")
+    return box is not None and hasattr(box, "__len__") and len(box) > 0
+
+
+def _complete_boxes(records: Mapping[int, Record]) -> dict[int, Record]:
+    """Returns those that turn out to have no usable box."""
+    boxless = {}
+    for number, record in records.items():
+        try:
+            box = record["bbox"][:4]
+            left, top, width, height = map(float, box) if str in map(type, box) else box
+            area, right, bottom = width * height, left + width, top + height
+            if not (width >= 0 and height >= 0 and math.isfinite(area + right + bottom)):
+                area = 0  # a broken box
+        except (KeyError, IndexError, TypeError, ValueError):
+            boxless[number] = record
+            continue
+        if "segmentation" not in record:
+            record["segmentation"] = [
+                BoxOutline((left, top, left, bottom, right, bottom, right, top))
+            ]
+        record["area"] = area
+        record["id"] = number
+        record["iscrowd"] = 0
+    return boxless
+
+
+def records_of_array(table: Table) -> list[Record]:
+    boxes, scores = table.boxes, table.scores
+    if len(table) and table.flags[0] & _core.FLOAT32_BOX:
+        boxes, scores = boxes.astype(np.float32), scores.astype(np.float32)
+    images, classes = (np.array(ids.values)[ids.codes].tolist() for ids in (table.image, table.cls))
+    return [
+        {"image_id": image, "bbox": list(box), "score": score, "category_id": category}
+        for image, box, score, category in zip(images, boxes, scores, classes, strict=True)
+    ]
