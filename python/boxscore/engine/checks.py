@@ -173,19 +173,17 @@ def unlisted_classes(
     """Notices for the categories that the ground truth does not list."""
     if not strangers:
         return []
-    known, used = set(listed), table.cls.values
-    as_text = {str(id_): id_ for id_ in known}
+    as_text = {str(id_): id_ for id_ in listed}
     for id_ in strangers:
         if str(id_) in as_text and len(rows := table.cls.rows_with([id_])):
             raise InputError(
                 f"{table.locate(rows[0])}: category_id {id_!r} is {as_text[str(id_)]!r} among the "
                 "categories. Write category ids as strings on both sides, or on neither."
             )
-    hint = "Check that both sides use the same class list."
-    for shift in (-1, 1):
-        if all(isinstance(id_, int | float) and id_ + shift in known for id_ in used):
-            hint = f"Shifting these ids by one ({shift:+}) would fit."
-    text = "category {!r} is not one that the ground truth lists, so it is left out. " + hint
+    text = (
+        "category {!r} is not one that the ground truth lists, so it is left out. "
+        "Check that both sides use the same class list."
+    )
     return _unlisted(table, table.cls, strangers, f"{side} unlisted_class", text)
 
 

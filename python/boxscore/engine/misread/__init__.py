@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Collection, Mapping
+from shlex import quote
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxscore.engine.misread import boxes
 from boxscore.engine.misread.classes import best_numbering, misread_classes
-from boxscore.engine.misread.evidence import FEWEST_HITS, Finding, as_given, spelt
+from boxscore.engine.misread.evidence import FEWEST_HITS, LONGEST_MAP, Finding, as_given, spelt
 from boxscore.engine.misread.images import misread_image_ids
 from boxscore.engine.misread.sample import NO_SAMPLE, OUTLINES, ROTATED, Sample, draw, merge
 from boxscore.engine.scene import Scene
@@ -26,6 +27,7 @@ __all__ = [
 ]
 
 
+_FEWEST_DETECTIONS = 3
 _SCARCE = 150
 """With this few detections, the junk among them may hide what the surest ones show."""
 
@@ -58,7 +60,7 @@ def check(
     `scene` is the one that the whole sample came from, `classes` those that are evaluated if not
     all are, and `listed` those that the ground truth declares.
     """
-    if len(sample.detections.boxes) < FEWEST_HITS:
+    if len(sample.detections.boxes) < _FEWEST_DETECTIONS:
         return
     if os.environ.get("BOXSCORE_AS_GIVEN", "").lower() not in ("", "0", "false", "no"):
         return
@@ -99,7 +101,7 @@ def _find(
     # File names are slow to read, so they wait until the objects of other images fit as well.
     if not finding and scene and given[0] <= tries / 5 + 1.5 * as_given(sample)(1).hits()[0]:
         finding = misread_image_ids(scene, given)
-    if not finding and given[0] >= FEWEST_HITS:
+    if not finding and given[0] >= _FEWEST_DETECTIONS:
         finding = misread_classes(sample, met, scene, listed, classes)
     return finding
 
@@ -122,6 +124,9 @@ def _keyword(name: str, value: Any, interface: Interface) -> str:
     flag = "--" + name.replace("_", "-")
     if isinstance(value, str):
         flag += f"={value}" if value[0] in "+-" else f" {value}"
+    elif len(value) > LONGEST_MAP or not all(isinstance(id_, int) for id_ in value):
+        flag += " takes it as JSON"
     else:
-        flag += " takes it as a JSON file"
+        pairs = (f"{label}={'' if cls is None else cls}" for label, cls in value.items())
+        flag += "=" + quote(",".join(pairs))
     return f"{name}={spelt(value)}" + f" ({flag})" * interface.has_flags

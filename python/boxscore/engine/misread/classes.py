@@ -183,13 +183,14 @@ def misread_classes(
     given = dict(zip(found.labels, found.classes, strict=True))
     wrong = pairs.total() - _agreeing(pairs, given)
     seldom_right = sum(n for (label, _), n in pairs.items() if n > 2 * pairs[label, given[label]])
-    if min(wrong, seldom_right) < max(5, pairs.total() / 20):
+    if min(wrong, seldom_right) < max(3, pairs.total() / 20):
         return None
 
     known = _listed(sample, listed)
     trials = [_Trial(each, pairs, given) for each in (*_conventions(pairs, known), _learnt(pairs))]
     trials.sort(key=lambda each: -each.gain)
     strays = sum(count for (label, _), count in pairs.items() if given[label] not in known)
+    is_undeclared = listed and any(given[label] not in listed for label, _ in pairs)
     weight = novelty(sample, met.met())
     for trial in trials:
         classes = trial.reading.classes
@@ -199,7 +200,10 @@ def misread_classes(
         cures = outside <= 0.02 * len(found.labels)
         touched = {id_ for label, cls in trial.moved for id_ in (cls, given[label])}
         matters = evaluated is None or not touched.isdisjoint(evaluated)
-        if matters and trial.is_overwhelming(weight, strays * cures):
+        # A few boxes are enough where they all agree, and some label is not even in the list.
+        is_plain = is_undeclared and not outside and not trial.reading.learnt
+        is_plain = is_plain and trial.hits == pairs.total() and not trial.given
+        if matters and (is_plain or trial.is_overwhelming(weight, strays * cures)):
             return _finding(sample, trial, given, scene, known)
     return None
 

@@ -16,7 +16,7 @@ SURE = 10.0
 _LEVELS = (0.5, 0.75)
 _RATIO = 2.5
 _CONTROLS = 8
-_LONGEST_MAP = 100
+LONGEST_MAP = 100
 
 
 class Finding(NamedTuple):
@@ -35,7 +35,7 @@ class Finding(NamedTuple):
 def spelt(value: Any) -> str:
     if isinstance(value, str):
         return f'"{value}"'
-    if len(value) <= _LONGEST_MAP:
+    if len(value) <= LONGEST_MAP:
         return repr(value)
     start = repr(dict(list(value.items())[:8]))[:-1]
     return f"{start}, ...}} (the error's `fix` attribute holds all {len(value):,})"
