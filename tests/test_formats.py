@@ -29,6 +29,11 @@ class Sample:
             each["bbox"] = np.clip(each["bbox"], 0, [45, 45, 120, 120]).round().astype(int).tolist()
             each["area"] = each["bbox"][2] * each["bbox"][3]
             each |= {"score": round(at * 0.61803 % 1, 5)} if "score" in each else {}
+        # YOLO counts a repeated row once.
+        distinct = {
+            str([e["image_id"], e["category_id"], e["bbox"]]): e for e in self.truth["annotations"]
+        }
+        self.truth["annotations"] = list(distinct.values())
         self.root = write("names.txt", "\n".join(NAMES)).parent
         self.names = self.root / "names.txt"
         self.stems = {each["id"]: f"{each['id']:06}" for each in self.truth["images"]}
@@ -283,7 +288,7 @@ def test_bad_files_are_named(write, name, content, message):
 @pytest.mark.parametrize(
     ("item", "message"),
     [
-        ({"boxes": [[1, 2, 3]], "labels": [1], "scores": [1]}, "'boxes' must be N x 4"),
+        ({"boxes": [[1, 2, 3]], "labels": [1], "scores": [1]}, "'boxes' .*must be N x 4"),
         (
             {"boxes": [[1, 2, 3, 4]], "labels": [1, 2], "scores": [1, 1]},
             "length of 1, but 'labels' of 2",

@@ -9,7 +9,7 @@ from PIL import Image, ImageOps, PngImagePlugin
 
 import boxscore
 from boxscore import _core
-from boxscore.formats.yolo import read_image_sizes
+from boxscore.formats.pictures import read_picture_sizes
 
 WIDTH, HEIGHT = 300, 41
 
@@ -55,7 +55,7 @@ def test_sizes_are_those_displayed(tmp_path):
         paths[-1].write_bytes(content)
         expected.append(list(ImageOps.exif_transpose(Image.open(io.BytesIO(content))).size[::-1]))
     assert expected.count([WIDTH, HEIGHT]) == 5
-    assert read_image_sizes(list(map(str, paths)), 2).tolist() == expected
+    assert read_picture_sizes(list(map(str, paths)), 2).tolist() == expected
 
 
 @pytest.mark.parametrize("name", PLAIN)
@@ -68,11 +68,10 @@ def test_plain_pictures_need_only_their_header(name):
 
 
 @pytest.mark.parametrize("content", [b"", b"text", PLAIN["jpeg"][:100], PLAIN["png"][:20], None])
-def test_an_unreadable_picture_is_named(tmp_path, content):
+def test_an_unreadable_picture_has_no_size(tmp_path, content):
     path = tmp_path / "a.jpg"
     path.mkdir() if content is None else path.write_bytes(content)
-    with pytest.raises(boxscore.InputError, match=r"a\.jpg: cannot read the image's size"):
-        read_image_sizes([str(path)], 1)
+    assert np.isnan(read_picture_sizes([str(path)], 1)).all()
 
 
 def test_an_unreadable_label_file_is_named(tmp_path):

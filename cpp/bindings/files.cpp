@@ -98,6 +98,7 @@ py::dict read_labels(const py::tuple& inputs, bool xml, size_t count, bool may_b
     out["lines"] = to_numpy(std::move(boxes.lines));
     out["labels"] = to_numpy(std::move(boxes.labels));
     out["numbers"] = to_numpy(std::move(boxes.numbers));
+    out["counts"] = to_numpy(std::move(boxes.counts));
     out["difficult"] = to_numpy(std::move(boxes.difficult));
     out["image_sizes"] = to_numpy(std::move(boxes.image_sizes));
     out["label_texts"] = texts;

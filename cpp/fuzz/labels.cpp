@@ -12,11 +12,16 @@ using namespace boxscore;
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const std::string_view text(reinterpret_cast<const char*>(data), size);
     const Source sources[] = {text};
-    for (const LabelFormat format :
-         {LabelFormat{false, 4, true}, {false, 5, false}, {true, 4, false}}) {
+    for (const LabelFormat format : {LabelFormat{false, 4, true},
+                                     {false, 5, false},
+                                     {false, 9, false},
+                                     {false, 0, false},
+                                     {true, 4, false}}) {
         const LabelFiles read = read_label_files(sources, format, {});
         const LabelledBoxes& boxes = read.boxes;
-        require(boxes.numbers.size() == format.count * boxes.lines.size(), "each row is whole");
+        size_t numbers = format.count * boxes.lines.size();
+        for (const int32_t count : boxes.counts) numbers += count;
+        require(boxes.numbers.size() == numbers, "each row is whole");
     }
     const Column<double> sides = read_picture_sizes(sources, {});
     require(std::isnan(sides[0]) ? std::isnan(sides[1]) : sides[0] * sides[1] > 0,

@@ -7,6 +7,8 @@ from typing import Any
 from boxscore.arguments import choice
 from boxscore.engine import checks, misread
 from boxscore.engine.pairing import pair
+from boxscore.engine.pairing.class_map import ClassMap, read_class_map
+from boxscore.engine.pairing.images import IMAGE_IDS
 from boxscore.engine.rules import Protocol
 from boxscore.engine.scene import match, prepare
 from boxscore.engine.tables import BOX_FORMATS, Dataset
@@ -42,6 +44,8 @@ def evaluate(
     image_set: str | None = None,
     images: PathLike | None = None,
     detection_box_format: str | None = None,
+    class_map: ClassMap | None = None,
+    image_ids: str | None = None,
     class_agnostic: bool | None = None,
     size_ranges: Mapping[str, tuple[float, float]] | None = None,
     as_given: bool = False,
@@ -55,7 +59,7 @@ def evaluate(
         iou_type: "bbox", "segm", "boundary", "keypoints" or "obb". By default, the protocol's.
         iou_thresholds: In place of the protocol's own.
         max_detections: The cap per image and class (per image under LVIS), or a list of caps.
-        sigmas: One for each keypoint; COCO's person skeleton by default.
+        sigmas: One for each keypoint; by default data.yaml's, or COCO's person skeleton.
         box_format: "xyxy" (the default), "xywh", "cxcywh" or "yxyx", for forms that do not fix
             their own.
         pixel_inclusive: Whether a box's last row and column count. By default they do under VOC
@@ -69,6 +73,9 @@ def evaluate(
         score_column: "first" or "last", for text files in which that cannot be told.
         image_set: The split of a VOC devkit or a data.yaml to score.
         images: Pictures, or annotations that state their sizes, for relative boxes.
+        class_map: The ground truth's class for each label of the detections: a dict, a shift
+            such as "+1", "order", "coco80-to-91" or "coco91-to-80".
+        image_ids: "id" or "stem", for how the detections name the ground truth's images.
         class_agnostic: Treat all classes as one.
         size_ranges: {name: (low, high)} areas, in place of small, medium and large.
         as_given: Score input even if another reading fits it far better; see docs/errors.md.
@@ -102,13 +109,15 @@ def evaluate(
     )
     names = {}
     if class_names is not None:
-        from boxscore.formats.yolo import read_names
+        from boxscore.formats.names import read_names
 
         names = read_names(class_names)
+    class_map = None if class_map is None else read_class_map(class_map)
+    image_ids = image_ids and choice("image_ids", image_ids, IMAGE_IDS)
     sides = read_pair(truth, detections, reading)
     if protocol is None and _is_lvis(sides[0]):
         rules = with_settings("lvis")
-    paired = pair(*sides, rules, names, threads, images)
+    paired = pair(*sides, rules, names, threads, images, class_map=class_map, image_ids=image_ids)
     scene = prepare(paired, threads)
     matches = match(scene, threads)
     if not as_given:

@@ -8,9 +8,19 @@ namespace {
 
 constexpr size_t max_file_size = size_t{1} << 31;
 
+// Text in another encoding can be valid UTF-8 by chance.
+bool declares_other_encoding(std::string_view xml) {
+    if (!xml.starts_with("<?xml")) return false;
+    const std::string_view head = xml.substr(0, xml.find('>'));
+    const auto has = [&](std::string_view word) { return head.find(word) != head.npos; };
+    return has("encoding") && !has("utf-8") && !has("UTF-8") &&
+           std::ranges::any_of(xml, [](char byte) { return byte & 0x80; });
+}
+
 bool is_tidy(std::string_view text, bool xml) {
     return !text.starts_with("\xEF\xBB\xBF") && text.find('\0') == text.npos &&
-           simdjson::validate_utf8(text) && !(xml && text.find("<!") != text.npos);
+           simdjson::validate_utf8(text) &&
+           !(xml && (text.find("<!") != text.npos || declares_other_encoding(text)));
 }
 
 struct FileGroup {
@@ -21,8 +31,8 @@ struct FileGroup {
     void start() {
         const auto clear_all = [](auto&... columns) { (columns.clear(), ...); };
         LabelledBoxes& boxes = read.boxes;
-        clear_all(boxes.files, boxes.lines, boxes.labels, boxes.numbers, boxes.difficult,
-                  boxes.image_sizes, read.untidy);
+        clear_all(boxes.files, boxes.lines, boxes.labels, boxes.numbers, boxes.counts,
+                  boxes.difficult, boxes.image_sizes, read.untidy);
     }
 
     void add_file(const Source& source, size_t file, LabelFormat format) {
@@ -53,7 +63,8 @@ struct FileGroup {
             (copy.add(out.boxes.*columns, boxes.*columns), ...);
         };
         using L = LabelledBoxes;
-        append_all(&L::files, &L::lines, &L::labels, &L::numbers, &L::difficult, &L::image_sizes);
+        append_all(&L::files, &L::lines, &L::labels, &L::numbers, &L::counts, &L::difficult,
+                   &L::image_sizes);
         out.untidy.insert(out.untidy.end(), read.untidy.begin(), read.untidy.end());
         out.error = read.error;
     }

@@ -13,7 +13,8 @@ namespace boxscore {
 
 struct LabelledBoxes {
     Column<int32_t> files, lines, labels;
-    Column<double> numbers;  // the same count for each row
+    Column<double> numbers;
+    Column<int32_t> counts;  // of each row's numbers, only where they may vary
     Column<bool> difficult;
     Column<double> image_sizes;  // XML only: each file's height and width, NaN if absent
     Interner label_texts;
@@ -28,6 +29,7 @@ struct LineError {
 };
 
 // Lines of a label and `count` numbers; if `may_be_difficult`, then perhaps 0, 1 or "difficult".
+// With a `count` of 0, any numbers before and after the label.
 void parse_text_labels(std::string_view text, size_t count, bool may_be_difficult,
                        LabelledBoxes& out);
 // A VOC annotation with no comments, CDATA or DOCTYPE. Names keep their character references.

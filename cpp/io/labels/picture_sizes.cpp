@@ -1,6 +1,9 @@
 #include "io/labels/picture_sizes.h"
 
+#include <algorithm>
 #include <cmath>
+#include <optional>
+#include <string>
 
 #include "geometry/rle/mask.h"
 #include "support/table.h"
@@ -23,9 +26,10 @@ class Header {
         return as_text(window_).substr(offset - start_, count);
     }
 
-    // Big-endian; 0 past the end of the file.
-    int64_t number(size_t offset, size_t bytes) {
-        const std::string_view digits = text(offset, bytes);
+    // 0 past the end of the file.
+    int64_t number(size_t offset, size_t bytes, bool big_endian = true) {
+        std::string digits(text(offset, bytes));
+        if (!big_endian) std::ranges::reverse(digits);
         int64_t value = 0;
         for (const char digit : digits) value = value << 8 | static_cast<uint8_t>(digit);
         return digits.size() == bytes ? value : 0;
@@ -37,24 +41,44 @@ class Header {
     size_t start_ = 0;
 };
 
+// Exif data is a TIFF header, and then a directory with twelve bytes for each tag.
+bool lies_on_its_side(Header& header, size_t start, size_t end) {
+    constexpr int orientation_tag = 0x0112;
+    const bool big_endian = header.text(start, 2) == "MM";
+    const auto directory = start + static_cast<size_t>(header.number(start + 4, 4, big_endian));
+    if (directory < start || directory >= end) return false;
+    end = std::min<size_t>(end, directory + 2 + 12 * header.number(directory, 2, big_endian));
+    for (size_t at = directory + 2; at + 12 <= end; at += 12) {
+        if (header.number(at, 2, big_endian) != orientation_tag) continue;
+        const int64_t orientation = header.number(at + 8, 2, big_endian);
+        return orientation >= 5 && orientation <= 8;
+    }
+    return false;
+}
+
 // Each segment is a marker and a length. The frame's has the size, and the scan's ends the header.
 Size jpeg_size(Header& header) {
     constexpr int baseline_frame = 0xFFC0, progressive_frame = 0xFFC2, scan = 0xFFDA;
     constexpr int first_application = 0xFFE0, comment = 0xFFFE;
     constexpr int huffman = 0xFFC4, quantisation = 0xFFDB, restart_interval = 0xFFDD;
+    constexpr int exif = 0xFFE1;
     Size size;
+    std::optional<bool> turned;
     size_t at = 2;
     for (int segment = 0; segment < max_segments; ++segment) {
         const int64_t marker = header.number(at, 2);
-        if (marker == scan) return size;
+        const size_t next = at + 2 + header.number(at + 2, 2);
+        if (marker == scan) return turned.value_or(false) ? Size{size.width, size.height} : size;
         if (marker >= baseline_frame && marker <= progressive_frame) {
             size = {header.number(at + 5, 2), header.number(at + 7, 2)};
         } else if (marker >= first_application && marker <= comment) {
-            if (header.text(at + 4, 4) == "Exif") break;
+            if (marker == exif && !turned && header.text(at + 4, 4) == "Exif") {
+                turned = lies_on_its_side(header, at + 10, next);
+            }
         } else if (marker != huffman && marker != quantisation && marker != restart_interval) {
             break;
         }
-        at += 2 + header.number(at + 2, 2);
+        at = next;
     }
     return {};
 }

@@ -6,8 +6,8 @@
 
 namespace boxscore {
 
-// Each picture's height and width. NaN unless it is a readable JPEG or PNG with no Exif data, which
-// could turn it.
+// Each picture's height and width, after any Exif rotation. NaN unless it is a readable JPEG, or a
+// PNG with no Exif data.
 Column<double> read_picture_sizes(std::span<const Source> sources, const Workers& workers);
 
 }  // namespace boxscore

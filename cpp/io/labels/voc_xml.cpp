@@ -10,6 +10,9 @@ namespace {
 constexpr size_t max_depth = 64;
 constexpr std::array<std::string_view, 4> corner_tags = {"xmin", "ymin", "xmax", "ymax"};
 
+// Less any namespace prefix.
+std::string_view local(std::string_view name) { return name.substr(name.rfind(':') + 1); }
+
 class AnnotationScanner {
   public:
     AnnotationScanner(std::string_view text, LabelledBoxes& out) : text_(text), out_(out) {}
@@ -19,12 +22,12 @@ class AnnotationScanner {
             const size_t end = tag_end();
             const std::string_view tag = text_.substr(at_ + 1, end - at_ - 1);
             if (tag.starts_with('/')) {
-                close(trim(tag.substr(1)), text_.substr(content, at_ - content));
+                close(local(trim(tag.substr(1))), text_.substr(content, at_ - content));
             } else if (!tag.starts_with('?')) {
                 const auto ends_name = [](char letter) {
                     return is_space(letter) || letter == '/';
                 };
-                const std::string_view name(tag.begin(), std::ranges::find_if(tag, ends_name));
+                const auto name = local({tag.begin(), std::ranges::find_if(tag, ends_name)});
                 open(name);
                 if (tag.ends_with('/')) close(name, {});
             }

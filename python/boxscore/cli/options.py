@@ -1,11 +1,10 @@
 """The options that stand for keywords of `evaluate`."""
 
-import json
-from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from argparse import Action, ArgumentParser, BooleanOptionalAction, Namespace
 from typing import Any
 
+from boxscore.engine.pairing.images import IMAGE_IDS
 from boxscore.engine.tables import BOX_FORMATS
-from boxscore.formats.files import read_text
 from boxscore.geometries import GEOMETRIES
 from boxscore.protocols import NAMES
 
@@ -18,15 +17,6 @@ def _option(flag: str, help: str, metavar: Any = None, **more: Any) -> dict[str,
         "help": help,
         "metavar": metavar,
     } | more
-
-
-def _class_map(given: str) -> dict[Any, Any]:
-    """JSON, or a file of it. Its keys are always text, so those that are digits become numbers."""
-    try:
-        pairs = json.loads(given if given.lstrip().startswith("{") else read_text(given)).items()
-    except (ValueError, AttributeError, RecursionError):
-        raise ArgumentTypeError('give a JSON object such as {"0": 1}, or a file of one') from None
-    return {int(key) if key.isdecimal() else key: value for key, value in pairs}
 
 
 class _SizeRange(Action):
@@ -65,8 +55,8 @@ OPTIONS = (
     _option("--detection-box-format", "of the detections, whatever their form", "F"),
     _option("--score-column", "before or after the box in text files", choices=("first", "last")),
     _option("--names", "data.yaml, or one class name per line", "FILE", dest="class_names"),
-    _option("--class-map", "the truth's class for each detected class", "JSON", type=_class_map),
-    _option("--image-ids", "what the detections' image ids are", choices=("ids", "stems")),
+    _option("--class-map", "the truth's class for each label: 0=1,1=cat, JSON, +1, order", "MAP"),
+    _option("--image-ids", "how the detections name images", choices=IMAGE_IDS),
     _option("--as-given", "score input that looks misread", **_SWITCH),
     _option("--images", "pictures, or annotations with their sizes, for relative boxes", "PATH"),
     _option("--image-set", "split of a devkit or data.yaml", "NAME"),

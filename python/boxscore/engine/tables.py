@@ -1,7 +1,7 @@
 """The columns that every input form ends in."""
 
 import itertools
-from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -78,6 +78,15 @@ class Ragged(NamedTuple):
         windows = np.lib.stride_tricks.sliding_window_view(self.values, width)
         end_to_end = (self.begin[1:] == self.end[:-1]).all()
         return windows[self.begin[0] : self.end[-1] : width] if end_to_end else windows[self.begin]
+
+    def compact(self) -> "Ragged":
+        """With no values but those of its rows, in their order."""
+        lengths = self.end - self.begin
+        rows = Ragged.from_lengths(self.values, lengths)
+        if rows.end[-1:].sum() == len(self.values) and np.array_equal(rows.begin, self.begin):
+            return self
+        places = np.arange(lengths.sum()) + (self.begin - rows.begin).repeat(lengths)
+        return rows._replace(values=self.values[places])
 
     def take(self, rows: Array) -> "Ragged":
         return Ragged(self.values, self.begin[rows], self.end[rows]) if len(self.begin) else self
@@ -174,15 +183,13 @@ class Images:
     """Height and width for each, NaN where unknown; or empty."""
     records: Callable[[], Sequence[Mapping[str, Any]]] = tuple
     """Their other fields, such as file names, which are seldom needed and slow to build."""
-    pictures: Mapping[str, str] = field(default_factory=dict)
-    """Their files, to be measured if sizes turn out to be needed."""
     ids_are_stems: bool = False
     """They are file names or relative paths, less the suffix."""
     ids_are_positions: bool = False
     complete: bool = True
     """False for YOLO labels, where an image with no objects may have no file."""
-    set_aside: Container[Any] = ()
-    """Images of other splits, whose detections are left out."""
+    set_aside: Collection[Any] = ()
+    """Images that are not scored, such as those of other splits. Nor are their detections."""
 
 
 @dataclass(eq=False, repr=False)
@@ -196,8 +203,16 @@ class Dataset:
     frequencies: Mapping[Any, str] = field(default_factory=dict)
     classes_are_indexes: bool = False
     """Class numbers are places in a list of names, from 0, and not ids."""
+    names_may_be_stale: bool = False
+    """They come from a file that lay nearby, so `class_names` may override them."""
     relative: bool = False
     """Coordinates are fractions of the image's size."""
+    first_pixel: int = 0
+    """1 if corners count pixels from 1."""
+    geometries: Sequence[str] = ()
+    """All that the input holds, where the table has only the one that was asked for."""
+    sigmas: tuple[float, ...] = ()
+    """Those that its poses come with."""
     ordered: bool = True
     """False if the rows have no order of their own across images, as in a batch."""
     split: str | None = None

@@ -250,6 +250,15 @@ def read_categories(value: object, name: str) -> tuple[dict[Any, str | None], di
     return names, frequencies
 
 
+def _has_parent_category(categories: Sequence[Record]) -> bool:
+    """Roboflow lists the project itself as category 0, often under the name of a real class."""
+    if not categories or categories[0]["id"] != 0 or not (name := categories[0].get("name")):
+        return False
+    is_root = categories[0].get("supercategory") == "none"
+    keys = ("name", "supercategory") if is_root else ("name",)
+    return any(each.get(key) == name for each in categories[1:] for key in keys)
+
+
 def to_dataset(content: Any, name: str, iou_type: str, *, is_truth: bool) -> Dataset:
     """From a data-set dict or a result list, read from a file or given in memory."""
     if not isinstance(content, Mapping):
@@ -265,4 +274,6 @@ def to_dataset(content: Any, name: str, iou_type: str, *, is_truth: bool) -> Dat
     checks.require_ids(table)
     images = read_images(content["images"], name) if "images" in content else None
     classes, frequencies = read_categories(content.get("categories", ()), name)
+    if _has_parent_category(content.get("categories", ())) and 0 not in table.cls.values:
+        del classes[0]
     return Dataset(table if is_truth else as_results(table), images, classes or None, frequencies)

@@ -3,11 +3,16 @@
 import json
 import os
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any
 
 from boxscore.errors import InputError
 from boxscore.runtime import PathLike
+
+PICTURE_SUFFIXES = frozenset(
+    "avif bmp dng gif heic heif jp2 jpeg jpg mpo png ppm tif tiff webp".split()  # noqa: SIM905
+)
 
 
 def decode(content: bytes, path: object) -> str:
@@ -43,12 +48,19 @@ def is_yaml(path: PathLike) -> bool:
     return os.fsdecode(path).lower().endswith((".yaml", ".yml"))
 
 
+def _is_folder(entry: "os.DirEntry[Any]") -> bool:
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+
+
 class Folder:
     """A folder's entries, less hidden ones, sorted and found by name in any case."""
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
-        self.names = sorted(name for name in os.listdir(path) if name[0] != ".")
+        with os.scandir(path) as entries:
+            kinds = {each.name: _is_folder(each) for each in entries if each.name[0] != "."}
+        self.names = sorted(kinds)
+        self.folders = [name for name in self.names if kinds[name] and name != "__MACOSX"]
 
     def files(self, suffixes: Collection[str]) -> dict[str, str]:
         """{stem: path} of the files with one of these lower-case suffixes."""
@@ -63,5 +75,20 @@ class Folder:
         return next((self.path / each for each in self.names if each.lower() == name), None)
 
     def subfolders(self) -> list[Path]:
-        paths = (self.path / name for name in self.names if name != "__MACOSX")
-        return [path for path in paths if path.is_dir()]
+        return [self.path / name for name in self.folders]
+
+    def walk(self) -> Iterator[tuple[str, "Folder"]]:
+        """This folder and all below it, each with its relative path and a slash."""
+        waiting, seen = [("", self)], {os.path.realpath(self.path)}
+        for prefix, folder in waiting:
+            yield prefix, folder
+            for path in folder.subfolders():
+                if (real := os.path.realpath(path)) not in seen:  # links may run in a circle
+                    seen.add(real)
+                    name = unicodedata.normalize("NFC", path.name)
+                    waiting.append((f"{prefix}{name}/", Folder(path)))
+
+    def all_files(self, suffixes: Collection[str]) -> dict[str, str]:
+        """{image key: path}, at any depth."""
+        found = ((prefix, folder.files(suffixes)) for prefix, folder in self.walk())
+        return {prefix + stem: path for prefix, each in found for stem, path in each.items()}

@@ -24,12 +24,18 @@ class Reading:
     image_set: str | None = None
     detection_box_format: str | None = None
 
+    def _own(self, is_truth: bool) -> str:
+        return (self.truth_box_format if is_truth else self.detection_box_format) or ""
+
     def own_box_format(self, *, is_truth: bool) -> str | None:
-        """The layout that was given for this side alone."""
-        return self.truth_box_format if is_truth else self.detection_box_format
+        """The layout that was given for this side alone, less any "relative-"."""
+        return self._own(is_truth).removeprefix("relative-") or None
+
+    def is_relative(self, *, is_truth: bool) -> bool:
+        return self._own(is_truth).startswith("relative-")
 
     def memory_format(self, *, is_truth: bool) -> str:
-        return self.own_box_format(is_truth=is_truth) or self.box_format or "xyxy"
+        return self._own(is_truth) or self.box_format or "xyxy"
 
 
 class Source:
@@ -38,6 +44,7 @@ class Source:
     def __init__(self, value: Any, *, is_truth: bool) -> None:
         self.value, self.is_truth = value, is_truth
         self.other: Source | None = None
+        self.format: Format | None = None
         self.dataset: Dataset | None = None
         """Once it is read. The detections come first, so the truth's reader can consult them."""
         if isinstance(value, str | os.PathLike):

@@ -1,6 +1,8 @@
 """A folder of small files, with one labelled box a line or an <object>."""
 
-from collections.abc import Callable, Sequence
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,8 +12,42 @@ import numpy as np
 from boxscore import _core
 from boxscore.engine.tables import Array, Ids, Origin
 from boxscore.errors import InputError
-from boxscore.formats.files import read_text
+from boxscore.formats.files import Folder, read_text
 from boxscore.runtime import in_chunks
+
+# Lists and notes that tools leave among the labels.
+_STRAY = re.compile(r"classes|labels|names|train|val|valid|trainval|test|readme.*|notes", re.I)
+
+
+def label_files(folder: Folder) -> dict[str, str]:
+    """{image stem: path}"""
+    found = folder.files({"txt"})
+    for name in list(filter(_STRAY.fullmatch, found)):
+        lines = Path(found[name]).read_bytes().replace(b"\0", b"").strip().splitlines()
+        if not lines or not re.search(rb"(\s+[-+.\deE]+){4}", lines[0]):
+            del found[name]
+    return found
+
+
+def all_label_files(top: Folder) -> dict[str, str]:
+    """{image key: path}, at any depth. Converters keep the files that they replace in backup/."""
+    folders = (each for each in top.walk() if not each[0].startswith("backup"))
+    return {
+        prefix + stem: path for prefix, each in folders for stem, path in label_files(each).items()
+    }
+
+
+def first_words(paths: Iterable[str]) -> list[str]:
+    """Of the first line that has any, for a look at what the files hold."""
+    for path in paths:
+        try:
+            with open(path, "rb") as file:
+                head = file.read(1 << 16)
+        except OSError:
+            continue  # the reader reports it
+        if lines := head.decode(json.detect_encoding(head), "replace").strip().splitlines():
+            return lines[0].split()
+    return []
 
 
 @dataclass(eq=False, repr=False)
@@ -30,6 +66,8 @@ class LabelledBoxes(NamedTuple):
     numbers: Array
     difficult: Array
     image_sizes: Array
+    counts: Array
+    """Of each row's numbers, if they may vary."""
 
 
 def read_labels(
@@ -41,7 +79,10 @@ def read_labels(
     may_be_difficult: bool = False,
     tidy_xml: Callable[[str], bytes] | None = None,
 ) -> LabelledBoxes:
-    """Reads text files with `count` numbers a line or, given `tidy_xml`, VOC XML files."""
+    """Reads text files with `count` numbers per line or, given `tidy_xml`, VOC XML files.
+
+    With a `count` of 0, lines may have any length, and the numbers come in one flat array.
+    """
 
     def read(names: Sequence[str], sources: Sequence[str | bytes]) -> dict[str, Any]:
         found = _core.read_labels(tuple(sources), bool(tidy_xml), count, may_be_difficult, threads)
@@ -76,9 +117,10 @@ def read_labels(
     return LabelledBoxes(
         Lines(str(folder), paths, joined("files"), joined("lines")),
         Ids(joined("labels"), list(labels)),
-        joined("numbers").reshape(-1, count),
+        joined("numbers").reshape(-1, count) if count else joined("numbers"),
         joined("difficult"),
         joined("image_sizes").reshape(-1, 2),
+        joined("counts"),
     )
 
 

@@ -2,19 +2,29 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from boxscore.engine.tables import Dataset, Ids, Table
+from boxscore.engine.checks import Notice
+from boxscore.engine.tables import Dataset, Ids, Images, Table
 from boxscore.errors import InputError
 from boxscore.formats import files
 from boxscore.formats.files import Folder
 from boxscore.formats.format import Format, Reading, Source
-from boxscore.formats.labels import detection_flags, read_labels, recoded, truth_flags
+from boxscore.formats.labels import detection_flags, label_files, read_labels, recoded, truth_flags
+from boxscore.formats.splits import enter_split, short_names
 
 _RESULT_NAME = re.compile(r"(?:comp\d+(?:[-_].*?)?_)?det_(.+_.+)", re.IGNORECASE)
+
+
+def _image_sets(annotations: Path) -> dict[str, str]:
+    is_devkit = annotations.absolute().name.lower() == "annotations"
+    sets = Folder(annotations.absolute().parent).child("imagesets") if is_devkit else None
+    main = sets and Folder(sets).child("main")
+    return Folder(main).files({"txt"}) if main else {}
 
 
 class Devkit:
@@ -22,24 +32,25 @@ class Devkit:
 
     def __init__(self, annotations: Folder) -> None:
         self.folder = annotations.path
-        self.paths = annotations.files({"xml"})
-        self.image_sets: dict[str, str] = {}
-        if self.folder.name.lower() == "annotations":
-            sets = Folder(self.folder.absolute().parent).child("imagesets")
-            if main := sets and Folder(sets).child("main"):
-                self.image_sets = Folder(main).files({"txt"})
+        self.paths = annotations.all_files({"xml"})
+        self.image_sets = _image_sets(self.folder)
 
-    @classmethod
-    def find(cls, folder: Folder) -> "Devkit | None":
+    @staticmethod
+    def find(folder: Folder) -> Folder | None:
+        """The folder of annotations, in a devkit or by itself."""
         annotations = folder.child("annotations")
         if annotations and annotations.is_dir():
             folder = Folder(annotations)
-        elif years := [name for name in folder.names if re.fullmatch(r"VOC\d{4}", name)]:
+        elif years := [name for name in folder.folders if re.fullmatch(r"VOC\d{4}", name)]:
             if len(years) > 1:
                 raise InputError(f"{folder.path} holds {' and '.join(years)}: give one of them.")
-            return cls.find(Folder(folder.path / years[0]))
-        devkit = cls(folder)
-        return devkit if devkit.paths else None
+            return Devkit.find(Folder(folder.path / years[0]))
+        for _, each in folder.walk():  # whichever kind of label lies nearest the top
+            if any(name[-4:].lower() == ".xml" for name in each.names):
+                return folder
+            if "labels" in each.folders or label_files(each) or each.child("data.yaml"):
+                break
+        return None
 
     def stems_in(self, image_set: str) -> list[str]:
         if image_set not in self.image_sets:
@@ -48,24 +59,48 @@ class Devkit:
                 f"Choose one with --image-set (image_set): {', '.join(self._splits()) or 'none'}."
             )
         lines = files.read_lines(Path(self.image_sets[image_set]))
-        # A per-class list follows each name with -1, 0 or 1.
-        names = (unicodedata.normalize("NFC", re.sub(r"\s+(-1|0|1)$", "", line)) for line in lines)
-        return list(
-            dict.fromkeys(name if name in self.paths else files.stem(name) for name in names)
-        )
+        if not all(line in self.paths for line in lines):
+            # A per-class list follows each name with -1, 0 or 1.
+            parts = [line.rsplit(None, 1) for line in lines]
+            is_flagged = all(each[1:] in (["-1"], ["0"], ["1"]) for each in parts)
+            if is_flagged and self.paths.keys().isdisjoint(lines):
+                lines = [each[0] for each in parts]
+            lines = [self._key_of(line) for line in lines]
+        return list(dict.fromkeys(lines))
+
+    def _key_of(self, name: str) -> str:
+        name = unicodedata.normalize("NFC", name.replace("\\", "/"))
+        has_suffix = name.rpartition(".")[2].lower() in (*files.PICTURE_SUFFIXES, "xml")
+        if has_suffix and name not in self.paths:
+            name = files.image_key(name)
+        tails = (name.split("/", cuts)[-1] for cuts in range(name.count("/") + 1))
+        found = [each for each in tails if each in self.paths][:1] or self._by_stem.get(name, [])
+        return found[0] if len(found) == 1 else name
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for key in self.paths:
+            found.setdefault(key.rpartition("/")[2], []).append(key)
+        return found
 
     def _splits(self) -> list[str]:
         """The image sets, less the per-class lists such as cat_val."""
         sets = self.image_sets
         return [name for name in sets if "_" not in name or name.rpartition("_")[2] not in sets]
 
-    def split_of(self, images: Collection[object]) -> str | None:
-        """The smallest split that holds every image with results."""
-        splits = self._splits()
+    def split_of(self, detections: Dataset) -> str | None:
+        """The one that the results name, or else the smallest that holds all their images."""
+        splits, named = self._splits(), detections.split
+        # Darknet calls every split "test".
+        if named and named in self.image_sets and named != "test":
+            return named
         if len(splits) < 2:
             return splits[0] if splits else None
-        wanted = {str(image).lstrip("0") for image in images}
-        stems = {name: {each.lstrip("0") for each in self.stems_in(name)} for name in splits}
+        wanted = short_names(detections.table.image.values)
+        if named in splits and (not wanted or wanted & short_names(self.stems_in("test"))):
+            return named
+        stems = {name: short_names(self.stems_in(name)) for name in splits}
         fitting = [name for name in splits if wanted and wanted <= stems[name]]
         best = min(fitting, key=lambda name: len(stems[name]), default=None)
         if best is None or not all(stems[best] <= stems[name] for name in fitting):
@@ -77,10 +112,13 @@ class Devkit:
 
     def read(self, image_set: str | None, threads: int) -> Dataset:
         stems = list(self.paths) if image_set is None else self.stems_in(image_set)
-        if missing := [name for name in stems if name not in self.paths]:
-            raise InputError(
-                f"{self.folder} has no {missing[0]}.xml, which image set {image_set!r} lists."
-            )
+        missing = [name for name in stems if name not in self.paths]
+        problem = (
+            f"{self.folder} has no {''.join(missing[:1])}.xml, which image set {image_set!r} lists."
+        )
+        if missing and len(missing) == len(stems):
+            raise InputError(f"{problem} Nor has it any of the others.")
+        stems = [name for name in stems if name in self.paths]
         paths = [self.paths[name] for name in stems]
         found = read_labels(self.folder, paths, threads, tidy_xml=_plain_xml)
         table = Table(
@@ -91,15 +129,26 @@ class Devkit:
             boxes=found.numbers,
             box_format="xyxy",
         )
-        return Dataset.by_names(table, np.where(found.image_sizes > 0, found.image_sizes, np.nan))
+        sizes = np.vstack([found.image_sizes, np.zeros((len(missing), 2))])
+        sizes[~(sizes > 0)] = np.nan
+        notice = Notice("truth no_xml", len(missing), f"{problem} It is an image with no objects.")
+        return replace(
+            Dataset.by_names(table, notices=[notice] if missing else []),
+            images=Images(stems + missing, sizes, ids_are_stems=True),
+        )
 
 
 def _read_annotations(source: Source, reading: Reading) -> Dataset:
-    devkit, found, image_set = Devkit.find(source.folder), source.partner, reading.image_set
-    assert devkit is not None
-    if found and image_set is None and devkit.image_sets:
-        image_set = found.split or devkit.split_of(found.table.image.values)
-    elif found and not devkit.image_sets and image_set == found.split:
+    folder, found, image_set = Devkit.find(source.folder), source.partner, reading.image_set
+    assert folder is not None
+    devkit = Devkit(folder)
+    if devkit.image_sets:
+        image_set = image_set or (devkit.split_of(found) if found else None)
+    elif not folder.files({"xml"}) and (
+        split := enter_split(folder, image_set, found, lambda each: each.all_files({"xml"}))
+    ):
+        devkit, image_set = Devkit(Devkit.find(split) or split), None
+    elif found and image_set == found.split:
         image_set = None  # it has only chosen among the result files
     truth = devkit.read(image_set, reading.threads)
     if reading.image_set and truth.images:
@@ -111,9 +160,13 @@ def _plain_xml(path: str) -> bytes:
     """Without comments, CDATA, entities or an encoding. ElementTree reads no outside file."""
     from xml.etree import ElementTree
 
+    content = Path(path).read_bytes()
+    declared = re.match(rb"<\?xml[^>]*encoding\s*=\s*[\"']([\w.-]+)", content)
     try:
-        return ElementTree.tostring(ElementTree.parse(path).getroot())
-    except (ElementTree.ParseError, ValueError, LookupError, RecursionError) as error:
+        # The parser itself knows no encoding of several bytes per character, such as GBK.
+        text = content.decode(declared[1].decode()) if declared else files.decode(content, path)
+        return ElementTree.tostring(ElementTree.fromstring(text))
+    except (ElementTree.ParseError, UnicodeError, LookupError, RecursionError) as error:
         raise InputError(f"{path}: broken XML: {error}") from None
 
 
@@ -147,8 +200,8 @@ def find_results(folder: Folder) -> dict[str, str]:
 def _read_results(source: Source, reading: Reading) -> Dataset:
     folder, results, wanted = source.folder.path, find_results(source.folder), reading.image_set
     other = source.other
-    devkit = Devkit.find(other.folder) if other and other.kind == "folder" else None
-    known_sets, threads = devkit.image_sets if devkit else (), reading.threads
+    annotations = Devkit.find(other.folder) if other and other.kind == "folder" else None
+    known_sets, threads = _image_sets(annotations.path) if annotations else (), reading.threads
     by_set: dict[str, dict[str, str]] = {}
     for name, path in results.items():
         prefixes = [each for each in known_sets if name.startswith(each + "_")]
@@ -171,7 +224,9 @@ def _read_results(source: Source, reading: Reading) -> Dataset:
         scores=np.ascontiguousarray(found.numbers[:, 0]),
         box_format="xyxy",
     )
-    return Dataset.by_names(table, split=image_set)
+    # The devkit and Darknet count pixels from 1. Other writers of these files show a lower corner.
+    from_one = len(table) and table.boxes[:, :2].min() >= 1
+    return Dataset.by_names(table, split=image_set, first_pixel=int(from_one))
 
 
 ANNOTATIONS = Format(

@@ -1,155 +1,284 @@
-"""What lies around YOLO labels: data.yaml, names files and the images."""
+"""Where a YOLO data set keeps its pictures and labels, as Ultralytics and Darknet find them."""
 
-from collections.abc import Mapping, Sequence
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
+from boxscore.engine.tables import Dataset
+from boxscore.errors import InputError
+from boxscore.formats import files
+from boxscore.formats.files import PICTURE_SUFFIXES, Folder
+from boxscore.formats.labels import all_label_files, label_files
+from boxscore.formats.names import classes_of, read_config, read_names
+from boxscore.formats.splits import enter_split, has_images_of, is_split, split_named
 
-from boxscore import _core
-from boxscore.engine.tables import Array
-from boxscore.errors import InputError, import_extra
-from boxscore.formats import ClassNames, files
-from boxscore.formats.files import Folder
-from boxscore.formats.text import label_files
-from boxscore.runtime import in_chunks
+__all__ = ["Layout", "from_config", "from_darknet", "from_folder", "from_list", "read_names"]
 
-IMAGE_SUFFIXES = {"bmp", "gif", "jpeg", "jpg", "png", "ppm", "tif", "tiff", "webp"}
 _CONFIGS = ("data.yaml", "dataset.yaml", "data.yml")
-_NAMES_FILES = (*_CONFIGS, "obj.names", "classes.names", "classes.txt")
+_NAMES_FILES = ("obj.names", "classes.names", "_darknet.labels", "classes.txt")
+_PICTURE_FOLDERS = ("images", "JPEGImages")
 
 
-class Layout(NamedTuple):
+@dataclass(eq=False, repr=False)
+class Layout:
+    """Files by image key."""
+
     folder: Path
-    labels: dict[str, str]
-    """{image stem: label file}"""
-    names: dict[Any, str] | None
-    images: dict[str, str]
-    """{image stem: image file}, as far as they were found."""
+    labels: dict[str, str] = field(default_factory=dict)
+    pictures: dict[str, str] = field(default_factory=dict)
+    classes: Mapping[Any, str | None] = field(default_factory=dict)
+    config: Mapping[str, Any] = field(default_factory=dict)
+    """The data.yaml that goes with it."""
+    follows_config: bool = False
+    """Whether that also chose the files, and did not just lie near them."""
+    split: str | None = None
+
+    @property
+    def is_yolo(self) -> bool:
+        return bool(self.classes) or "labels" in self.folder.absolute().parts[-2:]
 
 
-def read_names(source: ClassNames) -> dict[Any, str]:
-    """{label: name} from a mapping, a list, data.yaml or a file with one name a line."""
-    names: Any = source
-    if isinstance(source, str) or hasattr(source, "__fspath__"):
-        path = Path(names)
-        names = _read_config(path).get("names") if files.is_yaml(path) else files.read_lines(path)
-        if not isinstance(names, list | dict):
-            raise InputError(f"{path} has no list of 'names'.")
-        if isinstance(names, dict):
-            names = {int(key) if key.isdecimal() else key: name for key, name in names.items()}
-    pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
-    return {key.item() if hasattr(key, "item") else key: str(name) for key, name in pairs}
+def _swapped(path: Path, old: str, new: str) -> Path | None:
+    """With the last folder called `old` renamed, if there is such a place."""
+    for spelling in (Path(os.path.abspath(path)), path.resolve()):
+        if old in (parts := list(spelling.parts)):
+            parts[len(parts) - 1 - parts[::-1].index(old)] = new
+            if os.path.isdir(swapped := Path(*parts)):
+                return swapped
+    return None
 
 
-def _read_config(path: Path) -> dict[str, Any]:
-    yaml = import_extra("yaml", "PyYAML", f"Reading {path.name}")
-    try:
-        # The base loader keeps every scalar as text, so a class called "no" stays one.
-        config = yaml.load(files.read_text(path), yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path}: broken YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(config, dict):
-        raise InputError(f"{path} must map keys such as 'names' and 'val' to values.")
-    names = config.get("names")
-    each_name = names.values() if isinstance(names, dict) else names or ()
-    if not all(isinstance(name, str) for name in each_name):
-        raise InputError(f"{path}: each of 'names' must be plain text.")
-    return config
+def _labels_folder(pictures: Path) -> Path | None:
+    return next(filter(None, (_swapped(pictures, old, "labels") for old in _PICTURE_FOLDERS)), None)
 
 
-def _names_in(folder: Folder, candidates: Sequence[str], own: bool) -> dict[Any, str] | None:
-    path = next(filter(None, map(folder.child, candidates)), None)
-    if path is None and own and len(others := folder.files({"names"})) == 1:
-        path = Path(*others.values())
-    return read_names(path) if path else None
+def _keyed_pictures(names: Iterable[str]) -> dict[str, str]:
+    """{stem: name}. Pictures that differ only in their suffix keep it."""
+    found: dict[str, str] = {}
+    twins: dict[str, str] = {}
+    for name in names:
+        base, _, suffix = name.rpartition(".")
+        if suffix.lower() in PICTURE_SUFFIXES:
+            first = found.setdefault(base if base.isascii() else files.stem(name), name)
+            if first != name:
+                twins |= {first: first, name: name}
+    return {stem: name for stem, name in found.items() if name not in twins} | twins
 
 
-def _swap_folder(path: Path, old: str, new: str) -> Path | None:
-    """Ultralytics keeps labels where the images are, with the last images/ turned to labels/."""
-    parts = list(path.absolute().parts)
-    if old not in parts:
-        return None
-    parts[len(parts) - 1 - parts[::-1].index(old)] = new
-    return Path(*parts)
+def _add_pictures(layout: Layout, names: Mapping[Path, Sequence[str] | None]) -> Layout:
+    """From the file names in each folder, or None for all that it holds, at any depth."""
+    listed = {folder: set(each) for folder, each in names.items() if each is not None}
+    trees = [folder for folder, each in names.items() if each is None]
+    whole = {
+        each.path: each.names for top in trees if top.is_dir() for _, each in Folder(top).walk()
+    }
+    for top in trees:  # a folder whose pictures are all gone still has labels
+        if beside := _labels_folder(top):
+            whole = {top / prefix: [] for prefix, _ in Folder(beside).walk()} | whole
+    found = {folder: _keyed_pictures(sorted(each)) for folder, each in (listed | whole).items()}
+    holders = {folder: _labels_folder(folder) for folder in found}
+    texts = {folder: label_files(Folder(each)) for folder, each in holders.items() if each}
+    if not any(texts.values()):
+        texts = {folder: label_files(Folder(folder)) for folder in found if folder.is_dir()}
+    used = [folder for folder in found if found[folder] or texts.get(folder)]
+    root = os.path.commonpath(used) if used else ""
+    for folder in used:
+        prefix = files.image_key(f"{folder.relative_to(root).as_posix()}/_")[:-1]
+        place, own = os.path.join(folder, ""), texts.get(folder, {})
+        for key, name in found[folder].items():
+            layout.pictures[prefix + key] = place + name
+            if label := own.get(key if key != name else files.stem(name)):
+                layout.labels[prefix + key] = label
+        if folder in whole:
+            taken = {files.stem(key) for key, name in found[folder].items() if key == name}
+            layout.labels |= {prefix + key: path for key, path in own.items() if key not in taken}
+    return layout
 
 
-def find_labels(folder: Folder, image_set: str | None, *, is_truth: bool) -> Layout:
-    """From the folder of labels itself, or from the data set or run that holds it."""
-    labels, top = label_files(folder), folder
-    config = next(filter(None, map(folder.child, _CONFIGS)), None)
-    if is_truth and not labels and config and (image_set or "val") in _read_config(config):
-        return from_config(config, image_set)
-    for _ in range(2):
-        if labels:
+def _locate(text: str, bases: Sequence[Path], root: str = "") -> Path | None:
+    """Where a path leads. One from another computer is found by its last parts."""
+    text, root = text.replace("\\", "/"), root.replace("\\", "/")
+    parts = [part for part in os.path.join(root, text).split("/") if part not in ("", ".", "..")]
+    # The "images" of "valid/images" alone could be those of any split.
+    shortest = 2 if len(parts) > 1 and parts[-1] == "images" and is_split(parts[-2]) else 1
+    exact = (
+        base / root / each
+        for base in (*bases, *_dataset_folders(root))
+        for each in (text, text.removeprefix("../"))
+    )
+    tails = (
+        base.joinpath(*parts[at:]) for at in range(len(parts) - shortest + 1) for base in bases
+    )
+    # What lies beside the file comes before what happens to lie in the working folder.
+    nearby = (
+        bases[0] / start / each for start in (root, "") for each in (text, text.removeprefix("../"))
+    )
+    for group in (nearby, exact, tails):
+        for place in group:
+            if os.path.exists(place) or (not place.suffix and _labels_folder(place)):
+                return Path(os.path.abspath(place))
+    return None
+
+
+def _dataset_folders(root: str) -> Iterator[Path]:
+    """Where Ultralytics looks for a relative 'path'."""
+    if not root:
+        return
+    homes = (".config", "Library/Application Support", "AppData/Roaming")
+    for place in (os.environ.get("YOLO_CONFIG_DIR"), *(f"~/{each}" for each in homes)):
+        try:
+            settings = files.read_text(os.path.expanduser(f"{place}/Ultralytics/settings.json"))
+            yield Path(json.loads(settings)["datasets_dir"])
+        except (OSError, ValueError, LookupError, TypeError):
+            continue
+    yield from (Path("datasets"), Path("../datasets"))
+
+
+def _listed_pictures(path: Path, bases: Sequence[Path]) -> dict[Path, list[str]]:
+    @cache
+    def folder_of(text: str) -> Path:
+        if found := _locate(text, [path.parent, *bases, path.absolute().parent.parent]):
+            return found
+        raise InputError(f"{path} lists pictures in {text}, and no such folder was found.")
+
+    names: dict[Path, list[str]] = {}
+    for line in files.read_lines(path):
+        folder, slash, name = line.replace("\\", "/").rpartition("/")
+        if name.rpartition(".")[2].lower() in PICTURE_SUFFIXES:
+            names.setdefault(folder_of(folder or slash or "."), []).append(name)
+    return names
+
+
+def _of_split(path: Path, config: Mapping[str, Any], split: str) -> Layout:
+    entries = config[split] if isinstance(config[split], list) else [config[split]]
+    bases = [path.parent, Path(), path.absolute().parent.parent]
+    names: dict[Path, Any] = {}
+    for entry in map(str, entries):
+        place = _locate(entry, bases, str(config.get("path", "")))
+        if place is None:
+            raise InputError(
+                f"{path}: found no '{split}: {entry}'. Set its 'path' to the data set's folder, or "
+                "give the labels folder itself."
+            )
+        for folder, listed in (
+            _listed_pictures(place, bases) if place.is_file() else {place: None}
+        ).items():
+            known = names.get(folder, [])
+            names[folder] = None if listed is None or known is None else known + listed
+    layout = Layout(
+        path, classes=classes_of(config), config=config, follows_config=True, split=split
+    )
+    return _add_pictures(layout, names)
+
+
+def from_config(path: Path, image_set: str | None, detections: Dataset | None) -> Layout:
+    """The validation split, unless another is asked for or the detections are all of another."""
+    config = read_config(path)
+    first = split_named(image_set or "val", config)
+    others = [] if image_set else [each for each in ("test", "train") if each in config]
+    attempts: list[Layout | InputError] = []
+    for split in [first, *others] if first else others:
+        try:
+            layout = _of_split(path, config, split)
+        except InputError as refusal:
+            attempts.append(refusal)
+            continue
+        if detections and has_images_of(detections, layout.labels | layout.pictures):
+            return layout
+        attempts.append(layout)
+        if not detections or not len(detections.table):
             break
-        inner = [each for each in folder.subfolders() if each.name != "images"]
-        named = [each for each in inner if each.name in ("labels", image_set)]
-        inner = named or [each for each in inner if label_files(Folder(each))]
-        if len(inner) > 1:
-            choices = ", ".join(each.name for each in inner[:5])
-            raise InputError(f"{folder.path} has labels in several folders ({choices}): give one.")
-        if inner:
-            folder = Folder(inner[0])
-            labels = label_files(folder)
-
-    names = _names_in(folder, _NAMES_FILES, own=True)
-    if folder is not top:
-        names = names or _names_in(top, _NAMES_FILES, own=True)
-    if not is_truth:
-        return Layout(folder.path, labels, names, {})
-    path = folder.path.absolute()
-    for parent in path.parents[: 2 if "labels" in path.parts[-2:] else 1]:
-        names = names or _names_in(Folder(parent), _NAMES_FILES, own=False)
-    beside = _swap_folder(path, "labels", "images")
-    holder = Folder(beside) if beside and beside.is_dir() else folder
-    return Layout(folder.path, labels, names, holder.files(IMAGE_SUFFIXES))
-
-
-def from_config(path: Path, image_set: str | None) -> Layout:
-    config, split = _read_config(path), image_set or "val"
-    entry = config.get(split)
-    if not isinstance(entry, str) or not entry:
+    if first is None:
         raise InputError(
-            f"{path} names no single '{split}' folder or list. "
-            "Choose another with --image-set (image_set), or give the labels folder itself."
+            f"{path} has no '{image_set or 'val'}' split. Choose another with --image-set "
+            "(image_set), or give the labels folder itself."
         )
-    # 'path' is often that of the machine that wrote the file, and Roboflow starts with "../".
-    roots = [path.parent / str(config.get("path", "")), path.parent]
-    places = [root / each for root in roots for each in (entry, entry.removeprefix("../"))]
-    for place in places:
-        if place.is_file():
-            listed = [str(place.parent / line) for line in files.read_lines(place)]
-            images = {files.stem(image): image for image in listed}
-            holders = {Path(image).parent for image in listed}
+    if isinstance(attempts[0], InputError):
+        raise attempts[0]
+    return attempts[0]
+
+
+def from_list(path: Path) -> Layout:
+    """From a text file with the path of one picture per line."""
+    layout = _add_pictures(Layout(path), _listed_pictures(path, [Path()]))
+    return _with_names(layout, [Folder(path.parent)], [])
+
+
+def from_darknet(path: Path, image_set: str | None) -> Layout:
+    """From an obj.data, whose lines are 'key = value'."""
+    lines = (re.fullmatch(r"(\w+)\s*=\s*(.*)", line) for line in files.read_lines(path))
+    settings = {line[1]: line[2] for line in lines if line}
+    split = split_named(image_set or "valid", settings) or image_set or "train"
+    bases = [path.parent, Path(), path.absolute().parent.parent]
+    listing, names = (
+        _locate(settings[key], bases) if key in settings else None for key in (split, "names")
+    )
+    if listing is None or not listing.is_file():
+        raise InputError(f"{path}: found no '{split}' list. Give the labels folder itself.")
+    layout = from_list(listing)
+    layout.classes, layout.split = read_names(names) if names else layout.classes, split
+    return layout
+
+
+def _config_in(folder: Folder) -> Path | None:
+    if known := next(filter(None, map(folder.child, _CONFIGS)), None):
+        return known
+    # A run keeps its settings in args.yaml, which names no classes.
+    others = [Path(each) for each in folder.files({"yaml", "yml"}).values()]
+    named = [each for each in others if re.search(rb"^names:", each.read_bytes(), re.MULTILINE)]
+    return named[0] if len(named) == 1 else None
+
+
+def _with_names(layout: Layout, own: Sequence[Folder], above: Iterable[Path]) -> Layout:
+    """From the nearest data.yaml or names file. Above the given folder, only the usual names."""
+    for folder in (*own, *map(Folder, above)):
+        usual = next(filter(None, map(folder.child, _CONFIGS)), None)
+        if config := _config_in(folder) if folder in own else usual:
+            layout.config = read_config(config)
+            layout.classes = layout.classes or classes_of(layout.config)
+        lists = [*filter(None, map(folder.child, _NAMES_FILES))]
+        if not lists and folder in own and len(others := folder.files({"names"})) == 1:
+            lists = [Path(*others.values())]
+        if lists and not any(layout.classes.values()):
+            layout.classes = read_names(lists[0])
+        if layout.classes:
+            break
+    return layout
+
+
+def from_folder(
+    top: Folder, image_set: str | None, detections: Dataset | None, *, is_truth: bool
+) -> Layout:
+    """From the folder of labels itself, or from the data set or run that holds it."""
+    config = _config_in(top) if is_truth and not label_files(top) else None
+    if config and split_named(image_set or "val", read_config(config)):
+        return from_config(config, image_set, detections)
+    trail, split = [top], None
+    while not label_files(folder := trail[-1]):
+        if "labels" in folder.folders:
+            trail.append(Folder(folder.path / "labels"))
+        elif inner := enter_split(folder, image_set, detections, all_label_files):
+            trail.append(inner)
+            split = inner.path.name
+        elif len(trail) == 1 and is_truth and (beside := _labels_folder(folder.path)):
+            trail.append(Folder(beside))
         else:
-            images, holders = Folder(place).files(IMAGE_SUFFIXES) if place.is_dir() else {}, {place}
-        folders = sorted(_swap_folder(each, "images", "labels") or each for each in holders)
-        if folders and all(each.is_dir() for each in folders):
-            labels = {k: v for each in folders for k, v in label_files(Folder(each)).items()}
-            if place.is_file():
-                labels = {name: label for name, label in labels.items() if name in images}
-            return Layout(folders[0], labels, read_names(path), images)
-    raise InputError(f"{path}: found no labels for '{split}: {entry}'. Give their folder itself.")
-
-
-def read_image_sizes(paths: Sequence[str], threads: int) -> Array:
-    """Height and width as displayed, which is what labelling tools see."""
-    chunks = in_chunks(paths, 8192, "Reading image sizes")
-    sizes = np.concatenate([_core.picture_sizes(tuple(each), threads) for each in chunks])
-    sizes = sizes.reshape(-1, 2)
-    for rows in in_chunks(np.flatnonzero(np.isnan(sizes[:, 0])).tolist(), 64, "Opening images"):
-        sizes[rows] = [_displayed_size(paths[row]) for row in rows]
-    return sizes
-
-
-def _displayed_size(path: str) -> Any:
-    """For any format, and for photographs that are stored on their side."""
-    image_module = import_extra("PIL.Image", "Pillow", f"Reading the size of {path}")
-    orientation_tag = 0x0112
-    try:
-        with image_module.open(path) as image:
-            turned = "exif" in image.info and image.getexif().get(orientation_tag, 1) > 4
-            return image.size if turned else image.size[::-1]
-    except (OSError, image_module.DecompressionBombError) as error:
-        raise InputError(f"{path}: cannot read the image's size: {error}") from None
+            break
+    layout = Layout(folder.path, split=split)
+    if not is_truth:
+        layout.labels = all_label_files(folder)
+        return _with_names(layout, trail[::-1], [])
+    path = Path(os.path.abspath(folder.path))
+    pictures = next(filter(None, (_swapped(path, "labels", new) for new in _PICTURE_FOLDERS)), None)
+    if pictures and _labels_folder(pictures) == path:
+        _add_pictures(layout, {pictures: None})
+    else:
+        layout.labels = all_label_files(folder)
+        layout.pictures = folder.all_files(PICTURE_SUFFIXES)
+    depth = 2 if "labels" in path.parts[-2:] or is_split(path.parent.name) else 1
+    return _with_names(layout, trail[::-1], list(path.parents)[:depth])

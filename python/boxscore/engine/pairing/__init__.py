@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from boxscore.engine import checks
+from boxscore.engine import checks, misread
+from boxscore.engine.pairing.class_map import ClassMap
 from boxscore.engine.pairing.classes import ClassPairing, pair_classes
 from boxscore.engine.pairing.images import ImagePairing, pair_images
 from boxscore.engine.rules import Protocol
 from boxscore.engine.scene import ImageFields, Scene, Side
 from boxscore.engine.tables import Array, Dataset, Ragged, positions_of, within_unit_square
 from boxscore.errors import InputError
+from boxscore.geometries.keypoints import KEYPOINTS
 from boxscore.runtime import PathLike
 
 _FEDERATION_KEYS = ("neg_category_ids", "not_exhaustive_category_ids")
@@ -25,14 +27,41 @@ def pair(
     class_names: Mapping[Any, str],
     threads: int,
     image_source: PathLike | None = None,
+    *,
+    class_map: ClassMap | None = None,
+    image_ids: str | None = None,
 ) -> Scene:
-    images, classes = pair_images(truth, detections), pair_classes(truth, detections, class_names)
-    scene = build_scene(truth, detections, protocol, images, classes)
-    if not (truth.relative or detections.relative):
-        return _noting_relative_look(scene)
-    from boxscore.engine.pairing.sizes import in_same_units  # it brings in the readers of folders
+    """`class_map` may be given as the user did, or as `read_class_map` returned it."""
+    if truth.sigmas and protocol.parameters is KEYPOINTS.parameters:  # so none were chosen
+        protocol = replace(protocol, parameters=truth.sigmas)
+    images = pair_images(truth, detections, image_ids)
+    # Bare results that name their images by stem are a YOLO model's, whatever the truth is.
+    varies = not detections.images and (truth.classes_are_indexes or images.renamed is not None)
+    options = pair_classes(truth, detections, class_names, class_map, numbering_varies=varies)
 
-    return in_same_units(scene, truth, detections, images, image_source, threads)
+    def scene_with(classes: ClassPairing) -> Scene:
+        scene = build_scene(truth, detections, protocol, images, classes)
+        if truth.relative or detections.relative:
+            from boxscore.engine.pairing.sizes import in_same_units
+
+            return in_same_units(scene, truth, detections, images, image_source, threads)
+        return scene
+
+    scene = scene_with(options[0])
+    labels = detections.table.cls.values
+    numberings = [
+        {
+            label: each.ids[at]
+            for label, at in zip(labels, each.detection_lookup.tolist(), strict=True)
+            if at >= 0
+        }
+        for each in options * (len(options) > 1)
+    ]
+    # Two choices of names often pair the classes alike, and then the first is kept.
+    distinct = [each for at, each in enumerate(numberings) if each not in numberings[:at]]
+    if len(distinct) > 1 and (best := misread.best_numbering(scene, distinct)):
+        return scene_with(options[numberings.index(distinct[best])])
+    return scene
 
 
 def build_scene(
@@ -90,18 +119,3 @@ def _federation(scene: Scene) -> list[Ragged]:
         values: Array = np.array([place for each in places for place in each], np.int32)
         columns.append(Ragged.from_lengths(values, [len(each) for each in places]))
     return columns
-
-
-def _noting_relative_look(scene: Scene) -> Scene:
-    """For forms that have no relative layout, where such boxes are a mistake."""
-    truth, detections = scene.truth.table, scene.detections.table
-    boxes = detections.boxes
-    if len(boxes) < 8 or not len(truth.boxes) or not within_unit_square(boxes):
-        return scene
-    if not boxes.any() or not truth.boxes.max() > 10:
-        return scene
-    text = (
-        f"{detections.locate(0)}: every box lies within 0..1, but the ground truth is in pixels. "
-        "Multiply relative boxes by the image's size."
-    )
-    return replace(scene, notices=(*scene.notices, checks.Notice("relative", len(boxes), text)))

@@ -1,11 +1,16 @@
-"""Classes pair up by name where both sides have names, else by id. An order is never guessed."""
+"""Classes pair up by name where both sides have names, else by number.
 
+Some inputs allow several pairings. They are all listed, for the boxes to choose among.
+"""
+
+import itertools
 import reprlib
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from boxscore.engine import checks
+from boxscore.engine.pairing.class_map import COCO_INDEXES, ClassMap, mapped_classes
 from boxscore.engine.tables import Array, Dataset, absent_from, in_order, look_up, positions_of
 from boxscore.errors import InputError
 
@@ -26,47 +31,30 @@ def classes_by_id(truth: Dataset, detections: Dataset, ids: list[Any]) -> ClassP
     return ClassPairing(ids, {}, look_up(mine.values, positions), look_up(theirs.values, positions))
 
 
-def pair_classes(truth: Dataset, detections: Dataset, given: Names) -> ClassPairing:
-    """`given` names the numbered classes of whichever side has no names of its own."""
-    mine, theirs = truth.table.cls.values, detections.table.cls.values
-    used = {*mine, *theirs}
+def pair_classes(
+    truth: Dataset,
+    detections: Dataset,
+    given: Names,
+    class_map: ClassMap | None = None,
+    *,
+    numbering_varies: bool = False,
+) -> list[ClassPairing]:
+    """The possible pairings, the likeliest first. `given` names classes that have no names."""
+    used = {*truth.table.cls.values, *detections.table.cls.values}
     listed = given or truth.classes or detections.classes or truth.classes_are_indexes
-    if not listed and set(map(type, used)) <= {int}:
+    if not listed and class_map is None and set(map(type, used)) <= {int}:
         # As in a training loop: bare numbers, with no list that one could be missing from.
-        return classes_by_id(truth, detections, sorted(used))
+        return [classes_by_id(truth, detections, sorted(used))]
 
-    truth_names, detection_names = _own_names(truth), _own_names(detections)
-    if truth.classes_are_indexes and given and detection_names:
-        truth_names = {}  # nothing else is left for `given` to name, so it overrides a names file
-    if not detection_names and truth_names and _describes(given, detections, truth, truth_names):
-        detection_names, given = dict(given), {}
-    names = {**truth_names, **given} if not _labels_are_names(truth) else dict(truth_names)
-    declared = list(truth.classes or ())
-    if truth.classes_are_indexes and names:
-        _require_names(truth, names)
-        declared = list(names)
-
-    if not mine and not declared:
-        translated = theirs
-    elif detection_names and not (
-        _labels_are_names(detections) and set(theirs) <= {*mine, *declared}
-    ):
-        translated = _by_name(truth, detections, names, detection_names)
-    else:
-        translated = _by_id(truth, detections, names)
-
-    used = {*mine, *(() if truth.classes_are_indexes else translated)} - {None}
-    ids = in_order(set(declared) or used)
-    positions = positions_of(ids)
-    unknown = [id_ for id_, known in zip(theirs, translated, strict=True) if known not in positions]
-    notices = checks.unlisted_classes(
-        truth.table, absent_from(positions, mine), ids, "truth"
-    ) + checks.unlisted_classes(
-        detections.table, unknown, () if detection_names else ids, "detections"
-    )
-    return ClassPairing(
-        ids, names, look_up(mine, positions), look_up(translated, positions), notices
-    )
+    pairings, refusals = [], []
+    for names, own in itertools.product(_namings(truth, given), _namings(detections, given)):
+        try:
+            pairings += _Sides(truth, detections, names, own).pairings(class_map, numbering_varies)
+        except InputError as refusal:
+            refusals.append(refusal)
+    if not pairings:
+        raise refusals[0]
+    return pairings
 
 
 def _labels_are_names(side: Dataset) -> bool:
@@ -80,19 +68,143 @@ def _own_names(side: Dataset) -> dict[Any, str]:
     return {id_: name for id_, name in (side.classes or {}).items() if name is not None}
 
 
-def _describes(given: Names, detections: Dataset, truth: Dataset, truth_names: Names) -> bool:
-    """Whether `given` names the detections' labels, and is not just new titles for shared ids."""
-    if not given or detections.classes_are_indexes or _labels_are_names(truth):
-        return bool(given)
-    labels = set(detections.table.cls.values)
-    if not labels <= given.keys() and labels <= truth_names.keys():
-        return False
-    return not set(given.values()).isdisjoint(truth_names.values())
+def _namings(side: Dataset, given: Names) -> list[Names]:
+    own = _own_names(side)
+    if own and given and given != own and side.names_may_be_stale:
+        # The same names in another order are more likely meant for the other side.
+        return [own, given] if set(own.values()) == set(given.values()) else [given, own]
+    return [own or given]
 
 
-def _require_names(side: Dataset, names: Names) -> None:
-    unnamed = [label for label in side.table.cls.values if label not in names]
-    if unnamed and len(rows := side.table.cls.rows_with(unnamed)):
+class _Sides(NamedTuple):
+    """Both inputs, under one choice of names for each."""
+
+    truth: Dataset
+    detections: Dataset
+    names: Names
+    own: Names
+
+    def pairings(self, class_map: ClassMap | None, numbering_varies: bool) -> list[ClassPairing]:
+        truth, names = self.truth, self.names
+        declared = list(truth.classes or ())
+        if truth.classes_are_indexes and names:
+            _require_names(truth, truth.table.cls.values, names)
+            declared = list(names)
+        mapped = mapped_classes(class_map, self.detections, self.own, truth, declared, names)
+        labels = absent_from(mapped, self.detections.table.cls.values)
+        options = list(self._translations(labels, declared, numbering_varies))
+        whole = [each for each in options if set(each) <= set(declared)]
+        dropped = {label for label, id_ in mapped.items() if id_ is None}
+        return [
+            self._pairing(declared, dict(zip(labels, each, strict=True)) | mapped, dropped)
+            for each in whole or options
+        ]
+
+    def _translations(
+        self, labels: list[Any], declared: list[Any], numbering_varies: bool
+    ) -> Iterator[list[Any]]:
+        """Each way to turn the labels into classes of the ground truth."""
+        truth, detections, names, own = self
+        known = {*truth.table.cls.values, *declared}
+        are_names = _labels_are_names(detections)
+        if not labels or not known or (are_names and set(labels) <= known):
+            yield labels
+            return
+        places: list[list[Any]] = []
+        if numbering_varies and set(map(type, labels)) == {int}:
+            places = _numberings(labels, len(own) or len(declared))
+        if own and (own is not names or places):
+            yield from self._named_translations(labels, places, known)
+        elif _labels_are_names(truth):
+            _refuse_digit_strings(truth, detections)
+            raise _needs_names(detections, truth)
+        elif truth.classes_are_indexes:
+            yield from places or [labels]
+        elif detections.classes_are_indexes and _own_names(truth):
+            raise _needs_names(detections, truth)
+        else:
+            yield labels
+            in_place = dict(enumerate(in_order(declared)))
+            yield from ([in_place.get(place) for place in each] for each in places if declared)
+
+    def _named_translations(
+        self, labels: list[Any], places: list[list[Any]], known: set[Any]
+    ) -> Iterator[list[Any]]:
+        truth, detections, names, own = self
+        if not names:
+            if _labels_are_names(detections) or truth.classes_are_indexes:
+                _refuse_digit_strings(truth, detections)
+                raise _needs_names(truth, detections)
+            yield labels
+            return
+        # Results with no class list may carry the ground truth's ids, whatever names were given.
+        is_bare = not detections.classes and not detections.classes_are_indexes
+        may_share_ids = is_bare and not truth.classes_are_indexes and set(labels) <= known
+        keys = places if places and 0 in own else [labels]
+        named = [each for each in keys if set(each) <= own.keys()]
+        if not named and not may_share_ids:
+            if not detections.classes or detections.classes_are_indexes:
+                _require_names(detections, labels, own)
+            named = keys
+        by_name = {_spelling(name): id_ for id_, name in names.items()}
+        if by_name.keys().isdisjoint(map(_spelling, own.values())):
+            self._refuse_strange_names()
+
+        def find(key: Any) -> Any:
+            if (name := own.get(key)) is None or names.get(key) == name:
+                return None if name is None else key  # an id tells classes of one name apart
+            # With no class list, a class that only the detections have just has no positives.
+            is_open = not truth.classes and (isinstance(key, str) or _labels_are_names(truth))
+            return by_name.get(_spelling(name), name if is_open else None)
+
+        yield from ([find(key) for key in each] for each in named)
+        if may_share_ids:
+            yield labels
+
+    def _refuse_strange_names(self) -> None:
+        truth, detections, names, own = self
+        _refuse_digit_strings(truth, detections)
+        if truth.classes or truth.classes_are_indexes:
+            raise InputError(
+                f"no class of {detections.name} ({reprlib.repr(list(own.values()))}) is a class of "
+                f"{truth.name} ({reprlib.repr(list(names.values()))}). Say which is which with "
+                "--class-map (class_map)."
+            )
+
+    def _pairing(
+        self, declared: list[Any], translation: Mapping[Any, Any], dropped: set[Any]
+    ) -> ClassPairing:
+        truth, found = self.truth.table, self.detections.table
+        mine, theirs = truth.cls.values, [translation[label] for label in found.cls.values]
+        used = {*mine, *(() if self.truth.classes_are_indexes else theirs)} - {None}
+        ids = in_order(set(declared) or used)
+        positions = positions_of(ids)
+        unknown = [k for k, id_ in translation.items() if id_ not in positions and k not in dropped]
+        by_id = not self.own and theirs == found.cls.values
+        notices = checks.unlisted_classes(truth, absent_from(positions, mine), ids, "truth")
+        notices += checks.unlisted_classes(found, unknown, ids if by_id else (), "detections")
+        return ClassPairing(
+            ids, dict(self.names), look_up(mine, positions), look_up(theirs, positions), notices
+        )
+
+
+def _numberings(labels: list[int], class_count: int) -> list[list[Any]]:
+    """Each label's place in the model's list of classes.
+
+    Ultralytics' predictions.json counts from 1, or from 0 in older versions, or by COCO's ids.
+    """
+    found: list[list[Any]] = [[label - 1 for label in labels]] * (min(labels) > 0) + [labels]
+    if class_count in (0, len(COCO_INDEXES)) and set(labels) <= COCO_INDEXES.keys():
+        found.append([COCO_INDEXES[label] for label in labels])
+    return [each for at, each in enumerate(found) if each not in found[:at]]
+
+
+def _spelling(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
+
+
+def _require_names(side: Dataset, labels: Sequence[Any], names: Names) -> None:
+    if (unnamed := absent_from(names, labels)) and len(rows := side.table.cls.rows_with(unnamed)):
         label = side.table.cls.values[side.table.cls.codes[rows[0]]]
         raise InputError(
             f"{side.table.locate(rows[0])}: class {label!r} has no name among the {len(names)} "
@@ -107,63 +219,9 @@ def _needs_names(numbered: Dataset, other: Dataset) -> InputError:
     )
 
 
-def _by_name(truth: Dataset, detections: Dataset, names: Names, own: Names) -> list[Any]:
-    labels = detections.table.cls.values
-    if not names:
-        if _labels_are_names(detections) or truth.classes_are_indexes:
-            _refuse_digit_strings(truth, detections)
-            raise _needs_names(truth, detections)
-        return labels
-    if not detections.classes or detections.classes_are_indexes:
-        _require_names(detections, own)
-    by_name = {unicodedata.normalize("NFC", name): id_ for id_, name in names.items()}
-
-    def find(label: Any) -> Any:
-        name = own.get(label)
-        if name is None or names.get(label) == name:  # an id tells classes of one name apart
-            return label if name else None
-        return by_name.get(unicodedata.normalize("NFC", name))
-
-    translated = [find(label) for label in labels]
-    if labels and not any(id_ is not None for id_ in translated):
-        _refuse_digit_strings(truth, detections)
-        if truth.classes or truth.classes_are_indexes:
-            raise InputError(
-                f"no class of {detections.name} ({reprlib.repr(list(own.values()))}) is a class of "
-                f"{truth.name} ({reprlib.repr(list(names.values()))})."
-            )
-    if truth.classes_are_indexes or truth.classes:
-        return translated
-    # With no class list, a class that only the detections have is just one without positives.
-    return [
-        label if id_ is None and isinstance(label, str) else id_
-        for label, id_ in zip(labels, translated, strict=True)
-    ]
-
-
 def _refuse_digit_strings(truth: Dataset, detections: Dataset) -> None:
     """Raises for "1" against 1."""
     known = {*truth.table.cls.values, *(truth.classes or ())}
-    strangers = [label for label in detections.table.cls.values if label not in known]
-    checks.unlisted_classes(detections.table, strangers, known, "detections")
-
-
-def _by_id(truth: Dataset, detections: Dataset, names: Names) -> list[Any]:
-    labels = detections.table.cls.values
-    if not labels or _labels_are_names(detections):
-        return labels
-    if _labels_are_names(truth):
-        _refuse_digit_strings(truth, detections)
-        raise _needs_names(detections, truth)
-    if detections.classes_are_indexes and _own_names(truth) and not truth.classes_are_indexes:
-        raise _needs_names(detections, truth)
-    if truth.classes_are_indexes and truth.relative and not detections.images:
-        # Ultralytics' predictions.json counts classes from 0 or from 1, depending on its version.
-        count = len(names) or max(truth.table.cls.values) + 1
-        if 0 not in labels and max(labels) != count:
-            raise InputError(
-                f"cannot tell whether {detections.name} counts classes from 0 or from 1. Name its "
-                "category ids with --names (class_names), as a YAML file with 'names: {1: ...}'."
-            )
-        return labels if 0 in labels else [label - 1 for label in labels]
-    return labels
+    if not truth.classes_are_indexes and not detections.classes_are_indexes:
+        strangers = absent_from(known, detections.table.cls.values)
+        checks.unlisted_classes(detections.table, strangers, known, "detections")

@@ -1,6 +1,6 @@
-"""Images pair up by id or by file stem."""
+"""Images pair up by id, by file name or by position."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,11 +17,9 @@ from boxscore.engine.tables import (
     positions_of,
 )
 from boxscore.errors import InputError
-from boxscore.formats.files import stem
+from boxscore.formats.files import image_key, stem
 
-
-def _same(id_: Any) -> Any:
-    return id_
+IMAGE_IDS = ("id", "stem")
 
 
 class ImagePairing(NamedTuple):
@@ -31,8 +29,8 @@ class ImagePairing(NamedTuple):
     listed_at: Sequence[int] = ()
     """Each image's place in the ground truth's own list; past its end for a background image."""
     sizes: Array = NO_NUMBERS
-    translate: Callable[[Any], Any] = _same
-    """From the detections' id for an image to the ground truth's."""
+    renamed: Mapping[Any, Any] | None = None
+    """The ground truth's id for each of the detections', unless they share ids."""
     notices: Sequence[checks.Notice] = ()
 
 
@@ -42,8 +40,8 @@ def images_by_id(truth: Dataset, detections: Dataset, ids: list[Any]) -> ImagePa
     return ImagePairing(ids, look_up(mine.values, positions), look_up(theirs.values, positions))
 
 
-def stems_of(images: Images | None) -> dict[Any, str] | None:
-    """{id: file stem}, if each image has a stem of its own."""
+def keys_of(images: Images | None) -> dict[Any, str] | None:
+    """{id: path less the suffix}, if each image has one of its own."""
     if images is None:
         return None
     if images.ids_are_stems:
@@ -51,113 +49,150 @@ def stems_of(images: Images | None) -> dict[Any, str] | None:
     names = [record.get("file_name") for record in images.records()]
     if len(names) != len(images.ids) or not all(isinstance(name, str) for name in names):
         return None
-    stems = {id_: stem(str(name)) for id_, name in zip(images.ids, names, strict=True)}
-    return stems if len(set(stems.values())) == len(stems) else None
+    keys = {id_: image_key(str(name)) for id_, name in zip(images.ids, names, strict=True)}
+    return keys if len(set(keys.values())) == len(keys) else None
 
 
-def pair_images(truth: Dataset, detections: Dataset) -> ImagePairing:
+def pair_images(truth: Dataset, detections: Dataset, image_ids: str | None = None) -> ImagePairing:
+    """`image_ids` says whether the detections name an image by "id" or by "stem"."""
     listing = truth.images or Images(truth.table.image.values)
-    ids = listing.ids
-    is_batch = not detections.ordered and ids is truth.table.image.values
-    if is_batch and detections.table.image.values == ids == in_order(ids):
+    ids, theirs = listing.ids, detections.table.image.values
+    is_batch = not detections.ordered and ids is truth.table.image.values and not image_ids
+    if is_batch and theirs == ids == in_order(ids):
         lookup = np.arange(len(ids), dtype=np.int32)
         return ImagePairing(ids, lookup, lookup, range(len(ids)), listing.sizes)
-    listed = positions_of(ids)
-    translate, theirs = _choose_translation(truth, detections, listing, listed)
-    if not listing.complete:
-        for id_ in theirs:
-            listed.setdefault(id_, len(listed))
 
+    listed = positions_of(ids)
+    renamed = _choose_renaming(truth, detections, listing, listed, image_ids)
+    theirs = theirs if renamed is None else [renamed[id_] for id_ in theirs]
+    for id_ in () if listing.complete else theirs:
+        listed.setdefault(id_, len(listed))
     ids = in_order(listed)
     positions, listed_at = positions_of(ids), [listed[id_] for id_ in ids]
-    lookup = look_up(truth.table.image.values, positions)
+    strangers = absent_from(positions, truth.table.image.values)
     return ImagePairing(
         ids,
-        lookup,
+        look_up(truth.table.image.values, positions),
         look_up(theirs, positions),
         listed_at,
         listing.sizes.take(listed_at, axis=0) if len(listing.sizes) else listing.sizes,
-        translate,
-        checks.unlisted_images(
-            truth.table, absent_from(positions, truth.table.image.values), "truth"
-        ),
+        renamed,
+        checks.unlisted_images(truth.table, strangers, "truth"),
     )
 
 
-def _choose_translation(
-    truth: Dataset, detections: Dataset, listing: Images, listed: Mapping[Any, int]
-) -> tuple[Callable[[Any], Any], list[Any]]:
-    """The first way of reading the detections' ids under which each names an image; and those."""
-    table, best = detections.table, None
-    if table.image.values is listing.ids:  # as in a batch
-        return _same, listing.ids
-    for translate in _translations(truth, detections, listing, listed):
-        ids = table.image.values
-        theirs = ids if translate is _same else list(map(translate, ids))
-        strangers = [id_ for id_, name in zip(ids, theirs, strict=True) if name not in listed]
-        if len(strangers) < len(ids):
-            strangers = absent_from(listing.set_aside, strangers)
+def _choose_renaming(
+    truth: Dataset,
+    detections: Dataset,
+    listing: Images,
+    listed: Mapping[Any, int],
+    image_ids: str | None,
+) -> Mapping[Any, Any] | None:
+    """The first reading of the detections' ids under which each names an image."""
+    table, failures = detections.table, []
+    used = table.image.values
+    for renamed in _renamings(truth, detections, listing, listed, image_ids):
+        theirs = used if renamed is None else [renamed[id_] for id_ in used]
+        strangers = [
+            id_
+            for id_, name in zip(used, theirs, strict=True)
+            if name not in listed and name not in listing.set_aside
+        ]
         if not strangers or not len(rows := table.image.rows_with(strangers)):
-            return translate, theirs
-        if best is None or len(rows) < len(best[2]):
-            best = translate, theirs, rows
-    assert best is not None
-    translate, theirs, rows = best
-    if not listing.complete and any(id_ in listed for id_ in theirs):
-        return translate, theirs  # the others are background images
-    image = table.image.values[table.image.codes[rows[0]]]
-    checks.refuse_unknown_image(table.locate(rows[0]), image, listed, truth.name)
+            return renamed
+        failures.append((rows, renamed, len(strangers) < len(used)))
+    rows, renamed, some_are_known = min(failures, key=lambda failure: len(failure[0]))
+    if some_are_known and not listing.complete:
+        return renamed  # the others are background images
+    image = used[table.image.codes[rows[0]]]
+    known = [id_ for id_ in listed if id_ != image]  # an id may have been tried as a stem
+    checks.refuse_unknown_image(table.locate(rows[0]), image, known, truth.name)
 
 
-def _translations(
-    truth: Dataset, detections: Dataset, listing: Images, listed: Mapping[Any, int]
-) -> Iterator[Callable[[Any], Any]]:
-    own = detections.images
-    if own and own.ids_are_positions and not listing.ids_are_positions:
-        if len(own.ids) != len(listed) or listing.ids != in_order(listed):
+def _renamings(
+    truth: Dataset,
+    detections: Dataset,
+    listing: Images,
+    listed: Mapping[Any, int],
+    image_ids: str | None,
+) -> Iterator[Mapping[Any, Any] | None]:
+    own, used = detections.images, detections.table.image.values
+    if own and own.ids_are_positions and (image_ids or not listing.ids_are_positions):
+        if image_ids or len(own.ids) != len(listed) or listing.ids != in_order(listed):
             raise InputError(
-                f"{detections.name} cannot be paired with the images of {truth.name} by position. "
-                "Give each dict an 'image_id'."
+                f"{detections.name} cannot be paired with the images of {truth.name} by position"
+                f"{', as image_ids was given' if image_ids else ''}. Give each dict an 'image_id'."
             )
-        yield listing.ids.__getitem__
+        yield dict(enumerate(listing.ids))
         return
 
-    own_stems = stems_of(own) or _stems_in_results(detections) if detections.ordered else None
-    if own_stems is None:
-        yield _same
-    stems = stems_of(listing)
-    used = detections.table.image.values
-    if stems is None:
-        if own_stems is not None:
-            yield _same
+    own_keys = keys_of(own) if detections.ordered and image_ids is None else None
+    by_stem = image_ids == "stem" or (image_ids is None and _ids_are_stems(detections))
+    if own_keys is None and not by_stem and (image_ids or not listing.ids_are_stems):
+        yield None
+    keys = None if image_ids == "id" else keys_of(listing)
+    if keys is None:
+        if image_ids == "stem":
+            raise InputError(
+                f"image_ids='stem' needs a different 'file_name' for each image of {truth.name}."
+            )
+        yield None
         if own and own.ids_are_stems:
-            yield lambda id_: int(id_) if id_.isdecimal() else id_
+            yield {id_: int(id_) if id_.isdecimal() else id_ for id_ in (*own.ids, *used)}
         return
     # "1" against 1 is a mistake in ids, not a file name.
-    unknown = {str(id_) for id_ in used if id_ not in listed}
-    if own_stems is None and not listing.ids_are_stems and not unknown.isdisjoint(map(str, listed)):
+    may_be_ids = own_keys is None and not by_stem and not listing.ids_are_stems
+    if may_be_ids and not set(map(str, absent_from(listed, used))).isdisjoint(map(str, listed)):
         return
-    by_stem: dict[Any, Any] = {name: id_ for id_, name in stems.items()}
-    # Ultralytics writes a stem that is all digits as a number.
-    numbered = {int(name): id_ for name, id_ in by_stem.items() if name.isdecimal()}
-    if len(numbered) == sum(map(str.isdecimal, by_stem)):
-        by_stem |= numbered
-
-    def by_name(id_: Any) -> Any:
-        name = own_stems.get(id_, id_) if own_stems else id_
-        if name not in by_stem and isinstance(name, str) and stem(name) in by_stem:
-            name = stem(name)
-        # An unknown name must not pass for an id that happens to equal it.
-        return by_stem.get(name, name if listing.ids_are_stems else None)
-
-    yield by_name
+    yield _by_file_name(
+        truth, detections, listing, keys, {id_: id_ for id_ in used} | (own_keys or {})
+    )
+    if by_stem and image_ids is None and not listing.ids_are_stems:
+        yield None
 
 
-def _stems_in_results(detections: Dataset) -> dict[Any, Any] | None:
+def _by_file_name(
+    truth: Dataset,
+    detections: Dataset,
+    listing: Images,
+    keys: Mapping[Any, str],
+    names: Mapping[Any, Any],
+) -> dict[Any, Any]:
+    from boxscore.engine.pairing.file_names import FileNames
+
+    ids = {key: id_ for id_, key in keys.items()}
+    aside = FileNames(dict.fromkeys(listing.set_aside))
+    renamed: dict[Any, Any] = {}
+    folders: dict[str, str] = {}
+    for (id_, name), found in zip(
+        names.items(), FileNames(ids).find_all(names.values()), strict=True
+    ):
+        if len(found) > 1 and len(rows := detections.table.image.rows_with([id_])):
+            raise InputError(
+                f"{detections.table.locate(rows[0])}: image {name!r} could be {found[0]!r} or "
+                f"{found[1]!r} of {truth.name}. Name the image in full, as in {found[1]!r}, or for "
+                f"a text file {found[1].replace('/', '_') + '.txt'!r}."
+            )
+        if len(found) != 1:
+            # An unknown name must not pass for an id that happens to equal it.
+            renamed[id_] = next(iter(aside.keys_for(name)), name) if listing.ids_are_stems else None
+            continue
+        renamed[id_] = ids[found[0]]
+        if isinstance(name, str):
+            first = folders.setdefault(found[0], name)
+            if first.rpartition("/")[0] != name.rpartition("/")[0]:
+                raise InputError(
+                    f"{detections.name} has both {first!r} and {name!r} for image {found[0]!r} of "
+                    f"{truth.name}. Give the detections of one run and one split."
+                )
+    return renamed
+
+
+def _ids_are_stems(detections: Dataset) -> bool:
     """Ultralytics gives each result a file name, and its stem as the id."""
-    first = detections.table.origin.record(0) if len(detections.table) else None
+    table = detections.table
+    first = table.origin.record(0) if len(table) and not detections.images else None
     name = first.get("file_name") if isinstance(first, Mapping) else None
-    first_id = detections.table.image.values[detections.table.image.codes[0]] if name else None
-    if not isinstance(name, str) or stem(name).lstrip("0") != str(first_id).lstrip("0"):
-        return None
-    return {id_: id_ for id_ in detections.table.image.values}
+    if not isinstance(name, str):
+        return False
+    return stem(name).lstrip("0") == str(table.image.values[table.image.codes[0]]).lstrip("0")

@@ -1,17 +1,30 @@
-"""Turns relative boxes into pixels, with image sizes from wherever they can be had."""
+"""Turns relative coordinates into pixels, with image sizes from wherever they can be had."""
 
+import os
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from boxscore.engine.pairing.images import ImagePairing, stems_of
+from boxscore.engine.pairing.file_names import FileNames
+from boxscore.engine.pairing.images import ImagePairing, keys_of
 from boxscore.engine.scene import Scene, Side
-from boxscore.engine.tables import Array, Dataset, Images, positions_of, to_corners
+from boxscore.engine.tables import (
+    NO_ROWS,
+    Array,
+    Dataset,
+    Ragged,
+    look_up,
+    positions_of,
+    to_corners,
+)
 from boxscore.errors import InputError
-from boxscore.formats.folders import read_image_list
-from boxscore.formats.yolo import read_image_sizes
+from boxscore.formats import Reading, read_one
+from boxscore.formats.files import PICTURE_SUFFIXES, Folder
+from boxscore.formats.pictures import read_picture_sizes
 from boxscore.runtime import PathLike
+
+_POLYGONS = 2  # MaskKind in geometry/rle/packed.h
 
 
 def in_same_units(
@@ -22,65 +35,129 @@ def in_same_units(
     source: PathLike | None,
     threads: int,
 ) -> Scene:
-    mixed = truth.relative != detections.relative and len(truth.table) and len(detections.table)
-    needs_pixels = mixed or scene.pixel_inclusive
-    sizes = images.sizes.copy() if len(images.sizes) else np.full((len(images.ids), 2), np.nan)
-    sizes[sizes <= 0] = np.nan
-    positions = positions_of(images.ids)
-    if theirs := detections.images:
-        _fill(sizes, theirs, [positions.get(images.translate(id_)) for id_ in theirs.ids], threads)
-    if source is not None:
-        by_stem = positions | {
-            name: positions[id_] for id_, name in (stems_of(truth.images) or {}).items()
-        }
-        listed = read_image_list(source, threads)
-        stems = stems_of(listed) or {}
-        _fill(sizes, listed, [by_stem.get(stems.get(id_)) for id_ in listed.ids], threads)
-    if truth.images and truth.images.pictures:
-        _fill(sizes, truth.images, [positions[id_] for id_ in truth.images.ids], threads)
+    sizes = _find_sizes(truth, detections, images, source, threads)
 
     def occupied(side: Side) -> Array:
         return np.bincount(side.image.resolve() + 1, minlength=len(sizes) + 1)[1:] > 0
 
-    # IoU does not depend on the scale of either axis, so matching needs an image's size only if its
-    # two sides are in different units.
     with_truth, with_detections = occupied(scene.truth), occupied(scene.detections)
-    unknown = np.isnan(sizes).any(axis=1)
-    if needs_pixels and (stuck := unknown & with_truth & with_detections).any():
+    unknown = np.isnan(sizes[:, 0])
+    unscaled = unknown & ((with_truth & truth.relative) | (with_detections & detections.relative))
+    geometry = scene.protocol.geometry.record_key
+    # The IoU of two boxes does not depend on the scale of either axis.
+    needs_pixels = truth.relative != detections.relative or scene.pixel_inclusive
+    stuck = (
+        unscaled & with_truth & with_detections & needs_pixels if geometry == "bbox" else unscaled
+    )
+    if stuck.any():
         raise InputError(
-            f"{(truth if truth.relative else detections).name} has relative boxes, and the size of "
-            f"image {images.ids[stuck.argmax()]!r} is not known. "
+            f"{(truth if truth.relative else detections).name} has relative coordinates, and the "
+            f"size of image {images.ids[stuck.argmax()]!r} is not known. "
             "Give the pictures, or annotations with their sizes, with --images (images)."
         )
-    sizes[unknown] = 1
-    unscaled = (with_truth & truth.relative) | (with_detections & detections.relative)
+    scales = np.where(unknown[:, None], 1, sizes[:, ::-1])
+    found = scene.detections
+    if detections.relative:
+        found = _scaled(found, scales, geometry if detections.geometries else "bbox")
+    elif detections.first_pixel:  # relative labels count from the picture's edge
+        found = found.with_columns(boxes=found.table.boxes - detections.first_pixel)
+    labelled = scene.truth
+    if truth.relative:
+        labelled = _scaled(labelled, scales, geometry if truth.geometries else "bbox")
     return replace(
         scene,
-        truth=_scaled(scene.truth, sizes) if truth.relative else scene.truth,
-        detections=_scaled(scene.detections, sizes) if detections.relative else scene.detections,
-        sized=not (unknown & unscaled).any(),
+        truth=labelled,
+        detections=found,
+        image_sizes=sizes,
+        sized=not unscaled.any(),
     )
 
 
-def _fill(sizes: Array, source: Images, positions: list[Any], threads: int) -> None:
-    """Gives the source's sizes to those of its images that have none yet."""
-    unknown = np.isnan(sizes.sum(axis=1)).tolist()
-    wanted = [at for at, place in enumerate(positions) if place is not None and unknown[place]]
-    if not wanted or not (source.pictures or len(source.sizes)):
-        return
-    if source.pictures:
-        found = read_image_sizes([source.pictures[source.ids[at]] for at in wanted], threads)
-    else:
-        found = source.sizes[wanted]
-    sizes[[positions[at] for at in wanted]] = np.where(found > 0, found, np.nan)
+def _find_sizes(
+    truth: Dataset, detections: Dataset, images: ImagePairing, source: PathLike | None, threads: int
+) -> Array:
+    """Height and width, from the ground truth, the detections or `source`; else NaN."""
+    sizes = np.full((len(images.ids), 2), np.nan)
+
+    def fill(places: Array, found: Array) -> None:
+        if len(found):
+            new = (places >= 0) & np.isnan(sizes[places, 0]) & (found > 0).all(axis=1)
+            sizes[places[new]] = found[new]
+
+    if not len(sizes):
+        return sizes
+    fill(np.arange(len(sizes)), images.sizes)
+    if (theirs := detections.images) and len(theirs.sizes):
+        ids = theirs.ids if images.renamed is None else list(map(images.renamed.get, theirs.ids))
+        fill(look_up(ids, positions_of(images.ids)), theirs.sizes)
+    if source is not None:
+        keys, wanted = keys_of(truth.images) or {}, np.flatnonzero(np.isnan(sizes[:, 0]))
+        names = [keys.get(images.ids[at], images.ids[at]) for at in wanted.tolist()]
+        fill(wanted, _sizes_in(source, names, threads))
+    return sizes
 
 
-def _scaled(side: Side, sizes: Array) -> Side:
-    """In pixels. An edge within the six decimals of a label file of a whole pixel is that pixel,
-    which keeps an IoU that was exactly on a threshold there."""
-    scale = sizes[:, [1, 0, 1, 0]].take(side.image.resolve(), axis=0)
-    with np.errstate(invalid="ignore"):
-        corners = to_corners(side.table.boxes, side.table.box_format) * scale
+def _sizes_in(source: PathLike, names: list[Any], threads: int) -> Array:
+    """Of the images with these names, from the pictures or from any annotations of them."""
+    entries: dict[str, Any] = {}
+    if os.path.isdir(source):
+        entries = Folder(source).all_files(PICTURE_SUFFIXES)
+    if not (are_pictures := bool(entries)):
+        listed = read_one(source, Reading("bbox", threads), is_truth=True).images
+        if listed is None or not len(listed.sizes):
+            raise InputError(f"{source} holds no pictures, and no annotations with their sizes.")
+        keys = keys_of(listed) or {}
+        entries = {
+            str(keys.get(id_, id_)): size
+            for id_, size in zip(listed.ids, listed.sizes, strict=True)
+        }
+    fitting = FileNames(entries).find_all(names)
+    found = {at: entries[each[0]] for at, each in enumerate(fitting) if len(each) == 1}
+    sizes, values = np.full((len(names), 2), np.nan), list(found.values())
+    if found:
+        sizes[list(found)] = read_picture_sizes(values, threads) if are_pictures else values
+    return sizes
+
+
+def _scaled(side: Side, scales: Array, geometry: str) -> Side:
+    """In pixels. `scales` holds each image's width and height."""
+    table = side.table
+    if not len(table):
+        return side
+    scale = scales.take(side.image.resolve(), axis=0)
+    columns: dict[str, Any] = {"written_as": f"relative-{table.written_as or table.box_format}"}
+    if len(table.boxes):
+        corners = _in_pixels(table.boxes, table.box_format, np.hstack([scale, scale]))
+        columns |= {"boxes": corners, "box_format": "xyxy"}
+    if len(table.coordinates.begin) and geometry != "bbox":
+        values, begin, end = table.coordinates.compact()
+        if geometry == "keypoints":
+            scale = np.hstack([scale, np.ones((len(scale), 1))])
+        points = Ragged(
+            values * scale.repeat((end - begin) // scale.shape[1], 0).ravel(), begin, end
+        )
+        columns["coordinates"] = points
+        if geometry == "segmentation":
+            columns |= {"masks": _as_masks(points), "coordinates": NO_ROWS}
+    return side.with_columns(**columns)
+
+
+def _in_pixels(boxes: Array, box_format: str, scale: Array) -> Array:
+    """An edge within the six decimals of a label file of a whole pixel is that pixel, which keeps
+    an IoU that was exactly on a threshold there."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        corners = to_corners(boxes, box_format) * scale
         whole = np.rint(corners)
         np.copyto(corners, whole, where=np.abs(corners - whole) < 1e-6 * scale)
-    return side._replace(table=replace(side.table, boxes=corners, box_format="xyxy"))
+    return np.asarray(corners)
+
+
+def _as_masks(polygons: Ragged) -> Ragged:
+    """Each row packed as one polygon: a byte for the kind, a count, and then the numbers."""
+    values, begin, end = polygons
+    words = np.insert(values, begin.repeat(2), 0)
+    counts_at = begin + 2 * np.arange(len(begin)) + 1
+    words.view(np.int64)[counts_at] = end - begin
+    packed = words.view(np.uint8)
+    packed[8 * counts_at - 1] = _POLYGONS
+    return Ragged(packed, 8 * counts_at - 1, 8 * (counts_at + 1 + end - begin))
