@@ -84,6 +84,9 @@ class FileRecords(Origin):
     columns: Parsed
     tape: Array
 
+    def __post_init__(self) -> None:
+        self._numbers: dict[str, Ragged] = {}
+
     @classmethod
     def of(cls, columns: dict[str, Any], name: str, noun: str) -> "FileRecords":
         for key in ("image_ids", "category_ids"):
@@ -105,7 +108,9 @@ class FileRecords(Origin):
         return self.restore(row, row + 1)[0]
 
     def numbers(self, key: str) -> Ragged:
-        return Ragged.from_offsets(*_core.member_numbers(self.tape, key))
+        if key not in self._numbers:  # even a few rows cost a pass over the whole tape
+            self._numbers[key] = Ragged.from_offsets(*_core.member_numbers(self.tape, key))
+        return self._numbers[key]
 
     def restore(self, begin: int = 0, end: int | None = None) -> list[Any]:
         table, ids = self.columns.table, self.columns.ids
