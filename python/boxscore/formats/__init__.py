@@ -31,6 +31,8 @@ _FORMATS: dict[str, Sequence[str]] = {
     "memory.IMAGE_ROWS": ["memory"],
     "voc.ANNOTATIONS": ["folder"],
     "voc.RESULTS": ["folder"],
+    "dota.LABELS": ["folder"],
+    "dota.RESULTS": ["folder"],
     "runs.RUN": ["folder"],
     "runs.ROTATED": [".json"],
     # These take whatever is left, so other formats go above them.

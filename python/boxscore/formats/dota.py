@@ -1,0 +1,116 @@
+"""DOTA's labels, one file per image, and its Task 1 results, one file per class."""
+
+import itertools
+import re
+import unicodedata
+from dataclasses import replace
+
+import numpy as np
+
+from boxscore import _core
+from boxscore.engine.tables import Array, Dataset, Ids, Ragged, Table
+from boxscore.errors import InputError
+from boxscore.formats.files import Folder, read_text
+from boxscore.formats.format import Format, Reading, Source
+from boxscore.formats.labels import Lines, first_words, label_files, read_labels, recoded
+from boxscore.geometries.obb import with_upright_boxes
+
+_NUMBER = r"[-+.\d][-+.\deE]*"
+_HEADER = re.compile(r"(imagesource|gsd|acquisition dates?)\s*:", re.IGNORECASE)
+_OBJECT = re.compile(rf"({_NUMBER}\s+){{8}}(?!{_NUMBER}(\s|$))\S")
+_RESULT_PREFIX = "task1_"
+
+
+def _label_files(folder: Folder) -> dict[str, str]:
+    inner = folder.child("labeltxt")
+    return label_files(Folder(inner) if inner and inner.is_dir() else folder)
+
+
+def _holds_labels(source: Source) -> bool:
+    if not source.is_truth:
+        return False
+    line = " ".join(first_words(_label_files(source.folder).values()))
+    return bool(_HEADER.match(line) or _OBJECT.match(line))
+
+
+def _with_corners(table: Table, numbers: Array, starts: Array, reading: Reading) -> Dataset:
+    table.coordinates = Ragged(numbers, starts, starts + 8)
+    if reading.iou_type != "obb":
+        table = replace(with_upright_boxes(table), coordinates=Ragged())
+    return Dataset.by_names(table, geometries=("bbox", "obb"))
+
+
+def _refuse_lines(lines: Lines, wrong: Array) -> None:
+    if wrong.any():
+        raise InputError(
+            f"{lines.locate(int(wrong.argmax()))}: expected x1 y1 x2 y2 x3 y3 x4 y4, "
+            "a class name, and perhaps a number that marks a difficult object."
+        )
+
+
+def _malformed(lines: Lines, suspects: Array) -> Array:
+    """Which of the suspect rows do not have eight numbers before the class."""
+    wrong = np.zeros_like(suspects)
+    for file, rows in itertools.groupby(np.flatnonzero(suspects), lines.files.__getitem__):
+        texts = read_text(lines.paths[file]).splitlines()
+        for row in rows:
+            wrong[row] = not _OBJECT.match(texts[lines.lines[row] - 1].strip())
+    return wrong
+
+
+def _read_labels(source: Source, reading: Reading) -> Dataset:
+    paths = _label_files(source.folder)
+    found = read_labels(source.folder.path, list(paths.values()), reading.threads, count=0)
+    codes, names = found.labels
+    is_header = np.array([bool(_HEADER.match(name)) for name in names], bool)
+    rows = np.flatnonzero(~is_header[codes])
+    lines = replace(found.origin, files=found.origin.files[rows], lines=found.origin.lines[rows])
+    counts = found.counts[rows]
+    starts = np.cumsum(found.counts)[rows] - counts
+    is_number = np.array([bool(re.fullmatch(_NUMBER, name)) for name in names], bool)
+    _refuse_lines(lines, (counts < 8) | (counts > 9) | is_number[codes[rows]])
+    lasts = found.numbers[starts + counts - 1]
+    # A line that has lost a number still has eight, if it ends in a flag.
+    _refuse_lines(lines, _malformed(lines, (counts == 8) & np.isin(lasts, (0, 1, 2))))
+    difficult = (counts == 9) & (lasts != 0)
+    table = Table(
+        lines,
+        np.where(difficult, _core.DIFFICULT, 0).astype(np.uint16),
+        Ids(lines.files, list(paths)),
+        Ids(
+            (np.cumsum(~is_header, dtype=np.int32) - 1)[codes[rows]],
+            [name for name, header in zip(names, is_header, strict=True) if not header],
+        ),
+    )
+    return _with_corners(table, found.numbers, starts, reading)
+
+
+def _result_files(folder: Folder) -> dict[str, str]:
+    """{class: path}"""
+    return {
+        name[len(_RESULT_PREFIX) :]: path
+        for name, path in folder.files({"txt"}).items()
+        if name.lower().startswith(_RESULT_PREFIX)
+    }
+
+
+def _read_results(source: Source, reading: Reading) -> Dataset:
+    paths = _result_files(source.folder)
+    found = read_labels(source.folder.path, list(paths.values()), reading.threads, count=9)
+    images = [unicodedata.normalize("NFC", name) for name in found.labels.values]
+    table = Table(
+        found.origin,
+        np.full(len(found.numbers), _core.HAS_SCORE, np.uint16),
+        recoded(found.labels, images),
+        Ids(found.origin.files, list(paths)),
+        scores=np.ascontiguousarray(found.numbers[:, 0]),
+    )
+    return _with_corners(table, found.numbers.ravel(), np.arange(1, found.numbers.size, 9), reading)
+
+
+LABELS = Format("DOTA labels", _holds_labels, _read_labels)
+RESULTS = Format(
+    "DOTA results",
+    lambda source: not source.is_truth and bool(_result_files(source.folder)),
+    _read_results,
+)
