@@ -239,17 +239,21 @@ def refusal(truth, detections):
 
 
 def wrongly_refused(seed):
-    """The kind of detector, and its refusal if there is one."""
+    """The kind of detector, the scenery, and its refusal if there is one."""
     random = np.random.default_rng([0, seed])
     kind = list(DETECTORS)[seed % len(DETECTORS)]
     world, objects = make_world(random, random.choice([5, 8, 12, 20, 50, 200]), list(SCENERIES))
     found = DETECTORS[kind](random, world, objects)
     sides = world.filmed(random, objects), world.filmed(random, found)
-    return kind, refusal(*plain_writing(random, len(world.shares)).inputs(world, *sides))
+    return (
+        kind,
+        world.scenery,
+        refusal(*plain_writing(random, len(world.shares)).inputs(world, *sides)),
+    )
 
 
 def caught(seed):
-    """The kind of misreading, and its refusal if there is one."""
+    """The kind of misreading, the scenery, and its refusal if there is one."""
     random = np.random.default_rng([1, seed])
     kind = list(MISREADINGS)[seed % len(MISREADINGS)]
     while True:
@@ -259,15 +263,17 @@ def caught(seed):
         writing = plain_writing(random, len(world.shares))
         clean = boxscore.evaluate(*writing.inputs(*sides), iou_thresholds=0.5, as_given=True)
         if clean.map > 0.2:
-            return kind, refusal(*misread(random, kind, writing, 50).inputs(*sides))
+            return kind, world.scenery, refusal(*misread(random, kind, writing, 50).inputs(*sides))
 
 
 def report(title, outcomes):
-    tried = Counter(kind for kind, _ in outcomes)
-    refused = Counter(kind for kind, error in outcomes if error)
-    print(f"{title}: {refused.total():,} of {tried.total():,} refused")
-    for kind, count in tried.items():
-        print(f"  {kind:20} {refused[kind]:5,} of {count:,}")
+    print(f"{title}: {sum(bool(each[-1]) for each in outcomes):,} of {len(outcomes):,} refused")
+    for column in (0, 1):
+        tried = Counter(each[column] for each in outcomes)
+        refused = Counter(each[column] for each in outcomes if each[-1])
+        for name, count in tried.items():
+            print(f"  {name:20} {refused[name]:5,} of {count:,}")
+        print()
 
 
 if __name__ == "__main__":

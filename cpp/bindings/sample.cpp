@@ -1,4 +1,5 @@
 // The sample on which other readings of the input are tried; see engine/misread.
+#include <cstring>
 #include <map>
 #include <numeric>
 
@@ -10,6 +11,20 @@ namespace {
 
 constexpr size_t most_objects = 512, most_detections = 16;  // per image
 
+// Calls visit(image, begin, end) for each stretch of rows of one image that takes part.
+template <class Visit>
+void for_each_run(const Positions& image, Visit visit) {
+    constexpr size_t step = 8;  // an image's rows are mostly together, so compare several at once
+    const std::span<const int32_t> codes = image.codes;
+    for (size_t begin = 0, end = 0; begin < codes.size(); begin = end) {
+        while (end + step < codes.size() &&
+               !std::memcmp(&codes[end], &codes[end + 1], step * sizeof(int32_t)))
+            end += step;
+        while (end < codes.size() && codes[end] == codes[begin]) ++end;
+        if (image[begin] >= 0) visit(image[begin], begin, end);
+    }
+}
+
 struct Sampled {
     Table table;
     Positions image;
@@ -18,9 +33,9 @@ struct Sampled {
     Sampled(Views& views, const py::object& side, size_t images) : first_rows(images, -1) {
         views.bind(table, side.attr("table"_name));
         views.bind(image, side.attr("image"_name));
-        for (size_t row = table.size(); row-- > 0;) {
-            if (const int32_t at = image[row]; at >= 0) first_rows[at] = row;
-        }
+        for_each_run(image, [&](int32_t at, size_t begin, size_t) {
+            if (first_rows[at] < 0) first_rows[at] = begin;
+        });
     }
 
     double score(size_t row) const {
@@ -28,8 +43,9 @@ struct Sampled {
                                                                      : table.scores[row];
     }
 
-    // Stirs the first row of an image into a hash.
-    uint64_t stir(uint64_t hash, size_t image_at) const {
+    // A hash of an image's first row, as a fraction of 26 bits.
+    double fingerprint(size_t image_at) const {
+        uint64_t hash = 1;
         const auto row = static_cast<Row>(first_rows[image_at]);
         const auto add = [&](double number) {
             hash = (hash ^ std::bit_cast<uint64_t>(number)) * 0x9E3779B97F4A7C15;
@@ -40,31 +56,52 @@ struct Sampled {
         add(static_cast<double>(table.masks[row].size()));
         if (!table.boxes.empty()) std::for_each_n(table.box(row), 4, add);
         if (!table.coordinates[row].empty()) add(table.coordinates[row][0]);
-        return hash;
+        return static_cast<double>(hash >> 38) * 0x1p-26;
     }
 
     std::vector<std::vector<int64_t>> rows_by_slot(std::span<const int32_t> slots,
                                                    size_t count) const {
         std::vector<std::vector<int64_t>> rows(count);
-        for (size_t row = 0; row < table.size(); ++row) {
-            const int32_t at = image[row];
-            if (at >= 0 && slots[at] >= 0) rows[slots[at]].push_back(row);
-        }
+        for_each_run(image, [&](int32_t at, size_t begin, size_t end) {
+            if (slots[at] < 0) return;
+            std::vector<int64_t>& own = rows[slots[at]];
+            own.resize(own.size() + end - begin);
+            std::iota(own.end() - (end - begin), own.end(), begin);
+        });
         return rows;
     }
 };
 
+// A side's counts, rows and labels, and the class of each label or else the label again.
+py::tuple to_python(const py::object& side, Column<int64_t>&& counts, Column<int64_t>&& rows,
+                    const py::list& class_ids) {
+    Views views;
+    Positions cls;
+    views.bind(cls, side.attr("cls"_name));
+    const py::list values = side.attr("table"_name).attr("cls"_name).attr("values"_name);
+    py::list labels(rows.size()), classes(rows.size());
+    for (size_t at = 0; at < rows.size(); ++at) {
+        const py::object label = values[cls.codes[rows[at]]];
+        labels[at] = label;
+        classes[at] = cls[rows[at]] < 0 ? label : py::object(class_ids[cls[rows[at]]]);
+    }
+    return py::make_tuple(to_numpy(std::move(counts)), to_numpy(std::move(rows)), labels, classes);
+}
+
 // Of the images with both objects and detections, those whose keys are lowest and under `ceiling`:
-// their keys and positions, and then each side's counts and rows. None if there are none.
+// their keys and positions, and then each side's rows. None if there are none.
 // A key comes from the image's content alone, so batches and their order do not change the sample.
-py::object sample_rows(const py::object& truth_side, const py::object& detection_side,
-                       size_t images, double ceiling, size_t most_images) {
+py::object sample_rows(const py::object& scene, double ceiling, size_t most_images) {
+    const py::object truth_side = scene.attr("truth"_name);
+    const py::object detection_side = scene.attr("detections"_name);
+    const size_t images = py::len(scene.attr("image_ids"_name));
     Views views;
     const Sampled truth(views, truth_side, images), detections(views, detection_side, images);
     std::map<double, int64_t> chosen;
     for (size_t at = 0; at < images; ++at) {
         if (truth.first_rows[at] < 0 || detections.first_rows[at] < 0) continue;
-        const double key = (detections.stir(truth.stir(1, at), at) >> 11) * 0x1p-53;
+        double key = truth.fingerprint(at);
+        if (key < ceiling) key += detections.fingerprint(at) * 0x1p-26;
         if (key >= ceiling) continue;
         chosen.emplace(key, at);
         if (chosen.size() > most_images) {
@@ -98,10 +135,12 @@ py::object sample_rows(const py::object& truth_side, const py::object& detection
         detection_counts.push_back(best);
         std::copy_n(rows.begin(), best, std::back_inserter(detection_rows));
     }
+    const py::list class_ids = scene.attr("class_ids"_name);
     return py::make_tuple(
         to_numpy(std::move(keys)), to_numpy(std::move(positions)),
-        py::make_tuple(to_numpy(std::move(object_counts)), to_numpy(std::move(object_rows))),
-        py::make_tuple(to_numpy(std::move(detection_counts)), to_numpy(std::move(detection_rows))));
+        to_python(truth_side, std::move(object_counts), std::move(object_rows), class_ids),
+        to_python(detection_side, std::move(detection_counts), std::move(detection_rows),
+                  class_ids));
 }
 
 // The object row, detection row and IoU of each pair that has an IoU of 0.5 or more. Boxes are
@@ -129,7 +168,9 @@ py::tuple meetings(const Array<double>& objects, const Array<int64_t>& object_co
         for (int64_t row = detection_starts[image]; row < detection_starts[image + 1]; ++row) {
             const Box detection = box_at(detections, row);
             for (int64_t at = object_starts[other]; at < object_starts[other + 1]; ++at) {
-                const double iou = overlap(detection, box_at(objects, at), false);
+                const Box object = box_at(objects, at);
+                if (!(2 * intersection(detection, object) >= detection.area)) continue;
+                const double iou = overlap(detection, object, false);
                 if (!(iou >= 0.5)) continue;
                 object_rows.push_back(at);
                 detection_rows.push_back(row);

@@ -28,6 +28,7 @@ __all__ = [
 
 
 _FEWEST_DETECTIONS = 3
+_GLANCE = 32
 _SCARCE = 150
 """With this few detections, the junk among them may hide what the surest ones show."""
 
@@ -65,6 +66,9 @@ def check(
     if os.environ.get("BOXSCORE_AS_GIVEN", "").lower() not in ("", "0", "false", "no"):
         return
     with np.errstate(all="ignore"):  # a broken box meets nothing, and is reported elsewhere
+        if _plainly_fits(sample.first(_GLANCE)):
+            return
+        sample = sample.by_size()
         finding = _find(sample, scene, classes, listed)
         if not finding and 2 * FEWEST_HITS <= len(sample.detections.boxes) <= _SCARCE:
             finding = _find(sample.surest(0.5), None, classes, listed)
@@ -80,6 +84,22 @@ def check(
         )
         error.fix = finding.fix
         raise error
+
+
+def _plainly_fits(sample: Sample) -> bool:
+    """The usual case, told from a few images: close boxes of the right class."""
+    if sample.truth.layout == ROTATED:
+        return False
+    classes, labels = sample.truth.classes, sample.detections.classes
+    met, close, right = set(), set(), set()
+    for at, row, iou in zip(*(each.tolist() for each in as_given(sample)(0)), strict=True):
+        met.add(row)
+        if iou >= 0.75:
+            close.add(at)
+        if classes[at] == labels[row]:
+            right.add(row)
+    fits = len(close) > 0.45 * len(labels) and len(right) > 0.85 * len(met)
+    return fits and boxes.absurd_share(sample) < 0.1
 
 
 def _find(

@@ -61,11 +61,15 @@ def _reread(sample: Sample, side: Drawn, layout: str) -> Array:
 def _impossible(corners: Array, limits: Array, slack: float) -> float:
     """The share of boxes that are inside out, or that stick out of their image by more than
     `slack` times their size."""
-    left, top, right, bottom = corners.T
-    width, height = right - left, bottom - top
-    wide = np.fmax(-left, right - limits[:, 0]) > slack * width + 0.01 * abs(right)
-    tall = np.fmax(-top, bottom - limits[:, 1]) > slack * height + 0.01 * abs(bottom)
-    return np.count_nonzero((width < 0) | (height < 0) | wide | tall) / len(corners)
+    start, end = corners[:, :2], corners[:, 2:]
+    size = end - start
+    wrong = (size < 0) | (np.fmax(-start, end - limits[:, :2]) > slack * size + 0.01 * end)
+    return np.count_nonzero(wrong[:, 0] | wrong[:, 1]) / len(corners)
+
+
+def absurd_share(sample: Sample) -> float:
+    """The share of the objects that cannot be as they were read."""
+    return _impossible(sample.truth.boxes, _scales(sample, sample.truth), 0.25)
 
 
 class _Reading(NamedTuple):
@@ -76,7 +80,7 @@ class _Reading(NamedTuple):
 def misread_layout(sample: Sample, given: list[int]) -> Finding | None:
     truth, detections = sample.truth, sample.detections
     tries, limits = len(detections.boxes), _scales(sample, truth)
-    absurd = _impossible(truth.boxes, limits, 0.25)
+    absurd = absurd_share(sample)
     if absurd < 0.2 and not leaves_room(given, tries):
         return None
     objects = {layout: _reread(sample, truth, layout) for layout in _LAYOUTS}

@@ -144,7 +144,7 @@ class _Trial:
             self.reading.learnt,
             (self.hits - self.free) / (self.tries - self.free or 1),
         )
-        if self.tries < self.all.total() * (0.5 if learnt else 0.1):
+        if self.tries < self.all.total() * (0.3 if learnt else 0.15):
             return False
         hits, given = self.hits * weight, self.given * weight
         informed = weight * surprise(self.hits - self.free, self.tries - self.free, self.luck())
@@ -152,14 +152,21 @@ class _Trial:
             of_one_class = hits >= FEWEST_HITS and min(self.hits, strays) >= 0.8 * self.tries
             return informed >= SURE / 2 or of_one_class
         # A model that mistakes one class for another still gets it right now and then.
-        never_right = surprise(hits, hits + given, 0.75) >= 3.5
+        is_minor = learnt and self.tries < self.all.total() / 2
+        never_right = surprise(hits, hits + given, 0.9 if is_minor else 0.75) >= 3.5
+        if learnt and max(self._hits_by_pair().values(), default=0) >= 0.95 * self.hits:
+            return False  # one class that is taken for another is no reordering
         return never_right and informed >= SURE * 0.7 and purity >= 0.6
+
+    def _hits_by_pair(self) -> dict[tuple[Any, Any], int]:
+        classes = self.reading.classes
+        return {pair: n for pair, n in self.moved.items() if classes.get(pair[0]) == pair[1]}
 
     def _leaps(self) -> int:
         """The hits outside the two commonest shifts. No mistaking of neighbours gives them."""
         shifts: Counter[int] = Counter()
-        for (label, cls), count in self.moved.items():
-            shifts[cls - label] += count * (self.reading.classes.get(label) == cls)
+        for (label, cls), count in self._hits_by_pair().items():
+            shifts[cls - label] += count
         return shifts.total() - sum(count for _, count in shifts.most_common(2))
 
 

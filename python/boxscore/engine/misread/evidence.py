@@ -118,8 +118,8 @@ class Lead(NamedTuple):
 def lead_of(sample: Sample, meet: Meet, given: list[int], sure: float = SURE) -> Lead | None:
     """The evidence for a reading, if it is overwhelming.
 
-    It must beat the hits as given, and also its own hits on the objects of other images. A model
-    that has learnt nothing but where objects usually lie does as well on those.
+    It must beat the hits as given, and also its own hits on the objects of the next images, which
+    are of about the same size. A model that knows only where objects usually lie hits those too.
     """
     found, tries, images = meet(0), len(sample.detections.boxes), len(sample.keys)
     least = max(FEWEST_HITS, tries / 10)

@@ -20,7 +20,7 @@ def misread_image_ids(scene: Scene, given: list[int]) -> Finding | None:
     lookup = look_up(side.table.image.values, by_stem)
     if not by_stem or (lookup == side.image.lookup).all():
         return None
-    sample = draw(replace(scene, detections=Side.of(side.table, lookup, side.cls.lookup)))
+    sample = draw(replace(scene, detections=Side.of(side.table, lookup, side.cls.lookup))).by_size()
     lead = lead_of(sample, as_given(sample), given)
     return lead and Finding(
         sample.detections.name,

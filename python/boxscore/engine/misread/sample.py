@@ -35,6 +35,12 @@ class Drawn(NamedTuple):
         shifts = np.cumsum(self.counts)[images] - np.cumsum(counts)
         return self.of_rows(np.arange(counts.sum()) + shifts.repeat(counts), counts)
 
+    def first(self, images: int) -> "Drawn":
+        counts = self.counts[:images]
+        end = sum(counts.tolist())
+        rows = self.boxes[:end], self.scores[:end], self.labels[:end], self.classes[:end]
+        return Drawn(self.name, self.layout, counts, *rows)
+
     def of_rows(self, rows: Array, counts: Array) -> "Drawn":
         places = rows.tolist()
         labels, classes = ([each[at] for at in places] for each in (self.labels, self.classes))
@@ -54,6 +60,20 @@ class Sample(NamedTuple):
     def ceiling(self) -> float:
         """Only an image with a lower key can still enter."""
         return float(self.keys[-1]) if len(self.keys) >= MOST_IMAGES else 1.0
+
+    def first(self, images: int) -> "Sample":
+        sides = self.truth.first(images), self.detections.first(images)
+        return Sample(self.keys[:images], self.sizes[:images], *sides)
+
+    def by_size(self) -> "Sample":
+        """With images of one size together. Where sizes are unknown, the boxes stand in."""
+        found, sizes = self.detections, self.sizes
+        if np.isnan(sizes).any():
+            sizes = np.add.reduceat(found.boxes[:, [3, 2]], np.cumsum(found.counts) - found.counts)
+            sizes /= found.counts[:, None]
+        order = np.argsort(sizes @ [1, 2.5], kind="stable")
+        sides = self.truth.of_images(order), found.of_images(order)
+        return Sample(self.keys[order], self.sizes[order], *sides)
 
     def surest(self, share: float) -> "Sample":
         """With only this share of the detections, those that score highest."""
@@ -90,8 +110,7 @@ NO_SAMPLE = Sample(NO_NUMBERS, np.empty((0, 2)), _NOTHING, _NOTHING)
 
 def draw(scene: Scene, ceiling: float = 1.0, most_images: int = MOST_IMAGES) -> Sample:
     """From a scene, prepared or not. Rows of classes that it does not evaluate count too."""
-    images = len(scene.image_ids)
-    found = _core.sample_rows(scene.truth, scene.detections, images, ceiling, most_images)
+    found = _core.sample_rows(scene, ceiling, most_images)
     if found is None:
         return NO_SAMPLE
     keys, positions, objects, detections = found
@@ -134,12 +153,10 @@ def _joined(sides: Sequence[Drawn]) -> Drawn:
     )
 
 
-def _drawn(scene: Scene, side: Side, counts: Array, rows: Array) -> Drawn:
-    table, class_ids = side.table, scene.class_ids
-    codes = table.cls.codes.take(rows)
-    labels = list(map(table.cls.values.__getitem__, codes.tolist()))
-    places = side.cls.lookup.take(codes).tolist()
-    classes = [class_ids[at] if at >= 0 else own for at, own in zip(places, labels, strict=True)]
+def _drawn(
+    scene: Scene, side: Side, counts: Array, rows: Array, labels: list[Any], classes: list[Any]
+) -> Drawn:
+    table = side.table
     layout, boxes = _boxes(scene, side, rows)
     scores = table.scores.take(rows) if len(table.scores) else np.zeros(len(rows))
     return Drawn(table.origin.name, layout, counts, boxes, scores, labels, classes)
