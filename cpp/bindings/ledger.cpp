@@ -10,11 +10,11 @@ namespace {
 class Snapshot {
   public:
     // Containers that are nested deeper than `depth` count as plain values.
-    Snapshot(py::object record, size_t depth) {
+    Snapshot(py::handle record, size_t depth) {
         static const auto* const array_type = Py_TYPE(py::array().ptr());
-        objects_.reserve(96);
+        objects_.reserve(120);
         containers_.reserve(4);
-        objects_.push_back(std::move(record));
+        objects_.push_back(py::reinterpret_borrow<py::object>(record));
         for (size_t at = 0, level = 0; level < depth && at < objects_.size(); ++level) {
             for (const size_t end = objects_.size(); at < end; ++at) {
                 PyObject* const object = objects_[at].ptr();
@@ -103,6 +103,7 @@ class Ledger {
     py::list take(const std::vector<Row>& rows, const py::object& build) {
         py::list records(rows.size()), missing;
         std::vector<size_t> places;
+        places.reserve(rows.size());
         for (size_t at = 0; at < rows.size(); ++at) {
             const py::handle known = find(rows[at]);
             PyList_SET_ITEM(records.ptr(), at,
@@ -114,11 +115,14 @@ class Ledger {
         const py::list built = build(missing);
         for (size_t at = 0; at < places.size(); ++at) {
             const Row row = rows[places[at]];
-            if (!find(row)) {  // as a row may be asked for twice, or by another thread
-                Snapshot& added = watched_.try_emplace(row, built[at], depth_).first->second;
+            py::handle record = find(row);  // it may be asked for twice, or by another thread
+            if (!record) {
+                record = PyList_GetItem(built.ptr(), at);
+                if (!record) throw py::error_already_set();
+                Snapshot& added = watched_.try_emplace(row, record, depth_).first->second;
                 if (places.size() > few) added.shrink();
             }
-            records[places[at]] = find(row);
+            records[places[at]] = record;
         }
         return records;
     }
@@ -156,7 +160,7 @@ class Ledger {
 
   private:
     // Few enough to still be in the processor's cache when they are checked.
-    static constexpr size_t few = 48;
+    static constexpr size_t few = 16;
 
     py::handle find(Row row) const {
         if (const auto found = watched_.find(row); found != watched_.end())
@@ -167,6 +171,7 @@ class Ledger {
 
     void sweep() {
         std::vector<Snapshot> done;  // freed last, as that can run a client's code
+        done.reserve(watched_.size());
         for (auto each = watched_.begin(); each != watched_.end();) {
             auto& [row, snapshot] = *each;
             if (snapshot.is_edited()) {

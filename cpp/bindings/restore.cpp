@@ -4,6 +4,7 @@
 #include "bindings/ledger.h"
 #include "io/json/masks.h"
 #include "io/json/tape.h"
+#include "io/source.h"
 
 namespace boxscore {
 namespace {
@@ -11,6 +12,10 @@ namespace {
 class JsonLoader {
   public:
     py::object load(std::string_view text) {
+        if (text.size() == 1 && text[0] >= '0' && text[0] <= '9') return py::int_(text[0] - '0');
+        if (text.starts_with('[')) {
+            if (py::object numbers = load_numbers(text)) return numbers;
+        }
         try {
             json::value value = parser_.parse(text);
             return convert(value, 0);
@@ -27,6 +32,51 @@ class JsonLoader {
     }
 
   private:
+    // Polygons are most of a data set, and are read in one pass. Null for any text but lists of
+    // plain numbers.
+    py::object load_numbers(std::string_view text) {
+        padded_.clear();
+        padded_.append(text.data(), text.size());
+        add_padding(padded_);
+        const char* at = padded_.data();
+        py::object list = number_list(at, 0);
+        return at == padded_.data() + text.size() ? list : py::object();
+    }
+
+    py::object number_list(const char*& at, int depth) {
+        const size_t start = stack_.size();
+        do {
+            while (is_space(*++at)) {
+            }
+            py::object item;
+            if (*at == '[') {
+                if (depth < 2) item = number_list(at, depth + 1);
+            } else if (const Number number = scan_number(at); is_exact(number)) {
+                item = to_object(number);
+                at = number.end;
+            }
+            if (!item) return stack_.resize(start), item;
+            stack_.push_back(std::move(item));
+            while (is_space(*at)) ++at;
+        } while (*at == ',');
+        py::list list = pop_list(start);
+        return *at++ == ']' ? py::object(std::move(list)) : py::object();
+    }
+
+    static py::object to_object(const Number& number) {
+        return steal(number.integer ? PyLong_FromLongLong(static_cast<long long>(number.value))
+                                    : PyFloat_FromDouble(number.value));
+    }
+
+    py::list pop_list(size_t start) {
+        py::list list(stack_.size() - start);
+        for (size_t at = start; at < stack_.size(); ++at) {
+            PyList_SET_ITEM(list.ptr(), at - start, stack_[at].release().ptr());
+        }
+        stack_.resize(start);
+        return list;
+    }
+
     py::object convert(json::value& value, int depth) {
         if (depth > 32) reject_json();
         const char first = first_letter(value);
@@ -35,12 +85,7 @@ class JsonLoader {
             const size_t start = stack_.size();
             for (json::value element : value.get_array())
                 stack_.push_back(convert(element, depth + 1));
-            py::list list(stack_.size() - start);
-            for (size_t at = start; at < stack_.size(); ++at) {
-                PyList_SET_ITEM(list.ptr(), at - start, stack_[at].release().ptr());
-            }
-            stack_.resize(start);
-            return list;
+            return pop_list(start);
         }
         if (first == '{') {
             py::dict object;
@@ -55,12 +100,12 @@ class JsonLoader {
             const std::string_view word = skip(value);
             return word == "null" ? py::object(py::none()) : py::bool_(word == "true");
         }
-        if (!number.integer) return py::float_(number.value);
-        if (std::abs(number.value) >= 0x1p53) reject_json();
-        return py::int_(static_cast<int64_t>(number.value));
+        if (!is_exact(number)) reject_json();
+        return to_object(number);
     }
 
     PieceParser parser_;
+    Column<char> padded_;
     std::vector<py::object> stack_;
     std::unordered_map<std::string_view, py::object> keys_;
 };
@@ -90,6 +135,20 @@ class Restorer {
             });
         return record;
     }
+
+    // An image's records lie far apart, so memory is asked for all of them before any is built.
+    void prefetch_columns(Row row) const {
+        prefetch(&images_[row]), prefetch(&classes_[row]);
+        if (!table_.boxes.empty()) prefetch(table_.box(row));
+        if (!table_.areas.empty()) prefetch(&table_.areas[row]);
+        if (!table_.masks.begin.empty()) prefetch(&table_.masks.begin[row]);
+    }
+
+    void prefetch_id(Row row) const {
+        if (!ids_.empty()) prefetch(&ids_[row]);
+    }
+
+    void prefetch_mask(Row row) const { prefetch_start(table_.masks[row]); }
 
     // 0 unless the id is a plain integer.
     int64_t plain_id(Row row) const { return ids_.empty() ? 0 : ids_[row]; }
@@ -176,6 +235,8 @@ class RecordFinder {
         const Lease loader(*this);
         py::list found(rows.size());
         for (size_t at = 0; at < rows.size(); ++at) {
+            if (at % 16 == 0)
+                prefetch_rows(std::span(rows).subspan(at, std::min<size_t>(16, rows.size() - at)));
             TapeReader tape = tape_at(rows[at]);
             found[at] = restorer_.restore(tape, rows[at], *loader.held);
             if (at % 4096 == 4095 && PyErr_CheckSignals() != 0) throw py::error_already_set();
@@ -184,6 +245,8 @@ class RecordFinder {
     }
 
     py::list ids(const std::vector<Row>& rows) {
+        for (const Row row : std::span(rows).first(std::min<size_t>(rows.size(), 32)))
+            restorer_.prefetch_id(checked(row));
         py::list found(rows.size());
         for (size_t at = 0; at < rows.size(); ++at) found[at] = id_at(rows[at]);
         return found;
@@ -202,16 +265,23 @@ class RecordFinder {
         heads_ = std::move(heads), next_ = std::move(next);
     }
 
-    std::vector<Row> rows_of(const py::iterable& wanted) {
-        std::vector<Row> rows;
-        for (const py::handle id : wanted) {
-            Row row = heads_[static_cast<size_t>(py::hash(id)) % heads_.size()];
+    std::vector<Row> rows_of(const py::object& ids) {
+        const py::tuple wanted(ids);
+        std::vector<Row> rows(wanted.size());
+        for (size_t at = 0; at < rows.size(); ++at) {
+            rows[at] = Row(static_cast<size_t>(py::hash(PyTuple_GET_ITEM(wanted.ptr(), at))) %
+                           heads_.size());
+            prefetch(&heads_[rows[at]]);
+        }
+        for (size_t at = 0; at < rows.size(); ++at) {
+            const py::handle id = PyTuple_GET_ITEM(wanted.ptr(), at);
+            Row row = heads_[rows[at]];
             while (row != none && !id_at(row).equal(id)) row = next_[row];
             if (row == none || id.is_none()) {
                 py::set_error(PyExc_KeyError, py::make_tuple(id));
                 throw py::error_already_set();
             }
-            rows.push_back(row);
+            rows[at] = row;
         }
         return rows;
     }
@@ -229,6 +299,12 @@ class RecordFinder {
         std::unique_ptr<JsonLoader>& spare;
         std::unique_ptr<JsonLoader> held;
     };
+
+    void prefetch_rows(std::span<const Row> rows) const {
+        for (const Row row : rows)
+            prefetch(&places_[checked(row) / stride]), restorer_.prefetch_columns(row);
+        for (const Row row : rows) restorer_.prefetch_mask(row);
+    }
 
     TapeReader tape_at(Row row) const {
         TapeReader tape = places_[checked(row) / stride];

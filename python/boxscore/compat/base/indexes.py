@@ -11,17 +11,18 @@ from boxscore.runtime import collector_paused
 class Index(LazyDict):
     """`anns`, `imgs` or `imgToAnns`. A store has its `keys`, and can `find` their values."""
 
-    __slots__ = ("is_edited", "store")
+    __slots__ = ("unedited_store",)
 
     def __init__(self, *items: Any, **named: Any) -> None:
         super().__init__(*items, **named)
-        self.store: Any = None
-        self.owner, self.is_edited = None, False
+        self.unedited_store: Any = None
+        """None once an item has been added, replaced or removed."""
+        self.owner = None
 
     @classmethod
     def of(cls, store: Any) -> "Index":
         index = cls(UNREAD)
-        index.owner = index.store = store
+        index.owner = index.unedited_store = store
         return index
 
     def _items_from(self, owner: Any) -> dict[Any, Any]:
@@ -29,21 +30,19 @@ class Index(LazyDict):
             return dict(zip(owner.keys, owner.find(list(owner.keys)), strict=True))
 
     def __missing__(self, key: Any) -> Any:
-        return super().__missing__(key) if self.owner is None else self.store.find((key,))[0]
+        return store.find((key,))[0] if (store := self.owner) else super().__missing__(key)
 
     def __contains__(self, key: object) -> bool:
-        if self.owner is None:
-            return dict.__contains__(self, key)
-        return bool(self.store.has(key))
+        return bool(store.has(key)) if (store := self.owner) else dict.__contains__(self, key)
 
     def get(self, key: Any, default: Any = None) -> Any:
         return self[key] if key in self else default  # noqa: SIM401
 
     def __len__(self) -> int:
-        return dict.__len__(self) if self.owner is None else len(self.store.keys)
+        return len(store.keys) if (store := self.owner) else dict.__len__(self)
 
     def __iter__(self) -> Iterator[Any]:
-        keys: Iterator[Any] = dict.__iter__(self) if self.owner is None else iter(self.store.keys)
+        keys: Iterator[Any] = iter(store.keys) if (store := self.owner) else dict.__iter__(self)
         return keys
 
     def keys(self) -> Any:
@@ -70,10 +69,9 @@ class ListIndex(Index):
     default_factory = list
 
     def __missing__(self, key: Any) -> Any:
-        if self.owner is not None:
-            return self.store.find((key,))[0]
-        found = [] if self.is_edited or not self.store else self.store.find((key,))[0]
-        return dict.setdefault(self, key, found)
+        store = self.unedited_store or self.owner
+        found = store.find((key,))[0] if store else []
+        return found if self.owner else dict.setdefault(self, key, found)
 
     def copy(self) -> Any:
         return defaultdict(list, self.items())
@@ -84,7 +82,7 @@ class ListIndex(Index):
 
 def _noting_an_edit(method: Callable[..., Any]) -> Callable[..., Any]:
     def edit(self: Index, *arguments: Any, **keywords: Any) -> Any:
-        self.is_edited = True
+        self.unedited_store = None
         return method(self, *arguments, **keywords)
 
     return edit

@@ -80,12 +80,17 @@ class Source:
             return self.annotations.images_by_class()
         return defaultdict(list)
 
+    def lists_all(self, dataset: Any) -> bool:
+        """Whether this data set's annotations are still those of the store."""
+        return dataset is self.sections and self.sections.is_unbuilt("annotations")
+
     def is_rebuilt(self, name: str) -> bool:
         """Whether the stores say all that this view does, if it has been built."""
         view = vars(self).get(name)
-        if isinstance(view, ListIndex) and view.store.has_edits(view.store.keys):
-            return False
-        return isinstance(view, Sections) or (isinstance(view, Index) and not view.is_edited)
+        store = getattr(view, "unedited_store", None)
+        if store and isinstance(view, ListIndex):
+            return not store.has_edits(store.keys)
+        return bool(store) or isinstance(view, Sections)
 
     def state(self) -> dict[str, Any]:
         """As plain data: columns, and the records that are edited or in use."""
@@ -136,19 +141,14 @@ def _inherited(truth: Any, key: str) -> Any:
     return copy.deepcopy(value) or ({} if key == "info" else [])
 
 
-def store_behind(index: Any) -> Any:
-    """None unless it is an Index that nobody has added to or taken from."""
-    return index.store if isinstance(index, Index) and not index.is_edited else None
-
-
 def keys_of(index: Any) -> Any:
     """For quick tests of membership."""
-    return store.keys if (store := store_behind(index)) else index
+    return store.keys if (store := getattr(index, "unedited_store", None)) else index
 
 
 def image_sizes(owner: Any, image_ids: Sequence[Any]) -> Array:
     """Height and width from any COCO-like object; NaN where it has none."""
-    store = store_behind(owner.imgs)
+    store = getattr(owner.imgs, "unedited_store", None)
     if (sizes := store.sizes(image_ids) if store else None) is None:
         images = [owner.imgs.get(id_) for id_ in image_ids]
         sizes = coco.parse_records(coco.Records("the ground truth", "image", images)).sizes

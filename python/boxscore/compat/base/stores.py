@@ -58,8 +58,7 @@ class Store:
             where = f"{self.given.name}: broken JSON in one {self.given.noun}"
             raise InputError(f"{where}: {error}") from None
 
-    def build(self, rows: Sequence[int]) -> list[Record]:
-        return self.as_given(rows)
+    build = as_given
 
     def take(self, rows: Sequence[int]) -> list[Record]:
         return self.ledger.take(rows, self.build)
@@ -80,8 +79,7 @@ class ImageStore(Store):
         return positions_of(coco.read_images(self.given, self.given.name).ids)
 
     def find(self, ids: Iterable[Any]) -> list[Record]:
-        rows = self.keys
-        return self.take([rows[id_] for id_ in ids])
+        return self.ledger.take(list(map(self.keys.__getitem__, ids)), self.build)
 
     def has(self, id_: Any) -> bool:
         return id_ in self.keys
@@ -105,12 +103,18 @@ class ImageLists:
         self._take, self._ledger = take, _core.Ledger(1)
 
     def _rows_at(self, group: int) -> Array:
-        bounds = self._starts[group : group + 2].tolist()
-        return self._rows[bounds[0] : bounds[1]] if len(bounds) == 2 else self._rows[:0]
+        starts = self._starts
+        return (
+            self._rows[starts[group] : starts[group + 1]]
+            if group + 1 < len(starts)
+            else self._rows[:0]
+        )
 
-    def rows_of(self, ids: Iterable[Any]) -> Array:
+    def rows_of(self, ids: Collection[Any]) -> Array:
+        if len(ids) == 1:  # as a data loader asks
+            return self._rows_at(self.keys.get(*ids, len(self._starts)))
         found = [self._rows_at(self.keys[id_]) for id_ in ids if id_ in self.keys]
-        return found[0] if len(found) == 1 else np.concatenate([self._rows[:0], *found])
+        return np.concatenate([self._rows[:0], *found])
 
     def find(self, ids: Iterable[Any]) -> list[list[Record]]:
         """An image that has no list gets an empty one, as from a defaultdict."""
@@ -123,8 +127,9 @@ class ImageLists:
         return id_ in self.keys
 
     def has_edits(self, ids: Iterable[Any]) -> bool:
-        groups = (self.keys[id_] for id_ in ids if id_ in self.keys)
-        return bool(len(self._ledger) and self._ledger.edited(list(groups)))
+        if not len(self._ledger):
+            return False
+        return bool(self._ledger.edited([self.keys[id_] for id_ in ids if id_ in self.keys]))
 
 
 class AnnotationStore(Store):
@@ -161,7 +166,7 @@ class AnnotationStore(Store):
         return self.finder.rows_of(ids)
 
     def find(self, ids: Iterable[Any]) -> list[Record]:
-        return self.take(self.rows_of(ids))
+        return self.ledger.take(self.rows_of(ids), self.build)
 
     def has(self, id_: Any) -> bool:
         try:

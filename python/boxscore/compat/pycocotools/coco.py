@@ -41,7 +41,7 @@ def _ids(value: Any) -> Any:
 
 
 def _load(index: Any, ids: Any) -> list[Record]:
-    store = sources.store_behind(index)
+    store = getattr(index, "unedited_store", None)
     return store.find(_ids(ids)) if store else [index[id_] for id_ in _ids(ids)]
 
 
@@ -96,8 +96,8 @@ class COCO:
 
     def _annotation_store(self, image_ids: Iterable[Any]) -> AnnotationStore | None:
         """None unless it says what the indexes do about these images."""
-        store: AnnotationStore | None = sources.store_behind(self.anns)
-        if store is None or sources.store_behind(self.imgToAnns) is not store.by_image:
+        store: AnnotationStore | None = getattr(self.anns, "unedited_store", None)
+        if store is None or getattr(self.imgToAnns, "unedited_store", None) is not store.by_image:
             return None
         return None if store.by_image.has_edits(image_ids) else store
 
@@ -127,19 +127,16 @@ class COCO:
     ) -> list[Any]:
         """The ids of the annotations that pass every filter given. The area's bounds are open."""
         imgIds, catIds = _ids(imgIds), _ids(catIds)
-        store = self._annotation_store(imgIds)
-        rows = None
-        if store and type(store) is AnnotationStore:
+        store, rows = self._annotation_store(imgIds), None
+        if type(store) is AnnotationStore:
             if len(imgIds):
                 rows = store.by_image.rows_of(imgIds)
-            elif (
-                self._source
-                and self.dataset is self._source.sections
-                and self.dataset.is_unbuilt("annotations")
-            ):
+            elif self._source and self._source.lists_all(self.dataset):
                 rows = np.arange(len(store.given))
-        if store and rows is not None and not store.ledger.edited(rows):
-            return store.ids_as_given(store.passing(rows, catIds, areaRng, iscrowd).tolist())
+            if rows is not None and not store.ledger.edited(rows):
+                if len(catIds) or len(areaRng) or iscrowd is not None:
+                    rows = store.passing(rows, catIds, areaRng, iscrowd)
+                return store.finder.ids(rows.tolist())
 
         if len(imgIds):
             by_image = self.imgToAnns

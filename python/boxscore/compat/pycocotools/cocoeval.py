@@ -24,10 +24,10 @@ from boxscore.compat.pycocotools.params import (
     to_protocol,
     usual_protocol,
 )
-from boxscore.engine import checks, summary
+from boxscore.engine import checks, misread, summary
 from boxscore.engine.matches import Matches
 from boxscore.engine.rules import Protocol
-from boxscore.engine.scene import match
+from boxscore.engine.scene import Scene, match
 from boxscore.engine.tables import Record, in_order
 from boxscore.errors import InputError
 from boxscore.geometries import GEOMETRIES
@@ -52,6 +52,7 @@ class COCOeval:
     ious: Any = View()
     evalImgs: Any = View()
     _source: cells.Evaluation | None = None
+    _samples: tuple[misread.Sample, ...] = ()
 
     def __init__(self, cocoGt: Any = None, cocoDt: Any = None, iouType: str = "segm") -> None:
         self.cocoGt, self.cocoDt = cocoGt, cocoDt
@@ -123,6 +124,8 @@ class COCOeval:
         given, chosen = scope.select(protocol)
         scene = scope.prepared(given)
         matches = match(scene, thread_count(), tolerated)
+        if tolerated is None:
+            self._look_for_misreading(given)
         checks.announce(matches.notices)
 
         def ids() -> list[list[Any]]:
@@ -130,6 +133,18 @@ class COCOeval:
             return [each.ids(table.source_row(np.arange(len(table)))) for each, table in sides]
 
         return cells.Evaluation(scope, Matched(snapshot(self.params), scene, matches, ids))
+
+    def _look_for_misreading(self, scene: Scene | None = None) -> None:
+        """Batches are sampled as they come, and judged together when they are accumulated."""
+        samples, self._samples = self._samples, ()
+        if scene is not None and len(scene.image_ids) < len(self.cocoGt.imgs):
+            earlier = samples if len(samples) < 256 else (misread.merge(samples),)
+            self._samples = (*earlier, misread.draw(scene))
+        elif scene is not None or samples:
+            sample = misread.merge(samples) if scene is None else misread.draw(scene)
+            classes = plain_ids(self.params.catIds) if self.params.useCats else ()
+            listed = getattr(self.cocoGt, "cats", None)
+            misread.check(sample, misread.Interface(), scene, classes, listed)
 
     def _show(self, evaluation: cells.Evaluation, views: Sequence[str]) -> None:
         if is_untouched(self, "ious") and "ious" not in views:
@@ -158,6 +173,8 @@ class COCOeval:
         protocol = self._protocol(self.params)
         try:
             evaluation = self._match(image_ids, protocol)
+        except misread.MisreadError:
+            raise
         except InputError as refusal:
             # A subclass may have a use for unusual boxes or points. If not, computeIoU raises.
             if protocol.iou_type not in GEOMETRIES:
@@ -243,6 +260,7 @@ class COCOeval:
         start = time.time()
         params = self.params if p is None else p
         source, evaluated = self._evaluated()
+        self._look_for_misreading()
         done, wanted = self._protocol(evaluated), self._protocol(params)
         curves = accumulation.curves_of(source, evaluated, done, params, wanted)
         if not params.useCats:
@@ -294,7 +312,9 @@ class COCOeval:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        attributes = {name: value for name, value in vars(self).items() if name != "_source"}
+        attributes = {
+            name: value for name, value in vars(self).items() if name not in ("_source", "_samples")
+        }
         if (source := self._source) is None:
             return stored.pack(attributes=[attributes])
         found = source.matched
