@@ -76,7 +76,8 @@ def test_small_batches_in_buffers_that_are_reused(seed, protocol, poses, with_id
         {"iou_type": "keypoints"} if poses else {"protocol": protocol}
     )
     ids = random.integers(80, size=90).tolist() if with_ids else [None] * 90
-    frames = [frame(random, image, poses) for image in ids]
+    by_id = {image: frame(random, image, poses) for image in ids}
+    frames = [by_id[image] if with_ids else frame(random, None, poses) for image in ids]
     evaluator, other = Evaluator(**options), Evaluator(**options)
     for at, pair in enumerate(frames):
         found, truth = map(as_arrays, pair)
@@ -202,7 +203,7 @@ def test_merging_different_settings_is_refused(other):
 
 
 def test_the_state_takes_under_32_bytes_a_detection():
-    random, evaluator = np.random.default_rng(0), Evaluator(box_format="xywh")
+    random, evaluator = np.random.default_rng(0), Evaluator(box_format="xywh", as_given=True)
     for image in range(200):
         truth = {"boxes": random.uniform(5, 200, (100, 4)), "labels": random.integers(80, size=100)}
         found = {

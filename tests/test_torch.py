@@ -90,6 +90,9 @@ def test_the_metric_agrees_with_torchmetrics(reference_metric, seed, options, mi
     both = options.get("class_metrics") and isinstance(options["iou_type"], tuple)
     options["average"] = "micro" if micro and not both else "macro"
     preds, target = tensor_scene(seed)
+    for each in (*preds, *target) if "box_format" in options else ():
+        each["boxes"][:, 2:] -= each["boxes"][:, :2]
+        each["boxes"][:, :2] += each["boxes"][:, 2:] / 2 * (options["box_format"] == "cxcywh")
     if options["iou_type"] == "segm":  # torchmetrics then loses the images without ground truth
         kept = [at for at, each in enumerate(target) if len(each["labels"])]
         preds, target = ([side[at] for at in kept] for side in (preds, target))
@@ -162,14 +165,15 @@ dist.init_process_group("gloo", init_method=f"file://{folder}/meet", rank=rank, 
 with open(f"{folder}/scene", "rb") as file:
     preds, target = pickle.load(file)
 padded, uneven = boxscore.Evaluator(), boxscore.Evaluator()
-metric = boxscore.torch.MeanAveragePrecision()
+metric, sampled = (boxscore.torch.MeanAveragePrecision() for _ in range(2))
 for at in torch.utils.data.DistributedSampler(preds):
     padded.update([preds[at]], [target[at] | {"image_id": at}])
+    sampled.update([preds[at]], [target[at] | {"image_id": torch.tensor([at])}])
 for at in [range(0, 4), (), range(4, len(preds))][rank]:
     uneven.update([preds[at]], [target[at]])
     metric.update([preds[at]], [target[at]])
 found = [boxscore.torch.all_gather(each).compute().to_dict() for each in (padded, uneven)]
-print(json.dumps([*found, metric.compute()["map"].item()]))
+print(json.dumps([*found, *(each.compute()["map"].item() for each in (metric, sampled))]))
 dist.destroy_process_group()
 """
 
@@ -187,7 +191,7 @@ def test_three_gloo_ranks_get_the_single_process_result(write, tmp_path):
     expected = boxscore.evaluate(target, preds).to_dict()
     single = MeanAveragePrecision()(preds, target)["map"].item()
     assert [json.loads(each.splitlines()[-1]) for each in outputs] == [
-        [expected, expected, single]
+        [expected, expected, single, single]
     ] * 3
 
 
@@ -254,3 +258,25 @@ def test_tensors_in_any_layout(form):
     found = {"boxes": lower, "labels": labels, "scores": torch.ones(2)}
     result = boxscore.evaluate([nothing, {"boxes": boxes, "labels": labels}], [nothing, found])
     assert result.per_class == {1: pytest.approx(0.3)}
+
+
+@pytest.mark.parametrize("iou_type", ["bbox", "segm", ("bbox", "segm")])
+def test_the_public_attributes_are_those_of_torchmetrics(reference_metric, iou_type, tmp_path):
+    theirs, ours = (kind(iou_type=iou_type) for kind in (reference_metric, MeanAveragePrecision))
+    for metric in (theirs, ours):
+        metric.update(*tensor_scene(3))
+    assert {name for name in dir(theirs) if name[0] != "_"} <= set(dir(ours))
+    for name in theirs.metric_state:
+        expected, found = getattr(theirs, name), getattr(ours, name)
+        if name.endswith("mask"):
+            assert found == expected
+        else:
+            assert [each.ravel().tolist() for each in found] == [
+                e.ravel().tolist() for e in expected
+            ]
+    ours.tm_to_coco(str(tmp_path / "a"))
+    paths = [str(tmp_path / f"a_{side}.json") for side in ("preds", "target")]
+    for expected, found in zip(
+        *(m.coco_to_tm(*paths, iou_type) for m in (theirs, ours)), strict=True
+    ):
+        torch.testing.assert_close(found[: len(expected)], expected)

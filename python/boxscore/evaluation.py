@@ -128,7 +128,7 @@ def evaluate(
 
 
 def _is_lvis(truth: Dataset) -> bool:
-    """Its classes have frequencies, and its images say which classes they are known to lack."""
-    if not truth.frequencies or not truth.images:
+    """Its images say which classes they are known to lack. A file also has their frequencies."""
+    if not truth.images or (truth.ordered and not truth.frequencies):
         return False
     return any("neg_category_ids" in record for record in truth.images.records())

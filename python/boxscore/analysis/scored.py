@@ -30,6 +30,8 @@ class Scored(Tabular):
     _frequencies: Mapping[Any, str] = field(default_factory=dict)
     _pixel_inclusive: bool = False
     _scene: Scene | None = None
+    _sized: bool = True
+    """As `Scene.sized`, for a result that has no scene."""
 
     def __post_init__(self) -> None:
         self._statistics = statistics(self.protocol)
@@ -163,7 +165,7 @@ class Scored(Tabular):
     def _statistic(self, statistic: Statistic) -> float | None:
         if statistic.part:
             return self.parts[statistic.part]._statistic(statistic._replace(part=None))
-        if statistic.size != "all" and self._scene and not self._scene.sized:
+        if statistic.size != "all" and not (self._scene.sized if self._scene else self._sized):
             return None
         group = statistic.frequency
         ids = self._matches.class_ids

@@ -24,7 +24,12 @@ from boxscore.engine.tables import (
     Table,
 )
 from boxscore.errors import InputError
+from boxscore.formats.arrays import is_dense_mask, mask_planes, tensor_reader
+from boxscore.formats.arrays import is_tensor as is_tensor
+from boxscore.formats.arrays import plain_id as plain_id
+from boxscore.formats.arrays import to_numpy as to_numpy
 from boxscore.formats.coco import split_rows, whole_numbers
+from boxscore.formats.repeats import without_repeats
 from boxscore.geometries import GEOMETRIES, Geometry
 
 _PLAIN = {int, str, type(None)}
@@ -50,31 +55,6 @@ class ImageRows(Origin):
 
     def numbers(self, key: str) -> Ragged:
         return self.extras.get(key, NO_ROWS)
-
-
-def is_tensor(value: object) -> bool:
-    torch = sys.modules.get("torch")  # a tensor cannot exist unless the user has imported it
-    return torch is not None and isinstance(value, torch.Tensor)
-
-
-def tensor_reader() -> tuple[Any, Any]:
-    """The type of a tensor, and the function through which the core sees its memory."""
-    torch = sys.modules.get("torch")
-    return (torch.Tensor, torch.utils.dlpack.to_dlpack) if torch else (None, None)
-
-
-def to_numpy(value: Any) -> Array:
-    if is_tensor(value):
-        # numpy has no bfloat16 or float8, and float32 holds them exactly.
-        narrow = value.itemsize < 4 and value.is_floating_point()
-        value = (value.float() if narrow else value).numpy(force=True)
-    elif isinstance(value, list | tuple) and value and is_tensor(value[0]):
-        value = [to_numpy(each) for each in value]
-    return np.asarray(value)
-
-
-def plain_id(value: Any) -> Any:
-    return value if type(value) in (int, str) or not hasattr(value, "item") else value.item()
 
 
 def _fetch_together(values: list[Any]) -> tuple[Array, list[int]] | None:
@@ -237,14 +217,12 @@ class ImageDicts:
         """N x height x width bytes, or a list of segmentations. One at a time, as it may copy."""
         counts = []
         for position, masks in enumerate(self.values("masks")):
-            is_encoded = isinstance(masks, list | tuple) and not (masks and _is_dense(masks[0]))
+            is_encoded = isinstance(masks, list | tuple) and not (masks and is_dense_mask(masks[0]))
             try:
-                packable = masks if is_encoded else _planes(masks)
+                packable = masks if is_encoded else mask_planes(masks)
             except (TypeError, ValueError) as error:
-                raise InputError(
-                    f"{self.batch.image(position)}: 'masks' must be N x height x width, all of "
-                    f"one size, or a list of RLE dicts: {error}"
-                ) from None
+                where = self.batch.image(position)
+                raise InputError(f"{where}: 'masks' cannot be read: {error}") from None
             counts.append(len(packable))
             yield packable
         self.check_counts("masks", counts)
@@ -282,27 +260,6 @@ def _image_field(key: str, value: Any) -> Any:
     if hasattr(value, "item") and math.prod(getattr(value, "shape", ())) == 1:
         value = value.item()
     return value if isinstance(value, str | int | float) else None
-
-
-def _is_dense(mask: Any) -> bool:
-    """Tells a dense mask from RLE and from polygons, whose coordinates are not all 0 or 1."""
-    if isinstance(mask, list):
-        return bool(mask) and all(isinstance(row, list) and set(row) <= {0, 1} for row in mask)
-    return getattr(mask, "ndim", 0) >= 2
-
-
-def _planes(masks: Any) -> Array:
-    """N x height x width bytes. Floats are probabilities, and count from one half."""
-    if is_tensor(masks) and masks.is_floating_point():
-        masks = masks > 0.5  # on its own device, so that fewer bytes travel
-    dense = to_numpy(masks)
-    if dense.ndim == 4 and dense.shape[1] == 1:
-        dense = dense[:, 0]
-    if dense.ndim != 3 and len(dense):
-        raise ValueError(f"its shape is {dense.shape}")
-    if dense.dtype.itemsize > 1:
-        dense = dense > 0.5 if dense.dtype.kind == "f" else dense != 0
-    return dense.view(np.uint8) if len(dense) else np.empty((0, 0, 0), np.uint8)
 
 
 def read_dicts(
@@ -347,12 +304,16 @@ def read_dicts(
         box_gives_area=not is_truth,
         **columns,
     )
-    fields = reader.copy_extras()
+    fields, listed = reader.copy_extras(), image_ids
+    if len(set(image_ids)) < len(image_ids):
+        table, firsts = without_repeats(table, is_truth=is_truth)
+        fields = {key: [values[at] for at in firsts] for key, values in fields.items()}
+        listed = table.image.values
     sizes = NO_NUMBERS
     if fields.keys() >= {"height", "width"}:
         with contextlib.suppress(ValueError):  # whatever needs them will say that they are missing
             sizes = np.array([fields["height"], fields["width"]], float).T
-    images = Images(image_ids, sizes, partial(_records, fields), ids_are_positions=ids is None)
+    images = Images(listed, sizes, partial(_records, fields), ids_are_positions=ids is None)
     return Dataset(table, images, ordered=False)
 
 

@@ -4,19 +4,20 @@ import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from boxscore import _core, stored
 from boxscore.arguments import choice
-from boxscore.engine import checks
+from boxscore.engine import checks, coverage, misread
 from boxscore.engine.pairing import pair
+from boxscore.engine.pairing.class_map import ClassMap, read_class_map
 from boxscore.engine.rules import FREQUENCIES, NO_CAP, Protocol
-from boxscore.engine.scene import prepare
 from boxscore.engine.tables import BOX_FORMATS, MARKERS
 from boxscore.errors import InputError
 from boxscore.formats import ClassNames, Reading
+from boxscore.formats.arrays import tensor_reader
 from boxscore.formats.memory import paired_ids, read_batch
-from boxscore.formats.per_image import tensor_reader
 from boxscore.formats.yolo import read_names
 from boxscore.protocols import get_protocol
 from boxscore.result import Result
@@ -24,6 +25,8 @@ from boxscore.runtime import thread_count
 from boxscore.streaming.state import Tally
 
 _SMALL_BATCH, _MOST_HELD_BATCHES = 8, 64
+_SIDE_FORMATS = (*BOX_FORMATS, *(f"relative-{name}" for name in BOX_FORMATS))
+_REMEDIES = misread.Interface(("truth_box_format", "detection_box_format", "class_map", "as_given"))
 
 # One lock for all evaluators, so that none has to be pickled and a merge cannot deadlock.
 _LOCK = threading.RLock()
@@ -47,7 +50,7 @@ class Evaluator:
 
     def __init__(
         self,
-        protocol: str | Protocol = "coco",
+        protocol: str | Protocol | None = None,
         *,
         iou_type: str | None = None,
         iou_thresholds: float | Iterable[float] | None = None,
@@ -61,9 +64,14 @@ class Evaluator:
         threads: int | None = None,
         truth_box_format: str | None = None,
         class_frequencies: Mapping[Any, str] | None = None,
+        detection_box_format: str | None = None,
+        class_agnostic: bool | None = None,
+        size_ranges: Mapping[str, tuple[float, float]] | None = None,
+        class_map: ClassMap | None = None,
+        as_given: bool = False,
     ) -> None:
-        rules = get_protocol(
-            protocol,
+        with_settings = partial(
+            get_protocol,
             iou_type=iou_type,
             iou_thresholds=iou_thresholds,
             max_detections=max_detections,
@@ -71,17 +79,24 @@ class Evaluator:
             pixel_inclusive=pixel_inclusive,
             min_score=min_score,
             nms_iou=nms_iou,
+            class_agnostic=class_agnostic,
+            size_ranges=size_ranges,
         )
+        rules = with_settings("coco" if protocol is None else protocol)
         if rules.class_cap < NO_CAP and (rules.parts or rules.class_agnostic):
             raise InputError("with parts or class_agnostic, a class_cap needs boxscore.evaluate.")
-        box_format = choice("box_format", box_format or "xyxy", BOX_FORMATS)
         frequencies = read_names(class_frequencies or {})
         self._protocol = rules
+        self._lvis = with_settings("lvis") if protocol is None else None
+        """The protocol for a ground truth that turns out to be LVIS's."""
         self._options: dict[str, Any] = {
-            "box_format": box_format,
-            "truth_box_format": choice(
-                "truth_box_format", truth_box_format or box_format, BOX_FORMATS
-            ),
+            "box_format": choice("box_format", box_format or "xyxy", BOX_FORMATS),
+            "truth_box_format": truth_box_format
+            and choice("truth_box_format", truth_box_format, _SIDE_FORMATS),
+            "detection_box_format": detection_box_format
+            and choice("detection_box_format", detection_box_format, _SIDE_FORMATS),
+            "class_map": None if class_map is None else read_class_map(class_map),
+            "as_given": bool(as_given),
             "class_names": {} if class_names is None else read_names(class_names),
             "class_frequencies": {
                 id_: choice("a frequency", each, FREQUENCIES) for id_, each in frequencies.items()
@@ -97,17 +112,31 @@ class Evaluator:
             thread_count(self._threads),
             options["box_format"],
             options["truth_box_format"],
+            detection_box_format=options.get("detection_box_format"),
         )
-        # Masks, LVIS's lists and what steps read can be broken in ways that only matching shows.
-        # And rows that were dropped for their scores have proven nothing about their length.
-        column, key = protocol.geometry.column, protocol.geometry.array_key
-        self._may_hold = not (
-            protocol.steps or protocol.parts or protocol.only_listed_classes
-        ) and (column == "boxes" or (column == "coordinates" and protocol.min_score is None))
+        self._may_hold = self._form_proves_enough()
+        key = protocol.geometry.array_key
         self._held_keys = "labels", *{key, "boxes", "scores", "area", *MARKERS}
         with _LOCK:
-            self._tally, self._proven_form = Tally(), None
+            self._tally, self._proven_form = Tally(protocol), None
             self._held: list[Batch] = []
+            self._held_ids: set[Any] = set()
+
+    def _form_proves_enough(self) -> bool:
+        """Whether a batch of finite numbers is sure to be good if one of its form was."""
+        protocol, reading = self._protocol, self._reading
+        layouts = (reading.memory_format(is_truth=side) for side in (True, False))
+        # Masks, LVIS's lists, image sizes and what steps read are judged only by reading them.
+        # And rows that were dropped for their scores have proven nothing about their length.
+        return not (
+            protocol.geometry.column == "masks"
+            or (protocol.geometry.column == "coordinates" and protocol.min_score is not None)
+            or protocol.only_listed_classes
+            or protocol.steps
+            or protocol.parts
+            or self._options.get("class_map") is not None
+            or any(layout not in BOX_FORMATS for layout in layouts)
+        )
 
     def update(self, detections: Sequence[Any], truth: Sequence[Any]) -> None:
         """Adds a batch: one dict per image on each side. If this raises, nothing was added."""
@@ -118,33 +147,43 @@ class Evaluator:
         # Setting a batch up costs as much as matching eight images, so small ones are held back
         # and matched together. A bad one has to raise at once. So a batch is held only if it
         # cannot fail: its numbers are finite, and it has the form of one that has been matched.
-        batch, form = self._copy_if_small(detections, truth)
+        batch, form, ids = self._copy_if_small(detections, truth)
         with _LOCK:
-            if form and form == self._proven_form:
+            is_new = self._held_ids.isdisjoint(ids) and self._tally.fingerprints.keys().isdisjoint(
+                ids
+            )
+            if form and form == self._proven_form and is_new:
                 self._held.append(batch)
+                self._held_ids.update(ids)
                 if len(self._held) >= _MOST_HELD_BATCHES:
                     self._caught_up()
                 return
-        tally = self._match(batch)
+        tally = self._match((detections, truth))
         with _LOCK:
             self._caught_up().add(tally)
             self._proven_form = form or self._proven_form
 
-    def _copy_if_small(self, detections: Sequence[Any], truth: Sequence[Any]) -> tuple[Batch, Any]:
-        """The batch and its form, which is None if it cannot be held."""
-        count, torch = len(truth), tensor_reader()
+    def _copy_if_small(
+        self, detections: Sequence[Any], truth: Sequence[Any]
+    ) -> tuple[Batch, Any, Sequence[Any]]:
+        """The batch, its form and its image ids. The form is None if it cannot be held."""
+        count, keys, torch = len(truth), self._held_keys, tensor_reader()
         if self._may_hold and 0 < count == len(detections) <= _SMALL_BATCH:
-            ids, their_ids = paired_ids(truth, detections)
-            found = [
-                _core.copy_image(each, self._held_keys, torch) for each in (*detections, *truth)
-            ]
-            if ids == their_ids and None not in found:
+            found = [_core.copy_image(each, keys, torch) for each in (*detections, *truth)]
+            if None not in found and not self._is_lvis(truth):
                 copies, forms = zip(*found, strict=True)
-                for copy, id_ in zip(copies, ids * 2, strict=True) if ids else ():
-                    copy["image_id"] = id_
-                if len({*forms[:count]}) == len({*forms[count:]}) == 1:
-                    return (copies[:count], copies[count:]), (forms[0], forms[-1], not ids)
-        return (detections, truth), None
+                ids, their_ids = paired_ids(truth, detections)
+                is_alike = count == 1 or len({*forms[:count]}) == len({*forms[count:]}) == 1
+                if is_alike and ids == their_ids and (not ids or len({*ids}) == count):
+                    for at, id_ in enumerate(ids or ()):
+                        copies[at]["image_id"] = copies[count + at]["image_id"] = id_
+                    form = forms[0], forms[-1], not ids
+                    return (copies[:count], copies[count:]), form, ids or ()
+        return (detections, truth), None, ()
+
+    def _is_lvis(self, truth: Sequence[Any]) -> bool:
+        first = truth[0] if self._lvis and truth else None
+        return isinstance(first, dict | Mapping) and "neg_category_ids" in first
 
     def _caught_up(self) -> Tally:
         """The tally, once it has taken in the batches that were held back. Needs the lock."""
@@ -154,51 +193,74 @@ class Evaluator:
             # A warning must tell an image's place in its own batch.
             for each in map(self._match, held) if tally.batches[0].notices else [tally]:
                 self._tally.add(each)
-            self._held = []
+            self._held, self._held_ids = [], set()
         return self._tally
 
     def _match(self, batch: Batch) -> Tally:
         threads, names = self._reading.threads, self._options["class_names"]
+        class_map = self._options.get("class_map")
         truth, detections = read_batch(batch[1], batch[0], self._reading)
-        scene = prepare(pair(truth, detections, self._protocol, names, threads), threads)
-        return Tally.of_batch(scene, truth, threads)
+        protocol = self._lvis if self._lvis and self._is_lvis(batch[1]) else self._protocol
+        scene = pair(truth, detections, protocol, names, threads, class_map=class_map)
+        tally = Tally.of_batch(scene, truth, threads)
+        if not self._options.get("as_given"):
+            merged = self._tally.samples[:1]
+            sample = misread.draw(scene, merged[0].ceiling if merged else 1.0)
+            tally.samples = (sample,) if len(sample.keys) else ()
+        return tally
 
     def merge(self, other: "Evaluator") -> "Evaluator":
         """Adds the other's images after these, and returns this evaluator."""
         if not isinstance(other, Evaluator):
             raise InputError(f"can only merge an Evaluator, not {type(other).__name__}")
         mine, theirs = (each._settings() for each in (self, other))
-        if differing := [name for name in mine if mine[name] != theirs[name]]:
+        if differing := [name for name in mine if mine[name] != theirs.get(name)]:
             names = "protocol" if "name" in differing else ", ".join(differing)
             raise InputError(f"cannot merge evaluators with different settings: {names}")
         with _LOCK:
-            self._caught_up().add(other._caught_up())
+            self._caught_up().add(other._caught_up(), is_shard=True)
         return self
 
     def _settings(self) -> dict[str, Any]:
-        return {**stored.to_plain(self._protocol), **self._options}
+        reading = self._reading
+        return {
+            **stored.to_plain(self._protocol),
+            **self._options,
+            "box_format": reading.memory_format(is_truth=False),
+            "truth_box_format": reading.memory_format(is_truth=True),
+            "detection_box_format": None,
+            "as_given": None,
+        }
 
     def compute(self) -> Result:
         """The result so far, equal to that of `evaluate` on all the batches together."""
-        protocol, options, threads = self._protocol, self._options, thread_count(self._threads)
+        options, threads = self._options, thread_count(self._threads)
         with _LOCK:
             tally = replace(self._caught_up())
-        matches = tally.finish(protocol, threads)
-        checks.announce(matches.notices)
+        protocol, matches = tally.protocol, tally.finish(threads)
+        if not options.get("as_given"):
+            classes = () if protocol.class_agnostic else None
+            misread.check(misread.merge(tally.samples), _REMEDIES, classes=classes)
+        checks.announce((*matches.notices, *coverage.notices(matches)))
         names, frequencies = options["class_names"], options["class_frequencies"]
         inclusive = protocol.pixel_inclusive or tally.in_pixels
-        return Result(protocol, matches, threads, names, frequencies, inclusive)
+        sized = tally.has_sizes and not tally.lacks_sizes
+        return Result(protocol, matches, threads, names, frequencies, inclusive, _sized=sized)
 
     def __getstate__(self) -> dict[str, Any]:
         with _LOCK:
-            tally = self._caught_up().joined()
+            tally = self._caught_up().to_plain()
         return stored.pack(
-            protocol=self._protocol, options=self._options, threads=self._threads, tally=vars(tally)
+            protocol=self._protocol,
+            lvis=self._lvis,
+            options=self._options,
+            threads=self._threads,
+            tally=tally,
         )
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         saved = stored.unpack(state)
-        self._protocol, self._options = saved["protocol"], saved["options"]
-        self._threads = saved["threads"]
+        self._protocol, self._lvis = saved["protocol"], saved.get("lvis")
+        self._options, self._threads = saved["options"], saved["threads"]
         self.reset()
-        self._tally = Tally(**saved["tally"])
+        self._tally = Tally.from_plain({"protocol": self._protocol} | saved["tally"])

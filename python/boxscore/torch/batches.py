@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -11,19 +11,33 @@ import torch
 
 from boxscore import _core, stored
 from boxscore.engine.tables import Array
+from boxscore.errors import InputError
+from boxscore.formats.arrays import to_numpy
 from boxscore.formats.coco import whole_numbers
-from boxscore.formats.per_image import ImageDicts, to_numpy
+from boxscore.formats.per_image import ImageDicts
+from boxscore.geometries.keypoints import KEYPOINTS
 
 Image = dict[str, Any]
 
 
 def columns_of(images: Sequence[Image], name: str, keys: Collection[str]) -> dict[str, Any]:
     """The values under `keys` of all images end to end, checked, with dense masks encoded."""
+    for position, image in enumerate(images):
+        if not isinstance(image, dict | Mapping):
+            raise InputError(
+                f"{name}, image {position}: expected a dict, not {type(image).__name__}"
+            )
     reader = ImageDicts(images, name, list(range(len(images))))
     labels = whole_numbers(reader.numbers("labels"), reader.batch, "a label")
     columns: dict[str, Any] = {"counts": reader.batch.counts}
     columns["labels"] = np.array(labels.values, np.int64)[labels.codes]
-    if "boxes" in keys:
+    if "keypoints" in keys:
+        poses = reader.coordinates(KEYPOINTS)
+        if len(lengths := {*(poses.end - poses.begin).tolist()}) > 1:
+            raise InputError(f"{name}: 'keypoints' must hold the same points in each image.")
+        columns["keypoints"] = poses.to_matrix(max(lengths, default=0))
+    # A pose needs no box, but takes its scale from one if it has no area.
+    if "boxes" in keys or ("keypoints" in keys and "boxes" in reader.keys):
         columns["boxes"] = reader.boxes()
     if "masks" in keys:
         columns["masks"] = [
@@ -44,6 +58,23 @@ def images_of(columns: dict[str, Any]) -> list[Image]:
     ends = pairwise(accumulate(columns["counts"], initial=0))
     items = [item for item in columns.items() if item[0] != "counts"]
     return [{key: column[begin:end] for key, column in items} for begin, end in ends]
+
+
+def state_list(images: Sequence[Image], key: str) -> list[Any]:
+    """What torchmetrics' class keeps of each image under this key."""
+    if key in ("iscrowd", "area"):
+        values = [np.nan_to_num(each.get(key, 0 * each["labels"])) for each in images]
+    else:
+        values = [each[key] for each in images if key in each]
+    if key == "masks":
+        return [tuple(map(_size_and_counts, masks)) for masks in values]
+    dtype = torch.int64 if key in ("labels", "iscrowd") else None
+    return [torch.tensor(each, dtype=dtype) for each in values]
+
+
+def _size_and_counts(rle: dict[str, Any]) -> tuple[Any, Any]:
+    counts = rle["counts"]
+    return tuple(rle["size"]), counts.encode() if isinstance(counts, str) else counts
 
 
 def with_sizes(boxes: Array, box_format: str, images: Sequence[Image]) -> Array:

@@ -12,7 +12,7 @@ from boxscore.engine.pairing.classes import ClassPairing, pair_classes
 from boxscore.engine.pairing.images import ImagePairing, pair_images
 from boxscore.engine.rules import Protocol
 from boxscore.engine.scene import ImageFields, Scene, Side
-from boxscore.engine.tables import Array, Dataset, Ragged, positions_of, within_unit_square
+from boxscore.engine.tables import Array, Dataset, Ragged, Table, positions_of, within_unit_square
 from boxscore.errors import InputError
 from boxscore.geometries.keypoints import KEYPOINTS
 from boxscore.runtime import PathLike
@@ -45,6 +45,7 @@ def pair(
             from boxscore.engine.pairing.sizes import in_same_units
 
             return in_same_units(scene, truth, detections, images, image_source, threads)
+        scene.sized = not looks_relative(truth.table)
         return scene
 
     scene = scene_with(options[0])
@@ -95,6 +96,15 @@ def build_scene(
         absent, partly_labelled = _federation(scene)
         scene = replace(scene, absent_classes=absent, partly_labelled_classes=partly_labelled)
     return scene
+
+
+def looks_relative(table: Table) -> bool:
+    """Whether the objects are measured in fractions of their images, and so have no size."""
+    numbers = table.boxes.ravel() if len(table.boxes) else table.coordinates.values
+    if not len(numbers) or len(table.masks.begin):
+        return False
+    # A box may reach a little past its image. The first number usually settles it.
+    return bool(abs(numbers[0]) < 1.5 and np.abs(numbers).max() < 1.5)
 
 
 def gives_pixel_corners(truth: Dataset) -> bool:
