@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/json/records.h"
+#include "support/parallel.h"
 
 namespace boxscore {
 
@@ -57,6 +58,6 @@ class TapeReader {
 
 // The numbers of each record's member `key`, which is one that has no column. A record has none if
 // the member is missing or holds anything else.
-RaggedColumn<double> read_member_numbers(std::span<const char> tape, std::string_view key);
+RaggedColumn<double> read_member_numbers(std::span<const char> tape, std::string_view key, const Workers& workers = {});
 
 }  // namespace boxscore
