@@ -74,6 +74,26 @@ def test_a_fault_at_the_end_of_a_stream(write, content, cause):
         boxscore.evaluate(TRUTH, write("dt.json", content))
 
 
+@pytest.mark.parametrize(
+    ("size", "image", "outcome"),
+    [
+        ([4, 5], {"height": 4, "width": 5}, None),
+        ([4, 5], {}, None),
+        ([4, 5], {"height": 5, "width": 4}, "the mask's size is 4x5 but that of image 1 is 5x4"),
+        ([4, 6], {"height": 4, "width": 6}, "do not add up to the mask's size, 4x6"),
+    ],
+)
+def test_run_lengths_in_a_list_are_read_when_they_are_measured(write, size, image, outcome):
+    found = [BOX | {"segmentation": {"size": size, "counts": [4, 8, 8]}, "score": 1}]
+    truth = write("gt.json", TRUTH | {"images": [image | {"id": 1}], "annotations": found})
+    if outcome:
+        with pytest.raises(boxscore.InputError, match=outcome):
+            boxscore.evaluate(truth, write("dt.json", found), iou_type="segm")
+    else:
+        result = boxscore.evaluate(truth, write("dt.json", found), iou_type="segm")
+        assert result.map == pytest.approx(1)
+
+
 def run(code, path):
     return subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True)
 

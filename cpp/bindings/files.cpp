@@ -3,7 +3,6 @@
 
 #include "bindings/common.h"
 #include "io/json/file.h"
-#include "io/json/masks.h"
 #include "io/labels/files.h"
 #include "io/labels/picture_sizes.h"
 
@@ -73,15 +72,6 @@ py::object read_json(const py::object& input, size_t threads, size_t block_size,
     return sections;
 }
 
-py::object parse_json_masks(const py::object& source, size_t threads) {
-    Views views;
-    Ragged<char> masks;
-    views.bind(masks, source);
-    auto parsed =
-        without_gil(threads, [&](const Workers& workers) { return parse_masks(masks, workers); });
-    return parsed ? py::object(to_numpy(std::move(*parsed))) : py::none();
-}
-
 py::dict read_labels(const py::tuple& inputs, bool xml, size_t count, bool may_be_difficult,
                      size_t threads) {
     const std::vector<Source> sources = to_sources(inputs);
@@ -122,7 +112,6 @@ void register_files(py::module_& module) {
     py::register_exception<InputError>(module, "ReadError", PyExc_ValueError);
     module.def("read_json", &read_json, "source"_a, "threads"_a, "block_size"_a = 0,
                "lines"_a = false);
-    module.def("parse_json_masks", &parse_json_masks, "masks"_a, "threads"_a);
     module.def("read_labels", &read_labels, "sources"_a, "xml"_a, "count"_a, "may_be_difficult"_a,
                "threads"_a);
     module.def("picture_sizes", &picture_sizes, "sources"_a, "threads"_a);

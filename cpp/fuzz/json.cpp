@@ -1,7 +1,6 @@
 // A file gives the same columns wherever it is cut into blocks, and as a stream.
 #include "fuzz/harness.h"
 #include "io/json/file.h"
-#include "io/json/masks.h"
 
 using namespace boxscore;
 
@@ -21,8 +20,7 @@ void describe(const Records& records, std::string& out) {
         for (size_t code = 0; code < ids->size(); ++code) out += (*ids)[code];
     }
 
-    const auto parsed = parse_masks(columns.masks.view(), {});
-    const Ragged<char> masks = parsed ? parsed->view() : columns.masks.view();
+    const Ragged<char> masks = columns.masks.view();
     MaskReader reader;
     Mask mask;
     for (size_t row = 0; row < masks.begin.size(); ++row) {

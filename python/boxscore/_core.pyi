@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from boxscore.engine.matches import Matches
@@ -28,9 +28,11 @@ class MaskFault(Exception): ...  # noqa: N818
 
 # files.cpp, restore.cpp
 def read_json(
-    source: str | bytes, threads: int, block_size: int = ...
+    source: str | bytes | int | Iterator[bytes],
+    threads: int,
+    block_size: int = ...,
+    lines: bool = ...,
 ) -> dict[str, Any] | list[tuple[bytes, Any]]: ...
-def parse_json_masks(masks: Ragged, threads: int) -> _ValuesAndOffsets | None: ...
 def read_labels(
     sources: tuple[str | bytes, ...], xml: bool, count: int, may_be_difficult: bool, threads: int
 ) -> dict[str, Any]: ...

@@ -1,5 +1,7 @@
 #include "geometry/rle/packed.h"
 
+#include "io/json/masks.h"
+
 namespace boxscore {
 namespace {
 
@@ -43,10 +45,17 @@ Size stated_size(std::span<const char> packed) {
     if (packed.empty()) return {};
     Unpacker bytes(packed);
     const auto kind = bytes.take<MaskKind>();
+    if (kind == MaskKind::json && bytes.rest().starts_with('{')) {
+        return stated_size(JsonMaskParser().parse(bytes.rest()));
+    }
     return kind == MaskKind::rle_text || kind == MaskKind::runs ? bytes.take<Size>() : Size{};
 }
 
 MaybeFault MaskReader::read(std::span<const char> packed, Size canvas, Mask& mask) {
+    if (Unpacker bytes(packed); !packed.empty() && bytes.take<MaskKind>() == MaskKind::json) {
+        if (!json_) json_ = std::make_shared<JsonMaskParser>();
+        packed = json_->parse(bytes.rest());
+    }
     const MaybeFault fault = packed.empty() ? "no_mask" : decode(Unpacker(packed), canvas, mask);
     if (fault && fault != "odd_polygon") mask.edges.clear();
     return fault;
@@ -54,7 +63,7 @@ MaybeFault MaskReader::read(std::span<const char> packed, Size canvas, Mask& mas
 
 MaybeFault MaskReader::decode(Unpacker packed, Size canvas, Mask& mask) {
     const auto kind = packed.take<MaskKind>();
-    if (kind == MaskKind::malformed || kind == MaskKind::json) return "bad_mask";
+    if (kind == MaskKind::malformed) return "bad_mask";
     const bool drawn = kind == MaskKind::polygons;
     mask.size = drawn ? canvas : packed.take<Size>();
     if (!mask.size.known()) return drawn ? "no_image_size" : "bad_mask";

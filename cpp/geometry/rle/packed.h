@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstring>
+#include <memory>
 #include <span>
 #include <string_view>
 
@@ -86,6 +87,8 @@ class RlePacker {
 // The size that a run-length mask states; unknown for any other.
 Size stated_size(std::span<const char> packed);
 
+class JsonMaskParser;
+
 class MaskReader {
   public:
     // Polygons are drawn on `canvas`; run lengths keep their own size. After "odd_polygon" the
@@ -96,6 +99,7 @@ class MaskReader {
     MaybeFault decode(Unpacker packed, Size canvas, Mask& mask);
     MaybeFault draw(Unpacker polygons, Mask& mask);
 
+    std::shared_ptr<JsonMaskParser> json_;  // shared_ptr needs no definition of it here
     Column<int64_t> runs_;
     Column<double> coordinates_;
     Mask part_;

@@ -3,10 +3,6 @@
 namespace boxscore {
 namespace {
 
-bool is_json(std::span<const char> packed) {
-    return !packed.empty() && packed[0] == static_cast<char>(MaskKind::json);
-}
-
 bool pack_json_polygons(json::value& list, Column<double>& numbers, Column<char>& packed) {
     pack(packed, MaskKind::polygons);
     const std::string_view bracket = list.raw_json_token();
@@ -22,27 +18,6 @@ bool pack_json_polygons(json::value& list, Column<double>& numbers, Column<char>
     }
     return true;
 }
-
-struct MaskParser {
-    PieceParser parser;
-    Column<double> numbers;
-    RaggedColumn<char> parsed;
-
-    void add(size_t row, std::span<const char> source) {
-        Column<char>& packed = parsed.open(row);
-        if (!is_json(source)) return pack_all(packed, source);
-        try {
-            json::value value = parser.parse({source.data() + 1, source.size() - 1});
-            const char first = first_letter(value);
-            if (first == 'n') return;
-            if (first == '{') return void(pack_json_rle(value, true, numbers, packed));
-            if (first == '[' && pack_json_polygons(value, numbers, packed)) return;
-        } catch (const simdjson::simdjson_error&) {
-            // Reported with its record, if an evaluation needs this mask.
-        }
-        pack(parsed.open(row), MaskKind::malformed);
-    }
-};
 
 }  // namespace
 
@@ -78,27 +53,20 @@ RleLayout pack_json_rle(json::value& object, bool with_lists, Column<double>& sc
     return size_first ? RleLayout::size_first : RleLayout::counts_first;
 }
 
-std::optional<RaggedColumn<char>> parse_masks(const Ragged<char>& masks, const Workers& workers) {
-    constexpr size_t batch = 256;
-    const size_t rows = masks.begin.size(), batches = (rows + batch - 1) / batch;
-    size_t first = 0;
-    while (first < rows && !is_json(masks[first])) ++first;
-    if (first == rows) return {};
-
-    RaggedColumn<char> out;
-    std::vector<PerWorker<MaskParser>> slots(pipeline_slots(workers));
-    const auto parse = [&](size_t index, size_t slot) {
-        slots[slot].parsed.clear();
-        for (size_t row = index * batch; row < std::min(rows, (index + 1) * batch); ++row) {
-            slots[slot].add(row % batch, masks[row]);
-        }
-    };
-    pipeline(workers, batches, parse, [&](size_t index, size_t slot, BlockCopy& copy) {
-        out.append(index * batch, slots[slot].parsed, copy);
-        return true;
-    });
-    out.close(rows);
-    return out;
+std::span<const char> JsonMaskParser::parse(std::string_view text) {
+    packed_.clear();
+    try {
+        json::value value = parser_.parse(text);
+        const char first = first_letter(value);
+        if (first == '{') pack_json_rle(value, true, numbers_, packed_);
+        if (first == '{' || first == 'n') return packed_;
+        if (first == '[' && pack_json_polygons(value, numbers_, packed_)) return packed_;
+    } catch (const simdjson::simdjson_error&) {
+        // The evaluation reports it with its record.
+    }
+    packed_.clear();
+    pack(packed_, MaskKind::malformed);
+    return packed_;
 }
 
 }  // namespace boxscore

@@ -1,10 +1,8 @@
-// Segmentations in JSON. Polygons stay unparsed until masks are asked for.
+// Segmentations in JSON. Polygons stay unparsed until the moment that they are drawn.
 #pragma once
 
 #include "geometry/rle/packed.h"
-#include "io/columns.h"
 #include "io/json/value.h"
-#include "support/parallel.h"
 
 namespace boxscore {
 
@@ -15,7 +13,15 @@ enum class RleLayout : char { other, size_first, counts_first };
 RleLayout pack_json_rle(json::value& object, bool with_lists, Column<double>& scratch,
                         Column<char>& packed);
 
-// A copy of `masks` with those that are JSON text parsed, or nothing if none is.
-std::optional<RaggedColumn<char>> parse_masks(const Ragged<char>& masks, const Workers& workers);
+class JsonMaskParser {
+  public:
+    // From the text of a MaskKind::json to one of the other kinds. It lasts until the next call.
+    std::span<const char> parse(std::string_view text);
+
+  private:
+    PieceParser parser_;
+    Column<double> numbers_;
+    Column<char> packed_;
+};
 
 }  // namespace boxscore

@@ -33,18 +33,20 @@ struct MemberParser {
 
 }  // namespace
 
-RaggedColumn<double> read_member_numbers(std::span<const char> tape, std::string_view key, const Workers& available) {
+RaggedColumn<double> read_member_numbers(std::span<const char> tape, std::string_view key,
+                                         const Workers& available) {
     // Only finding the texts has to go in order.
     const std::string quoted = '"' + std::string(key) + '"';
     Column<std::string_view> texts;
     size_t rows = 0, bytes = 0;
     for (TapeReader reader(tape); !reader.at_end(); ++rows) {
-        reader.read([](Field, std::string_view) {}, [&](std::string_view name, std::string_view text) {
-            if (name != quoted) return;
-            texts.pad(rows + 1);
-            texts[rows] = text;
-            bytes += text.size();
-        });
+        reader.read([](Field, std::string_view) {},
+                    [&](std::string_view name, std::string_view text) {
+                        if (name != quoted) return;
+                        texts.pad(rows + 1);
+                        texts[rows] = text;
+                        bytes += text.size();
+                    });
     }
 
     const Workers workers = available.for_work(bytes, 500'000);
@@ -57,10 +59,11 @@ RaggedColumn<double> read_member_numbers(std::span<const char> tape, std::string
         }
     };
     RaggedColumn<double> found;
-    pipeline(workers, (texts.size() + batch - 1) / batch, parse, [&](size_t index, size_t slot, BlockCopy& copy) {
-        found.append(index * batch, slots[slot].parsed, copy);
-        return true;
-    });
+    pipeline(workers, (texts.size() + batch - 1) / batch, parse,
+             [&](size_t index, size_t slot, BlockCopy& copy) {
+                 found.append(index * batch, slots[slot].parsed, copy);
+                 return true;
+             });
     found.close(rows);
     return found;
 }

@@ -106,7 +106,7 @@ def judge(
             box_format=table.box_format,
             image=repr(table.image.values[table.image.codes[row]]),
             image_size=size_text(size) if len(size) else "different, going by its first mask",
-            mask_size=size_text(_stated_size(table, row)),
+            mask_size=fault in ("mask_size", "rle_sum") and size_text(_stated_size(table, row)),
             coordinates=len(table.coordinates.row(row)),
             parameters=len(parameters),
         )
@@ -118,10 +118,13 @@ def judge(
     return notices
 
 
-def _stated_size(table: Table, row: int) -> list[int]:
-    """The two int64 that follow the kind byte of a run-length mask (geometry/rle/packed.h)."""
-    header = table.masks.row(row)[1:17].tobytes()
-    return list(np.frombuffer(header, np.int64)) if len(header) == 16 else []
+def _stated_size(table: Table, row: int) -> Iterable[float]:
+    """Of a run-length mask, packed as geometry/rle/packed.h says."""
+    packed = table.masks.row(row).tobytes()
+    if packed.startswith(b"\x03{"):  # still JSON text
+        record: Any = table.origin.record(int(table.source_row(row)))
+        return map(float, record["segmentation"]["size"])
+    return list(np.frombuffer(packed[1:17], np.int64))
 
 
 def refuse_mask(fault: str, where: str, segmentation: Any) -> NoReturn:

@@ -6,15 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from boxscore import _core
-from boxscore.engine.tables import Array, Ragged, Table
+from boxscore.engine.tables import Array, Table
 
 SizesOf = Callable[[Array], Array] | None
 """From rows of a table to the height and width of their images, which polygons need."""
-
-
-def with_parsed_masks(table: Table, threads: int) -> Table:
-    parsed = _core.parse_json_masks(table.masks, threads)
-    return table if parsed is None else replace(table, masks=Ragged.from_offsets(*parsed))
 
 
 def with_outlines(table: Table, sizes_of: SizesOf, threads: int) -> Table:
@@ -24,7 +19,7 @@ def with_outlines(table: Table, sizes_of: SizesOf, threads: int) -> Table:
     rows = np.flatnonzero(table.flags & (_core.HAS_BOX | _core.BAD_BOX) == 0)
     if not len(rows):
         return table
-    boxless = with_parsed_masks(table.take(rows), threads)
+    boxless = table.take(rows)
     sizes = sizes_of(rows) if sizes_of else np.full((len(rows), 2), np.nan)
     outlines = _core.outlines(boxless, sizes, threads).reshape(-1, 5)
     found = ~np.isnan(outlines[:, 4])

@@ -1,7 +1,6 @@
 """Masks, given as polygons, run lengths or pixels."""
 
 from boxscore.geometries.geometry import COUNTS_AS_MISS, Geometry
-from boxscore.geometries.outlines import with_parsed_masks
 
 _ODD_POLYGON = (
     "a polygon has an odd count of numbers or under three points. "
@@ -12,7 +11,7 @@ SEGM = Geometry(
     "segm",
     record_key="segmentation",
     array_key="masks",
-    complete=lambda table, _, threads: with_parsed_masks(table, threads),
+    complete=lambda table, *_: table,
     column="masks",
     errors={
         "no_mask": "masks were asked for, but this 'segmentation' is missing or empty. "
