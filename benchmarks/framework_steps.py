@@ -44,9 +44,10 @@ def tensors(records, first_label=1):
 
 def load_evaluator(root, module):
     """Imports one module of a repository, without the models that its packages bring in."""
-    for name in ("src", "src.data", "src.misc", module.rpartition(".")[0]):
+    for name in ("src", "src.core", "src.data", "src.misc", module.rpartition(".")[0]):
         package = sys.modules[name] = types.ModuleType(name)
         package.__path__ = [str(SOURCES / root / name.replace(".", "/"))]
+    sys.modules["src.core"].register = lambda: lambda registered: registered
     sys.modules["src.data"].DataLoader = torch.utils.data.DataLoader
     return importlib.import_module(module).CocoEvaluator
 

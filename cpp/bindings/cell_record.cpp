@@ -90,7 +90,8 @@ py::dict CellRecorder::record(const CellView& cell, py::handle size_range, py::h
             }
         };
         const size_t object = detections.range.begin + row;
-        matcher_.match(found_, detections.objects->areas[object], 0, met);
+        matcher_.match(found_, detections.objects->areas[object],
+                       detections.objects->traits[object], met);
         for (size_t threshold = 0; threshold < thresholds_; ++threshold) {
             ignored_out[threshold * rows + row] =
                 Matcher::outcome(matcher_.verdict(), threshold) == ignored;

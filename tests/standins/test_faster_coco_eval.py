@@ -110,6 +110,7 @@ def test_evaluate_also_accumulates_and_can_be_repeated_class_by_class(pair):
             evaluator.evaluate()
             evaluator.summarize()
             found += [evaluator.stats, sorted(evaluator.ious.items())]
+            found.append(evaluator._summarize(0, 0.6, maxDets=10, catIds=[0]))
         return found
 
     assert_agree(pair, client)

@@ -1,7 +1,6 @@
 """What the relatives of pycocotools add to its COCOeval in the same way."""
 
 import math
-from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from boxscore.compat.provided import not_provided
 from boxscore.compat.pycocotools.cocoeval import COCOeval
 from boxscore.compat.pycocotools.params import plain_ids, snapshot, to_protocol
-from boxscore.engine.rules import AP, PRECISIONS, RECALLS, Protocol, Statistic
+from boxscore.engine.rules import AP, FREQUENCIES, PRECISIONS, RECALLS, Protocol, Statistic
 from boxscore.engine.summary import Summary
 from boxscore.errors import InputError
 from boxscore.protocols.wholebody import BodyParts
@@ -23,6 +22,10 @@ def summary_line(statistic: Statistic, thresholds: Any, setting: str, value: str
     title = "Recall     (AR)" if statistic.measure == "recall" else "Precision  (AP)"
     iou = f"{statistic.iou:.2f}" if statistic.iou else f"{thresholds[0]:.2f}:{thresholds[-1]:.2f}"
     return f" Average {title} @[ IoU={iou:<9} | {setting}] = {value}"
+
+
+def frequency_index(statistic: Statistic) -> int | None:
+    return list(FREQUENCIES).index(statistic.frequency) if statistic.frequency else None
 
 
 def also_called(name: str) -> Any:
@@ -38,36 +41,30 @@ def pose_protocol(params: Any) -> Protocol:
 class Dialect(COCOeval):
     _package: str
 
-    def _evaluate_each_cell(self, *arguments: Any) -> None:
+    def _evaluate_each_cell(self, overlap_name: str) -> None:
         """A cell's dicts cannot say which classes are partly labelled, or a body part's score."""
         protocol = self._protocol(self.params)
         if protocol.only_listed_classes or any(type(each) is BodyParts for each in protocol.steps):
             what = "with replaced steps for LVIS or WholeBody"
             raise NotImplementedError(not_provided(f"{self._package}.{type(self).__name__} {what}"))
-        super()._evaluate_each_cell(*arguments)
+        super()._evaluate_each_cell(overlap_name)
 
-    def _means(
-        self, statistics: Sequence[Statistic], groups: Sequence[Sequence[int]] = ()
-    ) -> list[float]:
-        """From `eval`, with -1 where undefined. `groups` has the class positions of r, c and f."""
+    def _mean(self, statistic: Statistic, classes: Any = None) -> float:
+        """From `eval`, over all classes or those at these positions; -1 if it is undefined."""
         if not self.eval:
             raise InputError("Please run accumulate() first")
         arrays = (np.asarray(self.eval[key]) for key in ("precision", "recall"))
         averages = Summary.of_arrays(self._protocol(self.eval["params"]), *arrays)
-        positions = np.arange(len(averages.held))
-        marks = {
-            key: np.isin(positions, group).tolist()
-            for key, group in zip("rcf", groups, strict=False)
-        }
-        means = (averages.mean(each, marks.get(each.frequency or "")) for each in statistics)
-        return [-1.0 if mean is None else mean for mean in means]
+        marks = None if classes is None else np.isin(range(len(averages.held)), classes).tolist()
+        mean = averages.mean(statistic, marks)
+        return -1.0 if mean is None else mean
 
     def _frequency_groups(self) -> list[list[int]]:
         """The positions among the evaluated classes of the rare, common and frequent ones."""
         categories = self.cocoGt.loadCats(plain_ids(self.params.catIds))
         return [
             [at for at, each in enumerate(categories) if each.get("frequency") == letter]
-            for letter in "rcf"
+            for letter in FREQUENCIES
         ]
 
     def _crowding_summary(self) -> tuple[list[float], list[str]]:
@@ -85,7 +82,7 @@ class Dialect(COCOeval):
             vars(part).update(vars(self), _say=lambda _: None, params=snapshot(self.params))
             part.params.imgIds = [each["id"] for each in images if low <= each["crowdIndex"] < high]
             COCOeval.accumulate(part)
-            values.append(float(np.round(part._means([AP])[0], 4)))
+            values.append(float(np.round(part._mean(AP), 4)))
             setting = f"type={name:>6} | maxDets={self.params.maxDets[-1]:>3} "
             lines.append(summary_line(AP, self.params.iouThrs, setting, f"{values[-1]:.3f}"))
         return values, lines

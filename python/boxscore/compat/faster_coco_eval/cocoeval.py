@@ -13,6 +13,7 @@ from boxscore.compat.base import accumulation
 from boxscore.compat.dialect import (
     Dialect,
     also_called,
+    frequency_index,
     pose_protocol,
     summary_line,
 )
@@ -96,7 +97,10 @@ class COCOeval_faster(Dialect):
         if iouType == "keypoints" and cocoGt is not None:
             self.params.catIds = in_order(cocoGt.catToImgs)
         self.print_function, self.extra_calc, self.use_area = print_function, False, use_area
-        self.lvis_style, self.separate_eval = lvis_style and iouType != "keypoints", separate_eval
+        self.lvis_style, self.separate_eval = (
+            bool(lvis_style) and iouType != "keypoints",
+            separate_eval,
+        )
         self.boundary_dilation_ratio = boundary_dilation_ratio
         for side in (cocoGt, cocoDt):
             if side is not None and print_function == print:
@@ -115,7 +119,7 @@ class COCOeval_faster(Dialect):
             protocol = replace(protocol, parameters=(self.boundary_dilation_ratio,))
         if self.lvis_style and not params.useCats:
             raise InputError("lvis_style goes by class, so params.useCats must be 1.")
-        return replace(protocol, epsilon=0.0, only_listed_classes=bool(self.lvis_style))
+        return replace(protocol, epsilon=0.0, only_listed_classes=self.lvis_style)
 
     def evaluate(self) -> None:
         start = time.time()
@@ -170,17 +174,36 @@ class COCOeval_faster(Dialect):
         ]
         return precisions + by_cap + by_size + recalls[1:]
 
+    def _summarize(
+        self,
+        ap: int = 1,
+        iouThr: float | None = None,
+        areaRng: str = "all",
+        maxDets: int = 100,
+        freq_group_idx: int | None = None,
+        catIds: Any = None,
+    ) -> float:
+        """Prints one number and returns it. `catIds` are positions among the classes."""
+        label = f"catIds=={catIds!s:>3}" if catIds is not None else "catIds=all" * self.lvis_style
+        if self.lvis_style and freq_group_idx is not None:
+            catIds = self._frequency_groups()[freq_group_idx]
+            label = f"catIds={self.params.imgCountLbl[freq_group_idx]:>3}"
+        statistic = (AP if ap == 1 else AR)._replace(iou=iouThr, size=areaRng, cap=maxDets)
+        value, setting = self._mean(statistic, catIds), f"area={areaRng:>6} | maxDets={maxDets:>3} "
+        self.print_function(
+            summary_line(statistic, self.params.iouThrs, setting + label, f"{value:.3f}")
+        )
+        return value
+
     def summarize(self) -> None:
         """Puts every number in `all_stats`, and those that pycocotools also has in `stats`."""
-        params, statistics = self.params, self._statistics()
-        if self.lvis_style:
-            self.freq_groups = self._frequency_groups()
-        values = self._means(statistics, self.freq_groups if self.lvis_style else ())
-        for each, value in zip(statistics, values, strict=True):
-            setting = f"area={each.size:>6} | maxDets={each.cap or params.maxDets[-1]:>3} "
-            setting += f"catIds={each.frequency or 'all':>3}" * bool(self.lvis_style)
-            self.print_function(summary_line(each, params.iouThrs, setting, f"{value:.3f}"))
-        named = [(each.name, value) for each, value in zip(statistics, values, strict=True)]
+        params, named = self.params, []
+        for each in self._statistics():
+            cap = params.maxDets[-1] if each.cap is None else each.cap
+            value = self._summarize(
+                int(each.measure == "precision"), each.iou, each.size, cap, frequency_index(each)
+            )
+            named.append((each.name, value))
         extras = 0 if "keypoints" in params.iouType else 2  # AR_50 and AR_75
         if params.iouType == "keypoints_crowd":
             values, lines = self._crowding_summary()

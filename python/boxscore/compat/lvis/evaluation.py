@@ -7,12 +7,12 @@ from typing import Any
 
 from boxscore.arguments import choice
 from boxscore.compat.base.views import is_overridden, once
-from boxscore.compat.dialect import Dialect, summary_line
+from boxscore.compat.dialect import Dialect, frequency_index, summary_line
 from boxscore.compat.lvis.dataset import LVIS, LVISResults
 from boxscore.compat.provided import left_out, module_getattr, not_provided
 from boxscore.compat.pycocotools import params as pycocotools
 from boxscore.engine import summary
-from boxscore.engine.rules import FREQUENCIES, NO_CAP, Protocol, Statistic
+from boxscore.engine.rules import AP, AR, FREQUENCIES, NO_CAP, Protocol, Statistic
 from boxscore.engine.tables import Record, in_order, positions_of
 from boxscore.errors import InputError
 from boxscore.protocols import lvis
@@ -153,21 +153,33 @@ class LVISEval:
             "recall": found["recall"][..., 0],
         }
 
-    def summarize(self) -> None:
+    def _summarize(
+        self,
+        summary_type: str,
+        iou_thr: float | None = None,
+        area_rng: str = "all",
+        freq_group_idx: int | None = None,
+    ) -> float:
         evaluator = self._configured()
-        if self.eval:
-            arrays = {key: self.eval[key][..., None] for key in ("precision", "recall")}
-            evaluator.eval = arrays | {"params": evaluator.params}
-        statistics = self._statistics()
-        means = evaluator._means(list(statistics.values()), evaluator._frequency_groups())
-        self.results.update(zip(statistics, means, strict=True))
+        arrays = {key: self.eval[key][..., None] for key in ("precision", "recall")}
+        evaluator.eval = arrays | {"params": evaluator.params}
+        statistic = (AP if summary_type == "ap" else AR)._replace(iou=iou_thr, size=area_rng)
+        classes = None if freq_group_idx is None else evaluator._frequency_groups()[freq_group_idx]
+        return evaluator._mean(statistic, classes)
+
+    def summarize(self) -> None:
+        if not self.eval:
+            raise RuntimeError("Please run accumulate() first.")
+        for key, each in self._statistics().items():
+            kind = "ar" if each.measure == "recall" else "ap"
+            self.results[key] = self._summarize(kind, each.iou, each.size, frequency_index(each))
 
     def _statistics(self) -> dict[str, Statistic]:
         """By their keys in `results`."""
         statistics = {}
         for each in summary.statistics(lvis.LVIS):
             recall = f"{each.name.rstrip('0123456789')}@{self.params.max_dets}"
-            statistics[recall if each.measure == "recall" else each.name] = each._replace(cap=None)
+            statistics[recall if each.measure == "recall" else each.name] = each
         return statistics
 
     def run(self) -> None:

@@ -102,7 +102,7 @@ class COCOeval(Dialect):
         if crowd:
             usual = replace(usual, statistics=CROWD_STATISTICS)
         statistics = summary.pycocotools_statistics(usual, protocol.caps)
-        values, lines = self._means(statistics), []
+        values, lines = [*map(self._mean, statistics)], []
         for each, value in zip(statistics, values, strict=True):
             setting = f"area={each.size:>6} | maxDets={each.cap:>3} "
             lines.append(summary_line(each, protocol.iou_thresholds, setting, f"{value: .3f}"))
