@@ -136,8 +136,9 @@ def _read_detections(source: Source, reading: Reading) -> Dataset:
         labelled = read_source(truth, reading) if truth else None
         if labelled is None or not len(labelled.table):
             return 0
-        table = labelled.table
-        return len(labelled.sigmas) or int(table.coordinates.lengths(len(table)).max()) // 3
+        if labelled.geometries or reading.iou_type == "obb":
+            return len(labelled.sigmas)
+        return int(labelled.table.coordinates.lengths(len(labelled.table)).max()) // 3
 
     expects_yolo = layout.is_yolo or bool(truth and files.is_yaml(truth.name))
     found = text.read_detections(layout, reading, count_points, expects_yolo=expects_yolo)
