@@ -30,7 +30,7 @@ def test_names_go_to_results_that_have_none(score, labels):
 
 
 def test_names_that_the_truth_lacks_are_refused(score):
-    with pytest.raises(InputError, match="no class of.*--class-map"):
+    with pytest.raises(InputError, match=r"no class of.*--class-map"):
         score({}, TRUTH, results(0, 1), class_names=["Ball", "Kite"])
     class_map = "Ball=ball,Kite=kite"
     found = score({}, TRUTH, results(0, 1), class_names=["Ball", "Kite"], class_map=class_map)

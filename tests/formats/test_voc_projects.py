@@ -92,3 +92,11 @@ def test_xml_kept_below_text_labels_is_passed_over(score):
         "gt/backup/b.txt": "kite 1 1 5 5",
     }
     assert score(files | {"out/a.txt": f"kite {FOUND}"}, "gt", "out", "voc12").map == 1
+
+
+def test_a_devkit_further_down_keeps_its_splits(score):
+    files = {f"all/cells/Annotations/{name}.xml": xml() for name in "ab"}
+    files |= {"all/cells/ImageSets/Main/val.txt": "a", "out/a.txt": f"kite {FOUND}"}
+    assert score(files, "all", "out", "voc12").map == 1
+    with pytest.raises(InputError, match=r"several folders \(cells, other\)"):
+        score({"all/other/Annotations/c.xml": xml()}, "all", "out")

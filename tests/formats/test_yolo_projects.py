@@ -48,6 +48,7 @@ LAYOUTS = {
         | {"data.yaml": config(more="test: images/test\nnc: 1")},
         "data.yaml",
     ),
+    "a folder further up": ({f"all/set/{k}": v for k, v in ROBOFLOW.items()}, "all"),
     "the pictures' folder": (STANDARD, "images/val"),
     "no pictures": ({"labels/val/x.txt": A, "data.yaml": config()}, "data.yaml"),
     "a list of absent pictures": (

@@ -118,10 +118,8 @@ def test_poses(score, points, width, yaml, sigmas):
 
     files, truth, results = project(pose, record, yaml)
     params = {"kpt_oks_sigmas": np.array(sigmas)} if sigmas else {}
-    expected = reference_stats(truth, results, "keypoints", **params)
-    assert list(score(files, iou_type="keypoints").stats.values())[:3] == pytest.approx(
-        expected.expected[:3], abs=1e-12
-    )
+    found = score(files, iou_type="keypoints")
+    assert list(found.stats.values()) == reference_stats(truth, results, "keypoints", **params)
     assert score({}, iou_type="keypoints", sigmas=[9] * points).map == pytest.approx(1)
 
 
@@ -145,7 +143,7 @@ def test_rotated_boxes(score, from_json):
 
 @pytest.mark.parametrize("iou_type", ["segm", "keypoints", "obb"])
 def test_boxes_are_never_scored_as_another_geometry(score, iou_type):
-    with pytest.raises(InputError, match="were asked for.*--iou-type bbox"):
+    with pytest.raises(InputError, match=r"were asked for.*--iou-type bbox"):
         score(yolo(), iou_type=iou_type)
 
 

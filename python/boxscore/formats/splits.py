@@ -42,7 +42,7 @@ def enter_split(
         return Folder(folder.path / name)
     splits = [Folder(folder.path / name) for name in filter(is_split, folder.folders)]
     if not (found := {each: keys for each in splits if (keys := keys_in(each))}):
-        return None
+        return _enter_wrapper(folder, keys_in(folder))
     fitting = list(found)
     if len(fitting) > 1 and detections:
         fitting = [each for each in fitting if has_images_of(detections, found[each])]
@@ -52,3 +52,15 @@ def enter_split(
             "Choose one with --image-set (image_set)."
         )
     return fitting[0]
+
+
+def _enter_wrapper(folder: Folder, keys: Collection[str]) -> Folder | None:
+    """The one subfolder with labels, if splits or whole data sets lie further down."""
+    paths = [path.split("/") for path in {key.rpartition("/")[0] for key in keys}]
+    names = {name.lower() for path in paths for name in path}
+    if names.isdisjoint(("labels", "annotations")) and sum(map(is_split, names)) < 2:
+        return None
+    if len(tops := sorted({path[0] for path in paths})) > 1:
+        listed = ", ".join(tops[:5])
+        raise InputError(f"{folder.path} has labels in several folders ({listed}): give one.")
+    return next(each for prefix, each in folder.walk() if prefix == f"{tops[0]}/")

@@ -15,7 +15,7 @@ from boxscore.formats import files
 from boxscore.formats.files import Folder
 from boxscore.formats.format import Format, Reading, Source
 from boxscore.formats.labels import detection_flags, label_files, read_labels, recoded, truth_flags
-from boxscore.formats.splits import enter_split, short_names
+from boxscore.formats.splits import enter_split, short_names, split_named
 
 _RESULT_NAME = re.compile(r"(?:comp\d+(?:[-_].*?)?_)?det_(.+_.+)", re.IGNORECASE)
 
@@ -141,15 +141,16 @@ class Devkit:
 def _read_annotations(source: Source, reading: Reading) -> Dataset:
     folder, found, image_set = Devkit.find(source.folder), source.partner, reading.image_set
     assert folder is not None
-    devkit = Devkit(folder)
+    devkit, split = Devkit(folder), None
+    while not devkit.image_sets and not folder.files({"xml"}):
+        if not (inner := enter_split(folder, image_set, found, lambda f: f.all_files({"xml"}))):
+            break
+        folder = Devkit.find(inner) or inner
+        devkit, split = Devkit(folder), split or split_named(image_set or "", [inner.path.name])
     if devkit.image_sets:
         image_set = image_set or (devkit.split_of(found) if found else None)
-    elif not folder.files({"xml"}) and (
-        split := enter_split(folder, image_set, found, lambda each: each.all_files({"xml"}))
-    ):
-        devkit, image_set = Devkit(Devkit.find(split) or split), None
-    elif found and image_set == found.split:
-        image_set = None  # it has only chosen among the result files
+    elif split or (found and image_set == found.split):
+        image_set = None  # it has chosen a folder, or among the result files
     truth = devkit.read(image_set, reading.threads)
     if reading.image_set and truth.images:
         truth.images.set_aside = devkit.paths.keys() - truth.images.ids

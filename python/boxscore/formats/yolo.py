@@ -264,7 +264,7 @@ def from_folder(
             trail.append(Folder(folder.path / "labels"))
         elif inner := enter_split(folder, image_set, detections, all_label_files):
             trail.append(inner)
-            split = inner.path.name
+            split = split or (image_set and split_named(image_set, [inner.path.name]))
         elif len(trail) == 1 and is_truth and (beside := _labels_folder(folder.path)):
             trail.append(Folder(beside))
         else:
