@@ -164,9 +164,11 @@ def merge_masks(rles: Sequence[Any], intersect: bool, /) -> Record: ...
 def compress_masks(masks: Sequence[Any], height: float, width: float, /) -> list[Record]: ...
 
 # sample.cpp
+_SampledRows = tuple[Array, Array, list[Any], list[Any]]
+
 def sample_rows(
-    truth: Any, detections: Any, images: int, ceiling: float, most_images: int, /
-) -> tuple[Array, Array, tuple[Array, Array], tuple[Array, Array]] | None: ...
+    scene: Scene, ceiling: float, most_images: int, /
+) -> tuple[Array, Array, _SampledRows, _SampledRows] | None: ...
 def meetings(
     objects: Array,
     object_counts: Array,

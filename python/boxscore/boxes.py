@@ -23,6 +23,8 @@ def box_iou(a: Any, b: Any, *, box_format: str = "xyxy", pixel_inclusive: bool =
     choice("box_format", box_format, BOX_FORMATS)
     rows, columns = _as_boxes(a, "a"), _as_boxes(b, "b")
     if rows.shape[1] == columns.shape[1] == 4:
+        if box_format == "yxyx":  # exchanging the axes changes no overlap
+            box_format = "xyxy"
         by_corners = box_format == "xyxy"
         return _core.box_overlaps(
             rows, columns, NO_NUMBERS, box_format, pixel_inclusive, by_corners

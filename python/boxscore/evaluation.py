@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from boxscore.arguments import choice
-from boxscore.engine import checks, misread
+from boxscore.engine import checks, coverage, misread
 from boxscore.engine.pairing import pair
 from boxscore.engine.pairing.class_map import ClassMap, read_class_map
 from boxscore.engine.pairing.images import IMAGE_IDS
@@ -123,7 +123,7 @@ def evaluate(
     if not as_given:
         classes = () if rules.class_agnostic else None
         misread.check(misread.draw(paired), _REMEDIES, paired, classes, sides[0].classes)
-    checks.announce(matches.notices)
+    checks.announce((*matches.notices, *coverage.notices(matches)))
     return Result.of_scene(scene, matches, threads)
 
 

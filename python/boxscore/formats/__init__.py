@@ -29,12 +29,17 @@ ClassNames = Mapping[Any, str] | Iterable[str] | PathLike
 _FORMATS: dict[str, Sequence[str]] = {
     "memory.IMAGE_DICTS": ["memory"],
     "memory.IMAGE_ROWS": ["memory"],
+    "columns.FRAME": ["memory"],
+    "delimited.CSV": [".csv", ".tsv", "folder"],
+    "cvat.XML": [".xml", "folder"],
+    "darknet.RESULTS": [".json"],
     "voc.ANNOTATIONS": ["folder"],
     "voc.RESULTS": ["folder"],
     "dota.LABELS": ["folder"],
     "dota.RESULTS": ["folder"],
     "runs.RUN": ["folder"],
     "runs.ROTATED": [".json"],
+    "labelme.FOLDER": ["folder"],
     # These take whatever is left, so other formats go above them.
     "folders.LABELS": ["folder", ".yaml", ".yml", ".data", ".txt"],
     "folders.DETECTIONS": ["folder"],

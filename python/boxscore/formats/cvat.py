@@ -1,0 +1,146 @@
+"""CVAT's XML 1.1, for images and for video."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from boxscore.engine.tables import Array, Dataset
+from boxscore.errors import InputError
+from boxscore.formats.format import Format, Reading, Source
+from boxscore.formats.named import image_keys
+from boxscore.formats.shapes import FAULTS, Drawing, Shape, ellipse, malformed, rectangle
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+_WITHOUT_AREA = ("points", "polyline", "skeleton", "cuboid")
+
+
+def _path(source: Source) -> str | None:
+    """An export is a folder with annotations.xml in it."""
+    if source.kind == "folder":
+        found = source.folder.child("annotations.xml")
+        return _path(Source(found, is_truth=source.is_truth)) if found and found.is_file() else None
+    is_cvat = re.search(rb"<annotations[\s>/]", source.head.replace(b"\0", b""))
+    return source.name if is_cvat and b"<object>" not in source.head else None
+
+
+def _sections(path: str) -> Iterator["Element"]:
+    """Each <meta>, <image> and <track>, one at a time."""
+    from xml.etree import ElementTree  # every folder is offered to this module
+
+    try:
+        with open(path, "rb") as file:
+            for _, element in ElementTree.iterparse(file):
+                if element.tag in ("meta", "image", "track"):
+                    yield element
+                    element.clear()
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise InputError(f"{path}: broken XML: {error}") from None
+
+
+def _pixels(runs: str, height: int, width: int) -> Array:
+    """Runs go along the rows, and start with the background."""
+    lengths = np.array(runs.split(","), np.int64)
+    if not lengths.sum() == height * width <= 2**31:
+        raise ValueError("the mask's runs do not add up to its size")
+    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(height, width)
+
+
+def _shape(element: "Element", owner: Mapping[str, str]) -> Shape | None:
+    """`owner` has the label and the group: it is the shape itself, or its track."""
+    given, pixels = {"rotation": "0", **element.attrib}, None
+
+    def numbers(*keys: str) -> list[float]:
+        return [float(given[key]) for key in keys]
+
+    if element.tag == "box":
+        points = rectangle(*numbers("xtl", "ytl", "xbr", "ybr", "rotation"))
+    elif element.tag == "ellipse":
+        points = ellipse(*numbers("cx", "cy", "rx", "ry", "rotation"))
+    elif element.tag == "polygon":
+        pairs = (pair.split(",") for pair in given["points"].split(";") if pair.strip())
+        points = [value for x, y in pairs for value in (float(x), float(y))]
+    elif element.tag == "mask":
+        left, top, width, height = numbers("left", "top", "width", "height")
+        points = rectangle(left, top, left + width, top + height)
+        pixels = partial(_pixels, given["rle"], int(height), int(width))
+    else:
+        return None
+    scores = (each.text for each in element if each.get("name") in ("score", "confidence"))
+    score, group = next(scores, given.get("score")), owner.get("group_id", "0")
+    label = owner["label"].strip()
+    return Shape(
+        label, points, element.tag == "box", pixels, None if group == "0" else group, score
+    )
+
+
+def _size(height: str | None, width: str | None) -> tuple[float, float]:
+    return float(height or math.nan), float(width or math.nan)
+
+
+def _read(source: Source, reading: Reading) -> Dataset:
+    path, drawing = _path(source) or source.name, Drawing(source, reading)
+    labels: list[str] = []
+    images: list[tuple[str, tuple[float, float], list[Shape]]] = []
+    frames: dict[int, list[Shape]] = {}
+    subsets, videos, video_size = set(), set(), _size(None, None)
+    for section in _sections(path):
+        place = f"{path}, {section.tag} {section.get('name', section.get('id', ''))}".rstrip()
+        subsets.add(subset := section.get("subset"))
+        if subset and (reading.image_set or subset).lower() != subset.lower():
+            continue
+        try:
+            if section.tag == "meta":
+                named = (each for each in section.iter("label") if each.find("parent") is None)
+                labels = [each.findtext("name", "").strip() for each in named]
+                sides = (section.findtext(f".//original_size/{key}") for key in ("height", "width"))
+                video_size = _size(*sides)
+                continue
+            if section.tag == "image":
+                size = _size(section.get("height"), section.get("width"))
+                images.append((section.attrib["name"], size, []))
+            else:
+                videos.add(section.get("task_id"))
+            for element in section:
+                if element.get("outside") == "1":
+                    continue
+                if element.tag in _WITHOUT_AREA:
+                    drawing.skip(place, f"<{element.tag}>")
+                elif section.tag == "image" and (shape := _shape(element, element.attrib)):
+                    images[-1][2].append(shape)
+                elif section.tag == "track" and (shape := _shape(element, section.attrib)):
+                    frames.setdefault(int(element.attrib["frame"]), []).append(shape)
+        except FAULTS as error:
+            raise malformed(place, error) from None
+    _require_one_set(path, sorted(filter(None, subsets)), reading.image_set, source.is_truth)
+    if len(videos) > 1:
+        raise InputError(f"{path} holds the tracks of several videos. Export each task by itself.")
+
+    images += [(f"frame_{frame:06}", video_size, shapes) for frame, shapes in frames.items()]
+    for key, (name, size, shapes) in zip(
+        image_keys([each[0] for each in images]), images, strict=True
+    ):
+        try:
+            drawing.add(key, size, place := f"{path}, image {name}", shapes)
+        except FAULTS as error:
+            raise malformed(place, error) from None
+    return drawing.to_dataset(filter(None, labels), complete=not videos)
+
+
+def _require_one_set(path: str, subsets: list[str], wanted: str | None, is_truth: bool) -> None:
+    is_unknown = wanted and wanted.lower() not in map(str.lower, subsets) and (subsets or is_truth)
+    if is_unknown or (not wanted and len(subsets) > 1):
+        raise InputError(
+            f"{path} holds the subsets {', '.join(subsets)}. "
+            "Choose one with --image-set (image_set)."
+            if subsets
+            else f"image_set cannot apply, as {path} has no subsets."
+        )
+
+
+XML = Format("CVAT XML", lambda source: _path(source) is not None, _read, ("image_set",))
