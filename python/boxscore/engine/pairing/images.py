@@ -69,13 +69,15 @@ def pair_images(truth: Dataset, detections: Dataset, image_ids: str | None = Non
         listed.setdefault(id_, len(listed))
     ids = in_order(listed)
     positions, listed_at = positions_of(ids), [listed[id_] for id_ in ids]
-    strangers = absent_from(positions, truth.table.image.values)
+    strangers, sizes = absent_from(positions, truth.table.image.values), listing.sizes
+    if len(sizes) and not listing.complete:  # a background image's is unknown
+        sizes = np.vstack([sizes, [np.nan, np.nan]])
     return ImagePairing(
         ids,
         look_up(truth.table.image.values, positions),
         look_up(theirs, positions),
         listed_at,
-        listing.sizes.take(listed_at, axis=0) if len(listing.sizes) else listing.sizes,
+        sizes.take(listed_at, axis=0, mode="clip") if len(sizes) else sizes,
         renamed,
         checks.unlisted_images(truth.table, strangers, "truth"),
     )
