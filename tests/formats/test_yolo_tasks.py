@@ -151,3 +151,19 @@ def test_masks_need_the_pictures_sizes(score):
     row = "0 0.1 0.1 0.5 0.1 0.5 0.5"
     with pytest.raises(InputError, match="--images"):
         score({"labels/x.txt": row, "run/x.txt": f"{row} 0.9"}, "labels", iou_type="segm")
+
+
+@pytest.mark.parametrize(
+    ("row", "other"),
+    [
+        ("0 0.1 0.1 0.5 0.1 0.5 0.5", "segm"),
+        ("0 0.1 0.1 0.5 0.1 0.5 0.5 0.1 0.5", "obb"),
+        ("0 0.5 0.5 0.2 0.2 0.5 0.5 2", "keypoints"),
+    ],
+)
+def test_the_printout_points_to_the_other_geometry(score, row, other):
+    for scored, pointed in (("bbox", other), (other, "bbox")):
+        lines = str(score(yolo(row, f"{row} 0.9"), iou_type=scored)).splitlines()
+        assert lines[0].startswith(f"COCO {scored},")
+        assert [line.split()[4] for line in lines if "also hold" in line] == [f"{pointed}."]
+    assert "also hold" not in str(score(yolo(row)))

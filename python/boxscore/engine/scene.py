@@ -87,6 +87,8 @@ class Scene:
     image_fields: ImageFields = field(default_factory=ImageFields)
     parts: Mapping[str, "Scene"] = field(default_factory=dict)
     notices: tuple[checks.Notice, ...] = ()
+    other_geometries: tuple[str, ...] = ()
+    """Those that both inputs hold as well, but that are not measured."""
 
     @property
     def ties_by_image(self) -> bool:

@@ -1,6 +1,6 @@
 """Lines two inputs up: which image is which, which class is which, and in what units."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from boxscore.engine.scene import ImageFields, Scene, Side
 from boxscore.engine.tables import Array, Dataset, Ragged, Table, positions_of, within_unit_square
 from boxscore.errors import InputError
 from boxscore.geometries.keypoints import KEYPOINTS
+from boxscore.geometries.segm import SEGM
 from boxscore.runtime import PathLike
 
 _FEDERATION_KEYS = ("neg_category_ids", "not_exhaustive_category_ids")
@@ -49,20 +50,36 @@ def pair(
         return scene
 
     scene = scene_with(options[0])
-    labels = detections.table.cls.values
-    numberings = [
-        {
-            label: each.ids[at]
-            for label, at in zip(labels, each.detection_lookup.tolist(), strict=True)
-            if at >= 0
-        }
-        for each in options * (len(options) > 1)
-    ]
-    # Two choices of names often pair the classes alike, and then the first is kept.
-    distinct = [each for at, each in enumerate(numberings) if each not in numberings[:at]]
-    if len(distinct) > 1 and (best := misread.best_numbering(scene, distinct)):
-        return scene_with(options[numberings.index(distinct[best])])
+    if len(options) > 1 and (best := _best_fitting(scene, options)):
+        scene = scene_with(options[best])
+    if truth.geometries or detections.geometries:
+        shared = set(_geometries_of(truth)).intersection(_geometries_of(detections))
+        if "obb" in shared:  # four corners are a polygon too, but were not meant as a mask
+            shared.discard("segm")
+        scene.other_geometries = tuple(sorted(shared - {protocol.iou_type}))
     return scene
+
+
+def _best_fitting(scene: Scene, options: Sequence[ClassPairing]) -> int:
+    """The pairing under which most overlapping boxes agree, or the first if they cannot tell."""
+    labels = scene.detections.table.cls.values
+    numberings = []
+    for each in options:
+        places = zip(labels, each.detection_lookup.tolist(), strict=True)
+        numberings.append({label: each.ids[at] for label, at in places if at >= 0})
+    # Two choices of names often pair the classes alike.
+    distinct = [each for at, each in enumerate(numberings) if each not in numberings[:at]]
+    best = misread.best_numbering(scene, distinct) if len(distinct) > 1 else None
+    return numberings.index(distinct[best or 0])
+
+
+def _geometries_of(side: Dataset) -> Sequence[str]:
+    """As it declares them, or going by its first record."""
+    if side.geometries or not len(side.table):
+        return side.geometries
+    record = side.table.origin.record(0)
+    keys = record if isinstance(record, Mapping) else ()
+    return ["bbox", *(each.name for each in (SEGM, KEYPOINTS) if each.record_key in keys)]
 
 
 def build_scene(
