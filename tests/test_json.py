@@ -129,6 +129,15 @@ def test_many_threads_on_blocks_of_uneven_cost():
         assert restored(text, 1000, threads) == records
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_numbers_of_a_field_with_no_column(threads):
+    """Enough for many batches, with rows that lack the field at both ends and in between."""
+    rows = [[at / 8] * (at % 40) if 500 < at < 19_000 and at % 7 else None for at in range(20_000)]
+    text = json.dumps([{"id": 1} if row is None else {"obb": row} for row in rows]).encode()
+    found = FileRecords.of(_core.read_json(text, 1), "file", "record", threads).numbers("obb")
+    assert [found.row(at).tolist() for at in range(len(rows))] == [row or [] for row in rows]
+
+
 def assert_read_as_python_reads(tokens):
     """Alone, and in lists, which have a reader of their own once a record repeats the last."""
     expected = [float(each).hex() for each in tokens]

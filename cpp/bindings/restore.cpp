@@ -202,8 +202,10 @@ std::span<const char> as_chars(const Array<uint8_t>& bytes) {
     return {reinterpret_cast<const char*>(bytes.data()), static_cast<size_t>(bytes.size())};
 }
 
-py::tuple member_numbers(const Array<uint8_t>& tape, std::string_view key) {
-    return to_numpy(read_member_numbers(as_chars(tape), key));
+py::tuple member_numbers(const Array<uint8_t>& tape, std::string_view key, size_t threads) {
+    const std::span<const char> steps = as_chars(tape);
+    return to_numpy(without_gil(
+        threads, [&](const Workers& workers) { return read_member_numbers(steps, key, workers); }));
 }
 
 py::list restore_records(const py::object& table, const py::object& ids,
@@ -346,7 +348,7 @@ void register_restoring(py::module_& module) {
         .def("ids", &RecordFinder::ids)
         .def("index_ids", &RecordFinder::index_ids)
         .def("rows_of", &RecordFinder::rows_of);
-    module.def("member_numbers", &member_numbers, "tape"_a, "key"_a);
+    module.def("member_numbers", &member_numbers, "tape"_a, "key"_a, "threads"_a);
     module.def("restore_records", &restore_records, "table"_a, "ids"_a, "tape"_a, "of_images"_a,
                "begin"_a, "end"_a);
 }

@@ -59,6 +59,6 @@ class TapeReader {
 // The numbers of each record's member `key`, which is one that has no column. A record has none if
 // the member is missing or holds anything else.
 RaggedColumn<double> read_member_numbers(std::span<const char> tape, std::string_view key,
-                                         const Workers& workers = {});
+                                         const Workers& workers);
 
 }  // namespace boxscore

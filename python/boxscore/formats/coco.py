@@ -83,15 +83,16 @@ class FileRecords(Origin):
     noun: str
     columns: Parsed
     tape: Array
+    threads: int = 1
 
     def __post_init__(self) -> None:
         self._numbers: dict[str, Ragged] = {}
 
     @classmethod
-    def of(cls, columns: dict[str, Any], name: str, noun: str) -> "FileRecords":
+    def of(cls, columns: dict[str, Any], name: str, noun: str, threads: int = 1) -> "FileRecords":
         for key in ("image_ids", "category_ids"):
             columns[key] = _loads(columns[key], name)
-        return cls(name, noun, Parsed.of(columns, Origin(name)), columns["tape"])
+        return cls(name, noun, Parsed.of(columns, Origin(name)), columns["tape"], threads)
 
     def __len__(self) -> int:
         return len(self.columns.table)
@@ -109,7 +110,8 @@ class FileRecords(Origin):
 
     def numbers(self, key: str) -> Ragged:
         if key not in self._numbers:  # even a few rows cost a pass over the whole tape
-            self._numbers[key] = Ragged.from_offsets(*_core.member_numbers(self.tape, key))
+            found = _core.member_numbers(self.tape, key, self.threads)
+            self._numbers[key] = Ragged.from_offsets(*found)
         return self._numbers[key]
 
     def restore(self, begin: int = 0, end: int | None = None) -> list[Any]:
@@ -136,12 +138,14 @@ def read_file(path: PathLike, threads: int) -> FileRecords | dict[str, Any]:
     name = os.fsdecode(path)
     content = read_columns(name, threads)
     if isinstance(content, dict):
-        return FileRecords.of(content, name, "record")
+        return FileRecords.of(content, name, "record", threads)
     sections = {}
     for raw_key, value in content:
         key = _loads(raw_key, name)
         is_list = isinstance(value, dict)
-        sections[key] = FileRecords.of(value, name, key[:-1]) if is_list else _loads(value, name)
+        sections[key] = (
+            FileRecords.of(value, name, key[:-1], threads) if is_list else _loads(value, name)
+        )
     return sections
 
 
