@@ -29,6 +29,13 @@ def fraction(name: str, value: float) -> float:
     return fractions(name, [value])[0]
 
 
+def whole_number(name: str, value: object, least: int = 0, most: float = np.inf) -> int:
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
+        span = f"{least} to {most:,}" if most < np.inf else f"{least} or more"
+        raise InputError(f"{name} must be {span}, and a whole number, not {value!r}")
+    return int(value)
+
+
 def score_threshold(name: str, value: float) -> float:
     found = _floats(name, value)
     if len(found) != 1 or np.isnan(found[0]):

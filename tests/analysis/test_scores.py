@@ -77,6 +77,13 @@ def test_calibration_by_hand(result):
     assert line.get_xydata() == pytest.approx(np.array([[0.4, 0], [0.75, 0.75]]))
 
 
+@pytest.mark.parametrize("count", [-1, 2.5])
+def test_bad_counts(result, count):
+    for call in (result.suspect_labels, result.errors().confused_pairs):
+        with pytest.raises(boxscore.InputError, match="count must be 0 or more"):
+            call(count)
+
+
 def test_calibration_refuses_logits():
     with pytest.raises(boxscore.InputError, match="from 0 to 1, but one is 7"):
         boxscore.evaluate(TRUTH, {"a": [[0, 0, 10, 9, 7, "x"]]}).calibration()

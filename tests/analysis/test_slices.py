@@ -79,6 +79,14 @@ def test_the_three_ways_to_slice(result):
     assert math.isnan(result.subset([]).map)
 
 
+def test_sizes_are_fields_in_every_format(reference_data):
+    folder = reference_data / "voc07-300"
+    slices = boxscore.evaluate(folder, folder / "results", "voc07").slices("width")
+    files = (folder / "Annotations").glob("*.xml")
+    wide = sum("<width>500</width>" in file.read_text() for file in files)
+    assert slices[500].to_dict()["images"] == wide
+
+
 def test_the_table_gives_sizes_and_no_interval_for_a_small_slice(result):
     slices = result.slices("sky")
     expected = {"images": 1, "objects": 1, "ap": 1, "low": None, "high": None}

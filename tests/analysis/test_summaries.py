@@ -51,6 +51,16 @@ def test_a_class_with_under_five_objects_has_no_interval():
         assert withheld == [DOG[-1]]
 
 
+def test_the_interval_allows_for_the_bias_of_lone_objects():
+    # Each class has one object, and one false positive that outranks its hit half of the time.
+    # So a set this small has AP 3/4. With many such images, hits and false positives mix evenly,
+    # precision is 1/2 throughout, and the true AP is 1/2.
+    truth = {at: [[0, 0, 10, 10, 0, at]] for at in range(20)}
+    found = {at: [[0, 0, 10, 10, 0.5, at], [50, 0, 60, 10, at % 2, at]] for at in range(20)}
+    interval = boxscore.evaluate(truth, found, "voc12").confidence_interval()
+    assert interval.low < 0.5 and interval.value == 0.75
+
+
 def test_listed_classes_that_are_empty_cost_no_memory():
     truth, detections = coco_scene(6, images=20)
     few = boxscore.evaluate(truth, detections)

@@ -1,6 +1,5 @@
 """Error bars, from images drawn with replacement."""
 
-import numbers
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 from boxscore import _core
 from boxscore.analysis.counts import positives
 from boxscore.analysis.scored import Scored
+from boxscore.arguments import whole_number
 from boxscore.engine.matches import Matches
 from boxscore.engine.rules import Protocol
 from boxscore.engine.tables import Array
@@ -16,8 +16,12 @@ from boxscore.errors import InputError
 from boxscore.text_table import format_table
 
 MOST_RESAMPLES = 1_000_000
-LEAST_OBJECTS, LEAST_IMAGES = 5, 2
 _MOST_WEIGHTS_AT_ONCE = 1 << 25
+
+# With less than this, a 95% interval can hold under 85% of the time (benchmarks/intervals.py).
+LEAST_OBJECTS, LEAST_IMAGES, LEAST_IMAGES_FOR_CLASSES = 5, 10, 20
+# About the most by which the AP of a class with one object runs high, on average.
+_BIAS_OF_ONE_OBJECT = 0.2
 
 
 class Interval(NamedTuple):
@@ -27,7 +31,7 @@ class Interval(NamedTuple):
 
 
 class Intervals(NamedTuple):
-    """`value`, `low` and `high` are for mAP."""
+    """`value`, `low` and `high` are for mAP. Ends that could not be trusted are NaN."""
 
     value: float
     low: float
@@ -71,8 +75,7 @@ def resample(
     matches: Matches, protocol: Protocol, resamples: int, seed: int, threads: int
 ) -> Array:
     """AP as resamples x classes. The same seed and number of images give the same draws."""
-    if not isinstance(resamples, numbers.Integral) or not 1 <= resamples <= MOST_RESAMPLES:
-        raise InputError(f"resamples must be 1 to {MOST_RESAMPLES:,}, not {resamples!r}")
+    resamples = whole_number("resamples", resamples, 1, MOST_RESAMPLES)
     random, images = np.random.default_rng(seed), len(matches.image_ids)
     step = max(_MOST_WEIGHTS_AT_ONCE // max(images, 1), 1)
     parts = []
@@ -96,7 +99,9 @@ def intervals(
     if not 0 < level < 1:
         raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
 
-    def around(estimate: float, values: Array, trusted: bool) -> Interval:
+    objects, images = positives(matches), len(matches.image_ids)
+
+    def around(estimate: float, values: Array, trusted: bool, rarity: float = 0) -> Interval:
         if not trusted or not len(values):
             return Interval(estimate, np.nan, np.nan)
         # AP runs high on few objects, and resampling adds about half of that bias again. A plain
@@ -104,18 +109,24 @@ def intervals(
         # and one end is moved out by the bias that the estimate may have.
         bias = 2 * (values.mean() - estimate)
         spread = np.quantile(values, [(1 - level) / 2, (1 + level) / 2]) - values.mean()
-        ends = estimate + spread - [max(bias, 0), min(bias, 0)]
-        return Interval(estimate, *np.clip(ends, -paired, 1).tolist())
+        # Copies of a lone object show neither its variance nor its bias. In a pair, biases cancel.
+        unseen = 0 if paired else _BIAS_OF_ONE_OBJECT * rarity
+        ends = estimate + spread * (1 + rarity) - [max(bias, 0) + unseen, min(bias, 0)]
+        return Interval(estimate, *np.clip(ends, -1 if paired else 0, 1).tolist())
 
-    objects = positives(matches)
     defined = ~np.isnan(draws)
     counts = defined.sum(axis=1)
     means = np.nansum(draws, axis=1)[counts > 0] / counts[counts > 0]
+    trusted = (objects >= LEAST_OBJECTS) & (images >= LEAST_IMAGES_FOR_CLASSES)
     by_class = {
-        name: around(estimate, draws[defined[:, at], at], objects[at] >= LEAST_OBJECTS)
+        name: around(estimate, draws[defined[:, at], at], trusted[at])
         for at, (name, estimate) in enumerate(per_class.items())
     }
-    return Intervals(*around(value, means, len(matches.image_ids) >= LEAST_IMAGES), level, by_class)
+    rarity = np.sum(1 / objects) / max(len(objects), 1)
+    overall = around(
+        value, means, objects.sum() >= LEAST_OBJECTS and images >= LEAST_IMAGES, rarity
+    )
+    return Intervals(*overall, level, by_class)
 
 
 def confidence_interval(

@@ -1,6 +1,5 @@
 """Whether a score means what it says: of detections that score 0.8, 80% should be right."""
 
-import numbers
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 from boxscore.analysis.counts import hits_and_false_positives, positives
 from boxscore.analysis.scored import Scored
 from boxscore.analysis.tabular import Grid, Tabular
-from boxscore.arguments import score_threshold
+from boxscore.arguments import score_threshold, whole_number
 from boxscore.engine.tables import Array
 from boxscore.errors import InputError
 from boxscore.text_table import format_value
@@ -53,8 +52,7 @@ class Calibration(Tabular):
 
 def measure(scored: Scored, score: float, iou: float, bins: int) -> Calibration:
     score = score_threshold("score", score)
-    if not isinstance(bins, numbers.Integral) or not 1 <= bins <= MOST_BINS:
-        raise InputError(f"bins must be a whole number from 1 to {MOST_BINS:,}, not {bins!r}")
+    bins = whole_number("bins", bins, 1, MOST_BINS)
     partners = scored._partners(iou, "LaECE") if scored.has_geometry else None
     matches = partners.matches if partners else scored._at(iou)
     hits, wrong = hits_and_false_positives(matches, score)

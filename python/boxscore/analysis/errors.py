@@ -10,7 +10,7 @@ from boxscore.analysis.counts import count_rows
 from boxscore.analysis.examples import Item, corners, items
 from boxscore.analysis.scored import Scored
 from boxscore.analysis.tabular import Grid, Tabular
-from boxscore.arguments import choice, score_threshold
+from boxscore.arguments import choice, score_threshold, whole_number
 from boxscore.engine.matches import Matches, Positions
 from boxscore.engine.rules import AP
 from boxscore.engine.scene import Partners
@@ -65,7 +65,7 @@ class Errors(Tabular):
 
         `cls` keeps those counted under one class, and `true_cls` those whose object has a class.
         """
-        scored, partners = self._scored, self._partners
+        scored, partners, count = self._scored, self._partners, whole_number("count", count)
         scene, reason = scored.scene("errors()"), TYPES.index(choice("kind", kind, TYPES)) + 1
         if reason == _MISSED:
             truth, rows = self._missed, np.full(len(self._missed), -1)
@@ -108,7 +108,7 @@ class Errors(Tabular):
                 classes[pairs[at] % len(classes)],
                 int(errors[at]),
             )
-            for at in np.argsort(-errors, kind="stable")[:count]
+            for at in np.argsort(-errors, kind="stable")[: whole_number("count", count)]
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -132,15 +132,18 @@ class Errors(Tabular):
 def find(scored: Scored, iou: float) -> Errors:
     partners = scored._partners(iou, "errors()")
     matches, size = partners.matches, len(scored.classes)
-    unmet = partners.missed()
+    met = np.flatnonzero((partners.rows >= 0) & (partners.reasons == 0))
+    hits = met[matches.outcomes[matches.detections.verdicts[met], 0, 0] == _core.TRUE_POSITIVE]
+    unmet = matches.outcome_of(matches.truth) != _core.IGNORED
+    unmet[partners.rows[hits]] = False
     mendable = _mendable(partners, unmet)
-    missed = np.setdiff1d(unmet, partners.rows[mendable], assume_unique=True)
+    unmet[partners.rows[mendable]] = False
+    missed = np.flatnonzero(unmet)
 
-    cells = (matches.detections.cls.resolve() + 1) * len(TYPES) + partners.reasons
-    wrong = np.bincount(cells, minlength=(size + 1) * len(TYPES)).reshape(-1, len(TYPES))[1:, 1:]
-    counts = np.column_stack([wrong, count_rows(matches.truth.cls, missed, size)])
-
-    before, *fixed = _precisions_when_fixed(scored, iou, partners, mendable, missed)
+    counts = np.column_stack(
+        [_false_positives(partners), count_rows(matches.truth.cls, missed, size)]
+    )
+    before, *fixed = _precisions_when_fixed(scored, iou, partners, hits, mendable, missed)
     counted = ~np.isnan(before)
     # A class left with no objects has no AP to gain, and stays in the mean.
     gains = np.nan_to_num(np.column_stack(fixed) - before[:, None])
@@ -163,12 +166,21 @@ def find(scored: Scored, iou: float) -> Errors:
     )
 
 
+def _false_positives(partners: Partners) -> Array:
+    """Counts, as classes x the first five types."""
+    codes, lookup = partners.matches.detections.cls
+    cells = np.multiply(codes, len(TYPES), dtype=np.intp)
+    cells += partners.reasons
+    by_code = np.bincount(cells, minlength=len(lookup) * len(TYPES)).reshape(-1, len(TYPES))
+    counts = np.zeros((len(partners.matches.class_ids), len(TYPES) - 1), int)
+    np.add.at(counts, lookup[lookup >= 0], by_code[lookup >= 0, 1:])
+    return counts
+
+
 def _mendable(partners: Partners, unmet: Array) -> Array:
     """For each unmet object that class or location errors point at, the most confident of them."""
-    is_unmet = np.zeros(len(partners.matches.truth.verdicts), bool)
-    is_unmet[unmet] = True
     rows = np.flatnonzero((partners.reasons == _CLASS) | (partners.reasons == _LOCATION))
-    rows = rows.compress(is_unmet.take(partners.rows.take(rows)))
+    rows = rows.compress(unmet.take(partners.rows.take(rows)))
     rows = rows[np.argsort(-partners.matches.scores[rows], kind="stable")]
     return rows.take(np.unique(partners.rows[rows], return_index=True)[1])
 
@@ -183,7 +195,7 @@ def _outcomes_when_fixed() -> Array:
 
 
 def _precisions_when_fixed(
-    scored: Scored, iou: float, partners: Partners, mendable: Array, missed: Array
+    scored: Scored, iou: float, partners: Partners, hits: Array, mendable: Array, missed: Array
 ) -> list[Array]:
     """Each class's AP as it is, and then with each type fixed.
 
@@ -191,7 +203,7 @@ def _precisions_when_fixed(
     """
     matches = partners.matches
     detections = partners.reasons.astype(np.int32)
-    detections[matches.outcome_of(matches.detections) == _core.TRUE_POSITIVE] = _RIGHT
+    detections[hits] = _RIGHT
     detections[mendable] += _MENDABLE_CLASS - _CLASS
     truth = np.where(matches.outcome_of(matches.truth) == _core.IGNORED, _IGNORED, _RIGHT)
     truth[missed] = _MISSED
@@ -201,11 +213,11 @@ def _precisions_when_fixed(
         detections=matches.detections._replace(verdicts=detections),
         outcomes=_outcomes_when_fixed(),
     )
-    classes = matches.detections.cls.resolve()
-    classes[mendable] = matches.truth.cls.at(partners.rows[mendable])
-    relabelled = in_place.detections._replace(
-        cls=Positions.direct(classes.clip(0), len(matches.class_ids))
-    )
+    codes, lookup = matches.detections.cls
+    true_codes, true_lookup = matches.truth.cls
+    codes = codes.copy()
+    codes[mendable] = len(lookup) + true_codes[partners.rows[mendable]]
+    relabelled = in_place.detections._replace(cls=Positions(codes, np.append(lookup, true_lookup)))
 
     names = ("nothing", *TYPES)
     protocol = replace(scored.protocol.at(iou), size_names=names)

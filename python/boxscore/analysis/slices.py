@@ -1,7 +1,7 @@
 """The same matches on some of the images."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -82,10 +82,7 @@ def _grouped(scored: Scored, by: Any) -> dict[Any, list[Any]]:
             f"or a function of one record, not {type(by).__name__}."
         )
     ids = scored._matches.image_ids
-    listed = scored._scene.image_fields.records if scored._scene else ()
-    records: Sequence[dict[str, Any]] = [
-        {"id": id_, **record} for id_, record in zip(ids, listed or [{}] * len(ids), strict=True)
-    ]
+    records = _records(scored)
     if isinstance(by, str) and not any(by in record for record in records):
         known = ", ".join(sorted({str(key) for record in records for key in record})[:20])
         raise InputError(
@@ -104,6 +101,18 @@ def _grouped(scored: Scored, by: Any) -> dict[Any, list[Any]]:
             if name is not None and name == name:
                 groups[name].append(id_)
     return {name: groups[name] for name in in_order(groups)}
+
+
+def _records(scored: Scored) -> list[dict[str, Any]]:
+    """Each image's own fields, with its id and size where the format keeps those elsewhere."""
+    records, scene = [{"id": id_} for id_ in scored._matches.image_ids], scored._scene
+    if scene:
+        for record, (height, width) in zip(records, scene.image_sizes.tolist(), strict=False):
+            if 0 < height * width < np.inf:
+                record.update(height=round(height), width=round(width))
+        for record, fields in zip(records, scene.image_fields.records, strict=False):
+            record.update(fields)
+    return records
 
 
 def _subset(scored: AnyScored, image_ids: Any, positions: Mapping[Any, int]) -> AnyScored:
@@ -125,7 +134,7 @@ def _in_images(matches: Matches, scene: Scene | None, kept: Array) -> tuple[Matc
 
     def chosen(side: Rows) -> tuple[Array, Rows]:
         image, cls = side.image.moved(places), side.cls
-        rows = np.flatnonzero((image.lookup >= 0).take(image.codes, mode="clip"))
+        rows = np.flatnonzero((image.lookup >= 0).take(image.codes))
         image, cls = (each._replace(codes=each.codes.take(rows)) for each in (image, cls))
         return rows, Rows(image, cls, side.verdicts.take(rows))
 

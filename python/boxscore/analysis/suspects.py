@@ -10,7 +10,7 @@ from boxscore.analysis.counts import hits_and_false_positives, positive_rows
 from boxscore.analysis.examples import Item, items
 from boxscore.analysis.scored import Scored
 from boxscore.analysis.tabular import Grid, Tabular
-from boxscore.arguments import score_threshold
+from boxscore.arguments import score_threshold, whole_number
 from boxscore.engine.rules import NO_CAP
 from boxscore.engine.scene import Scene, find_suppressed
 from boxscore.engine.tables import Array
@@ -73,6 +73,7 @@ class _Doubts(NamedTuple):
 
 def find(scored: Scored, count: int, score: float, iou: float) -> Suspects:
     scene, score = scored.scene("suspect_labels()"), score_threshold("score", score)
+    count = whole_number("count", count)
     partners = scored._partners(iou, "suspect_labels()")
     # Every class and every detection takes part in finding pairs.
     protocol = replace(
