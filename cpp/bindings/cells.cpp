@@ -112,6 +112,21 @@ py::list scene_records(const py::object& source, const py::list& truth_ids,
     return records;
 }
 
+// evalImgs, with an entry made by `make` at each of `places`, which knows its owner and its place.
+py::list unread_records(const py::object& make, const py::object& owner,
+                        const Array<int64_t>& places, size_t size) {
+    const py::list records = py::list(py::make_tuple(py::none())) * py::int_(size);
+    for (const int64_t place : span_of(places)) {
+        const py::object record = steal(PyObject_CallNoArgs(make.ptr()));
+        record.attr("owner"_name) = owner;
+        record.attr("place"_name) = py::int_(place);
+        // It is in no cycle, so the garbage collector is spared the walk.
+        PyObject_GC_UnTrack(record.ptr());
+        records[place] = record;
+    }
+    return records;
+}
+
 py::object member(py::handle annotation, py::handle key) {
     if (!PyDict_CheckExact(annotation.ptr())) return annotation.attr("get")(key);
     PyObject* value = PyDict_GetItem(annotation.ptr(), key.ptr());
@@ -235,6 +250,7 @@ void register_cells(py::module_& module) {
     module.def("measure_rows", &measure_rows, "scene"_a);
     module.def("scene_records", &scene_records, "scene"_a, "truth_ids"_a, "detection_ids"_a,
                "image_ids"_a, "category_ids"_a, "size_ranges"_a, "cap"_a);
+    module.def("unread_records", &unread_records, "make"_a, "owner"_a, "places"_a, "size"_a);
     module.def("best_first", &best_first, "detections"_a, "cap"_a);
     module.def("cell_overlaps", &cell_overlaps);
     module.def("read_cell_records", &read_cell_records, "records"_a, "class_starts"_a, "images"_a,

@@ -107,6 +107,10 @@ def _only_images(matches: Matches, wanted: Any, evaluated: Any) -> Matches:
     return matches.with_images(matches.image_ids, np.array(places, np.int32))
 
 
+def first_range(source: Matches | Sequence[Any], evaluated: Any) -> Matches:
+    return source if isinstance(source, Matches) else matches_of_records(source, evaluated, 0)
+
+
 def as_matches(source: Matches | Sequence[Any], evaluated: Any) -> Matches:
     """With all size ranges in one, as a Result has them."""
     if isinstance(source, Matches):

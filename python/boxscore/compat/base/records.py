@@ -9,6 +9,7 @@ import itertools
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,11 +38,9 @@ class Matched:
     def records(self) -> list[Record | None]:
         scene = self.scene
         images, ranges = len(scene.image_ids), len(scene.protocol.size_ranges)
-        records: list[Record | None] = [None] * (len(scene.class_ids) * ranges * images)
-        for place in np.add.outer(self.first_places, np.arange(ranges) * images).ravel().tolist():
-            record = records[place] = CellRecord(UNREAD)
-            record.owner, record.place = self, place
-        return records
+        places = np.add.outer(self.first_places, np.arange(ranges) * images)
+        size = len(scene.class_ids) * ranges * images
+        return _core.unread_records(partial(CellRecord, UNREAD), self, places, size)
 
     @once
     def full_records(self) -> list[Record | None]:

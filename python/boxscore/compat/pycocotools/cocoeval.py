@@ -24,7 +24,7 @@ from boxscore.compat.pycocotools.params import (
     to_protocol,
     usual_protocol,
 )
-from boxscore.engine import checks, misread, summary
+from boxscore.engine import checks, coverage, misread, summary
 from boxscore.engine.matches import Matches
 from boxscore.engine.rules import Protocol
 from boxscore.engine.scene import Scene, match
@@ -138,8 +138,9 @@ class COCOeval:
         """Batches are sampled as they come, and judged together when they are accumulated."""
         samples, self._samples = self._samples, ()
         if scene is not None and len(scene.image_ids) < len(self.cocoGt.imgs):
-            earlier = samples if len(samples) < 256 else (misread.merge(samples),)
-            self._samples = (*earlier, misread.draw(scene))
+            earlier = samples if len(samples) < 32 else (misread.merge(samples),)
+            sample = misread.draw(scene, earlier[0].ceiling if earlier else 1.0)
+            self._samples = (*earlier, sample) if len(sample.keys) else earlier
         elif scene is not None or samples:
             sample = misread.merge(samples) if scene is None else misread.draw(scene)
             classes = plain_ids(self.params.catIds) if self.params.useCats else ()
@@ -261,12 +262,20 @@ class COCOeval:
         params = self.params if p is None else p
         source, evaluated = self._evaluated()
         self._look_for_misreading()
+        if self._covers_all(params):
+            checks.announce(coverage.notices(accumulation.first_range(source, evaluated)))
         done, wanted = self._protocol(evaluated), self._protocol(params)
         curves = accumulation.curves_of(source, evaluated, done, params, wanted)
         if not params.useCats:
             params.catIds = [-1]
         self.eval = accumulation.as_eval(curves, params)
         self._say(f"DONE (t={time.time() - start:0.2f}s).")
+
+    def _covers_all(self, params: Any) -> bool:
+        images, classes = (len(getattr(self.cocoGt, name, ())) for name in ("imgs", "cats"))
+        return len(params.imgIds) >= images > 0 and (
+            len(params.catIds) >= classes or not params.useCats
+        )
 
     def _summary(self) -> tuple[list[float], list[str]]:
         if not self.eval:

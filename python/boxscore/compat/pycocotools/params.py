@@ -103,6 +103,8 @@ def snapshot(params: Any) -> Any:
     for name, value in vars(params).items():
         if name in ("imgIds", "catIds", "iouThrs", "recThrs", "maxDets", "areaRngLbl"):
             setattr(copied, name, copy.copy(value))
+        elif name == "areaRng" and isinstance(value, list):
+            copied.areaRng = list(map(copy.copy, value))
         elif not isinstance(value, str | int | None):
             setattr(copied, name, copy.deepcopy(value))
     return copied
