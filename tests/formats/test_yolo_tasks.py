@@ -167,3 +167,15 @@ def test_the_printout_points_to_the_other_geometry(score, row, other):
         assert lines[0].startswith(f"COCO {scored},")
         assert [line.split()[4] for line in lines if "also hold" in line] == [f"{pointed}."]
     assert "also hold" not in str(score(yolo(row)))
+
+
+@pytest.mark.parametrize(
+    ("iou_type", "row"),
+    [
+        ("segm", "0 0.1 0.1 0.5 0.1 0.5 0.5"),
+        ("obb", "0 0.1 0.1 0.5 0.1 0.5 0.5 0.1 0.5 0.1 0.1"),
+        ("keypoints", "0 0.5 0.5 0.2 0.2 0.5 0.5 2"),
+    ],
+)
+def test_a_run_of_any_task_may_find_nothing(score, iou_type, row):
+    assert score(yolo(row, None) | {"run/labels/.keep": ""}, iou_type=iou_type).map == 0

@@ -80,13 +80,11 @@ class Ragged(NamedTuple):
         return windows[self.begin[0] : self.end[-1] : width] if end_to_end else windows[self.begin]
 
     def compact(self) -> "Ragged":
-        """With no values but those of its rows, in their order."""
-        lengths = self.end - self.begin
-        rows = Ragged.from_lengths(self.values, lengths)
-        if rows.end[-1:].sum() == len(self.values) and np.array_equal(rows.begin, self.begin):
-            return self
-        places = np.arange(lengths.sum()) + (self.begin - rows.begin).repeat(lengths)
-        return rows._replace(values=self.values[places])
+        """With no values but those of its rows, which must be in order."""
+        lengths, gaps = self.end - self.begin, self.begin - np.append(0, self.end[:-1])
+        kept = np.tile([False, True], len(lengths)).repeat(np.c_[gaps, lengths].ravel())
+        values = self.values[: len(kept)]
+        return Ragged.from_lengths(values[kept] if gaps.any() else values, lengths)
 
     def take(self, rows: Array) -> "Ragged":
         return Ragged(self.values, self.begin[rows], self.end[rows]) if len(self.begin) else self

@@ -4,8 +4,8 @@ import json
 import os
 import unicodedata
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from boxscore.errors import InputError
 from boxscore.runtime import PathLike
@@ -13,6 +13,7 @@ from boxscore.runtime import PathLike
 PICTURE_SUFFIXES = frozenset(
     "avif bmp dng gif heic heif jp2 jpeg jpg mpo png ppm tif tiff webp".split()  # noqa: SIM905
 )
+_FILE_SUFFIXES = PICTURE_SUFFIXES | {"json", "txt", "xml"}
 
 
 def decode(content: bytes, path: object) -> str:
@@ -48,31 +49,42 @@ def is_yaml(path: PathLike) -> bool:
     return os.fsdecode(path).lower().endswith((".yaml", ".yml"))
 
 
-def _is_folder(entry: "os.DirEntry[Any]") -> bool:
-    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
-
-
 class Folder:
     """A folder's entries, less hidden ones, sorted and found by name in any case."""
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
-        with os.scandir(path) as entries:
-            kinds = {each.name: _is_folder(each) for each in entries if each.name[0] != "."}
-        self.names = sorted(kinds)
-        self.folders = [name for name in self.names if kinds[name] and name != "__MACOSX"]
+        self.names = sorted(name for name in os.listdir(path) if name[0] != ".")
+        self.suffixes = {name.rpartition(".")[2].lower() for name in self.names}
+        self._files: dict[frozenset[str], dict[str, str]] = {}
+
+    @cached_property
+    def folders(self) -> list[str]:
+        """Their names. Labels and pictures, which come in thousands, are taken to be files."""
+        others = (
+            name
+            for name in self.names
+            if "." not in name or name.rpartition(".")[2].lower() not in _FILE_SUFFIXES
+        )
+        return [name for name in others if name != "__MACOSX" and os.path.isdir(self.path / name)]
 
     def files(self, suffixes: Collection[str]) -> dict[str, str]:
         """{stem: path} of the files with one of these lower-case suffixes."""
-        found, prefix = {}, os.path.join(self.path, "")
-        for name in self.names:
-            base, _, suffix = name.rpartition(".")
-            if base and suffix.lower() in suffixes:
-                found[base if base.isascii() else stem(name)] = prefix + name
-        return found
+        wanted, prefix = (
+            frozenset(self.suffixes.intersection(suffixes)),
+            os.path.join(self.path, ""),
+        )
+        if wanted and wanted not in self._files:
+            found = self._files[wanted] = {}
+            for name in self.names:
+                base, _, suffix = name.rpartition(".")
+                if base and suffix.lower() in wanted:
+                    found[base if base.isascii() else stem(name)] = prefix + name
+        return dict(self._files.get(wanted, ()))
 
     def child(self, name: str) -> Path | None:
-        return next((self.path / each for each in self.names if each.lower() == name), None)
+        names = self.names if name.rpartition(".")[2] in self.suffixes else ()
+        return next((self.path / each for each in names if each.lower() == name), None)
 
     def subfolders(self) -> list[Path]:
         return [self.path / name for name in self.folders]

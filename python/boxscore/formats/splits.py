@@ -27,8 +27,11 @@ def short_names(names: Iterable[object]) -> set[str]:
 
 def has_images_of(detections: Dataset, keys: Collection[str]) -> bool:
     """Whether any of these images seems to have detections."""
+    names = detections.table.image.values
+    if names and names[0] in keys:
+        return True
     known = short_names(keys) | {key.replace("/", "_").lstrip("0") for key in keys if "/" in key}
-    return not known.isdisjoint(short_names(detections.table.image.values))
+    return not known.isdisjoint(short_names(names))
 
 
 def enter_split(

@@ -46,7 +46,7 @@ class Devkit:
                 raise InputError(f"{folder.path} holds {' and '.join(years)}: give one of them.")
             return Devkit.find(Folder(folder.path / years[0]))
         for _, each in folder.walk():  # whichever kind of label lies nearest the top
-            if any(name[-4:].lower() == ".xml" for name in each.names):
+            if each.files({"xml"}):
                 return folder
             if "labels" in each.folders or label_files(each) or each.child("data.yaml"):
                 break

@@ -70,33 +70,37 @@ def _keyed_pictures(names: Iterable[str]) -> dict[str, str]:
     return {stem: name for stem, name in found.items() if name not in twins} | twins
 
 
-def _add_pictures(layout: Layout, names: Mapping[Path, Sequence[str] | None]) -> Layout:
+def _add_pictures(
+    layout: Layout, names: Mapping[Path, Sequence[str] | None], opened: Iterable[Folder] = ()
+) -> Layout:
     """From the file names in each folder, or None for all that it holds, at any depth."""
-    listed = {folder: set(each) for folder, each in names.items() if each is not None}
-    trees = [folder for folder, each in names.items() if each is None]
-    whole = {
-        each.path: each.names for top in trees if top.is_dir() for _, each in Folder(top).walk()
-    }
-    for top in trees:  # a folder whose pictures are all gone still has labels
-        if beside := _labels_folder(top):
-            whole = {top / prefix: [] for prefix, _ in Folder(beside).walk()} | whole
-    found = {folder: _keyed_pictures(sorted(each)) for folder, each in (listed | whole).items()}
+    listings = {Path(os.path.abspath(each.path)): each for each in opened}
+
+    def listing(path: Path) -> Folder:
+        return listings.get(path) or listings.setdefault(path, Folder(path))
+
+    whole: dict[Path, Sequence[str]] = {}
+    for top in (folder for folder, listed in names.items() if listed is None):
+        if beside := _labels_folder(top):  # a folder whose pictures are all gone still has labels
+            whole = {top / prefix: [] for prefix, _ in listing(beside).walk()} | whole
+        if top.is_dir():
+            whole |= {each.path: each.names for _, each in listing(top).walk()}
+    every = {folder: sorted(set(listed or ())) for folder, listed in names.items()} | whole
+    found = {folder: _keyed_pictures(each) for folder, each in every.items()}
     holders = {folder: _labels_folder(folder) for folder in found}
-    texts = {folder: label_files(Folder(each)) for folder, each in holders.items() if each}
+    texts = {folder: label_files(listing(each)) for folder, each in holders.items() if each}
     if not any(texts.values()):
-        texts = {folder: label_files(Folder(folder)) for folder in found if folder.is_dir()}
+        texts = {folder: label_files(listing(folder)) for folder in found if folder.is_dir()}
     used = [folder for folder in found if found[folder] or texts.get(folder)]
     root = os.path.commonpath(used) if used else ""
     for folder in used:
         prefix = files.image_key(f"{folder.relative_to(root).as_posix()}/_")[:-1]
         place, own = os.path.join(folder, ""), texts.get(folder, {})
-        for key, name in found[folder].items():
-            layout.pictures[prefix + key] = place + name
-            if label := own.get(key if key != name else files.stem(name)):
-                layout.labels[prefix + key] = label
-        if folder in whole:
-            taken = {files.stem(key) for key, name in found[folder].items() if key == name}
-            layout.labels |= {prefix + key: path for key, path in own.items() if key not in taken}
+        layout.pictures |= {prefix + key: place + name for key, name in found[folder].items()}
+        twins = {key: files.stem(name) for key, name in found[folder].items() if key == name}
+        keys = own.keys() - twins.values() if folder in whole else found[folder].keys()
+        layout.labels |= {prefix + key: path for key, path in own.items() if key in keys}
+        layout.labels |= {prefix + key: own[stem] for key, stem in twins.items() if stem in own}
     return layout
 
 
@@ -276,7 +280,7 @@ def from_folder(
     path = Path(os.path.abspath(folder.path))
     pictures = next(filter(None, (_swapped(path, "labels", new) for new in _PICTURE_FOLDERS)), None)
     if pictures and _labels_folder(pictures) == path:
-        _add_pictures(layout, {pictures: None})
+        _add_pictures(layout, {pictures: None}, trail)
     else:
         layout.labels = all_label_files(folder)
         layout.pictures = folder.all_files(PICTURE_SUFFIXES)

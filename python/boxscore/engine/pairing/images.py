@@ -163,6 +163,8 @@ def _by_file_name(
     from boxscore.engine.pairing.file_names import FileNames
 
     ids = {key: id_ for id_, key in keys.items()}
+    if "/" not in "".join(ids) and ids.keys() >= set(names.values()):
+        return {id_: ids[name] for id_, name in names.items()}
     aside = FileNames(dict.fromkeys(listing.set_aside))
     renamed: dict[Any, Any] = {}
     folders: dict[str, str] = {}

@@ -133,9 +133,8 @@ def _scaled(side: Side, scales: Array, geometry: str) -> Side:
         values, begin, end = table.coordinates.compact()
         if geometry == "keypoints":
             scale = np.hstack([scale, np.ones((len(scale), 1))])
-        points = Ragged(
-            values * scale.repeat((end - begin) // scale.shape[1], 0).ravel(), begin, end
-        )
+        factors = scale.repeat((end - begin) // scale.shape[1], axis=0).ravel()
+        points = Ragged(np.multiply(factors, values, out=factors), begin, end)
         columns["coordinates"] = points
         if geometry == "segmentation":
             columns |= {"masks": _as_masks(points), "coordinates": NO_ROWS}
