@@ -84,7 +84,9 @@ def _add_pictures(
         if beside := _labels_folder(top):  # a folder whose pictures are all gone still has labels
             whole = {top / prefix: [] for prefix, _ in listing(beside).walk()} | whole
         if top.is_dir():
-            whole |= {each.path: each.names for _, each in listing(top).walk()}
+            whole |= {
+                Path(os.path.abspath(each.path)): each.names for _, each in listing(top).walk()
+            }
     every = {folder: sorted(set(listed or ())) for folder, listed in names.items()} | whole
     found = {folder: _keyed_pictures(each) for folder, each in every.items()}
     holders = {folder: _labels_folder(folder) for folder in found}
