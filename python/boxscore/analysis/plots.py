@@ -1,44 +1,38 @@
 """Plots of a result. Each returns a matplotlib Figure, drawn on `ax` if one is given."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from boxscore.analysis import calibration, confusion, operating
+from boxscore.analysis.axes import (
+    BESIDE,
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    RED,
+    finish,
+    given_or_new,
+    plain,
+)
 from boxscore.analysis.match_table import boxes_of_image
 from boxscore.analysis.scored import Scored
 from boxscore.engine.matches import accumulate
 from boxscore.engine.rules import COCO_RECALL_POINTS
-from boxscore.errors import import_extra
+from boxscore.engine.tables import Array
 from boxscore.formats.per_image import to_numpy
-from boxscore.text_table import printable
 
-# From Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, GREEN, RED, ORANGE, GREY = "#0072B2", "#009E73", "#D55E00", "#E69F00", "#999999"
 MOST_NAMED_CURVES, MOST_BARS, MOST_CONFUSED = 20, 40, 25
 
 
-def _axes(ax: Any, width: float, height: float) -> Any:
-    if ax is not None:
-        return ax
-    # Not through pyplot, which would keep every figure alive and may want a screen.
-    figure_type = import_extra("matplotlib.figure", "matplotlib", "Plotting").Figure
-    return figure_type(figsize=(width, height), layout="constrained").add_subplot()
-
-
-def _text(name: object, most: int = 28) -> str:
-    """A name as plain text: matplotlib would read one with two dollar signs as mathematics."""
-    text = printable(str(name))
-    return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
-
-
-def _finish(ax: Any, title: str, x: str, y: str) -> Any:
-    ax.set(xlabel=x, ylabel=y)
-    ax.set_title(title, loc="left")
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax.figure
+def class_curves(result: Scored, classes: Iterable[Any], iou: float) -> Array:
+    """Smoothed precision, as classes x COCO's recall points."""
+    matches = result._with_classes(result._at(iou), classes)
+    sampled = replace(result.protocol, recall_points=COCO_RECALL_POINTS)
+    return accumulate(matches, sampled, result._threads).precision[0, :, :, 0, -1].T.clip(0)
 
 
 def _thinned(*columns: Any) -> list[Any]:
@@ -59,7 +53,7 @@ class Plots:
 
     def pr_curve(self, cls: Any, iou: float | None = None, ax: Any = None) -> Any:
         """One class: the raw curve, the smoothed one, and the points that AP averages."""
-        iou, ax = self._iou(iou), _axes(ax, 6.4, 4.6)
+        iou, ax = self._iou(iou), given_or_new(ax, 6.4, 4.6)
         curve = operating.pr_curve(self._result, cls, iou)
         ax.plot(
             curve.recall,
@@ -82,8 +76,8 @@ class Plots:
             )
         ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         ax.legend(loc="lower left", frameon=False)
-        return _finish(
-            ax, f"{_text(cls)}: AP {curve.ap:.3f} at IoU {iou:.2f}", "Recall", "Precision"
+        return finish(
+            ax, f"{plain(cls)}: AP {curve.ap:.3f} at IoU {iou:.2f}", "Recall", "Precision"
         )
 
     def pr_curves(
@@ -94,17 +88,15 @@ class Plots:
         names = list(result.per_class if classes is None else classes)
         if len(names) == 1:
             return self.pr_curve(names[0], iou, ax)
-        ax = _axes(ax, 8, 4.8)
-        recall, matches = COCO_RECALL_POINTS, result._with_classes(result._at(iou), names)
-        sampled = replace(result.protocol, recall_points=recall)
-        curves = accumulate(matches, sampled, result._threads).precision[0, :, :, 0, -1].T.clip(0)
+        ax = given_or_new(ax, 8, 4.8)
+        recall, curves = COCO_RECALL_POINTS, class_curves(result, names, iou)
         handles = []
         labels: list[str] = []
         if len(names) <= MOST_NAMED_CURVES:
             for at, curve in enumerate(curves):
                 style = "-" if at < 10 else "--"
                 handles += ax.plot(recall, curve, style, color=f"C{at % 10}", linewidth=1.1)
-            labels += map(_text, names)
+            labels += map(plain, names)
         else:
             for share, opacity in ((80, 0.15), (50, 0.3)):
                 band = np.percentile(curves, [50 - share / 2, 50 + share / 2], axis=0)
@@ -115,46 +107,39 @@ class Plots:
         if names:
             handles += ax.plot(recall, curves.mean(axis=0), color="black", linewidth=2.5)
             labels.append(f"mean of {len(names):,}")
-            legend = ax.legend(
-                handles,
-                ["-"] * len(labels),
-                loc="upper left",
-                bbox_to_anchor=(1, 1),
-                frameon=False,
-                fontsize=8,
-            )
+            legend = ax.legend(handles, ["-"] * len(labels), **BESIDE)
             # Set afterwards, since a legend drops a label that starts with an underscore.
             for entry, label in zip(legend.get_texts(), labels, strict=True):
                 entry.set_text(label)
         ax.set(xlim=(0, 1), ylim=(0, 1.02))
-        return _finish(ax, f"Smoothed precision at IoU {iou:.2f}", "Recall", "Precision")
+        return finish(ax, f"Smoothed precision at IoU {iou:.2f}", "Recall", "Precision")
 
     def per_class_ap(self, ax: Any = None) -> Any:
         """A bar for each class. Past 40, the whole ranking with its ends named."""
         result = self._result
         ranked = sorted(result.per_class.items(), key=lambda item: -item[1])
-        names, values = [_text(name) for name, _ in ranked], [value for _, value in ranked]
+        names, values = [plain(name) for name, _ in ranked], [value for _, value in ranked]
         title = f"AP by class (mean {result.map:.3f})"
         if len(ranked) <= MOST_BARS:
-            ax = _axes(ax, 8, 1.2 + 0.22 * len(ranked))
+            ax = given_or_new(ax, 8, 1.2 + 0.22 * len(ranked))
             ax.bar_label(
                 ax.barh(range(len(ranked)), values, color=BLUE), fmt="%.3f", padding=3, fontsize=8
             )
             ax.set_yticks(range(len(ranked)), names)
             ax.set(xlim=(0, 1.08), ylim=(max(len(ranked), 1) - 0.4, -0.6))
-            return _finish(ax, title, "AP", "")
-        ax = _axes(ax, 8, 4.4)
+            return finish(ax, title, "AP", "")
+        ax = given_or_new(ax, 8, 4.4)
         ax.stairs(values, fill=True, color=BLUE)
         ax.axhline(result.map, color="black", linewidth=1, linestyle="--")
         ax.set(xlim=(0, len(ranked)), ylim=(0, 1.02))
         rows = [f"{value:.3f}  {name}" for name, value in zip(names, values, strict=True)]
         ends = "\n".join(["Best", *rows[:8], "", "Worst", *rows[-8:]])
         ax.text(1.02, 1, ends, transform=ax.transAxes, va="top", fontsize=8)
-        return _finish(ax, title, "Classes, best first", "AP")
+        return finish(ax, title, "Classes, best first", "AP")
 
     def f1(self, iou: float | None = None, ax: Any = None) -> Any:
         """Overall F1, precision and recall against the score threshold."""
-        iou, ax = self._iou(iou), _axes(ax, 8, 4.4)
+        iou, ax = self._iou(iou), given_or_new(ax, 8, 4.4)
         sweep = operating.overall_sweep(self._result._at(iou), self._result._threads)
         scores, f1, precision, recall = _thinned(
             sweep.scores, sweep.f1, sweep.precision, sweep.recall
@@ -171,15 +156,15 @@ class Plots:
                 label=f"best: {best.f1:.3f} at {best.threshold:.3f}",
             )
         ax.set(ylim=(0, 1.02))
-        ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
-        return _finish(ax, f"F1 against score threshold at IoU {iou:.2f}", "Score threshold", "")
+        ax.legend(**BESIDE)
+        return finish(ax, f"F1 against score threshold at IoU {iou:.2f}", "Score threshold", "")
 
     def calibration(
         self, score: float = 0.3, iou: float | None = None, bins: int = 10, ax: Any = None
     ) -> Any:
         """Precision against score in each bin. Honest scores lie on the diagonal."""
         found = calibration.measure(self._result, score, self._iou(iou), bins)
-        filled, ax = [each for each in found.bins if each.detections], _axes(ax, 6.4, 5.4)
+        filled, ax = [each for each in found.bins if each.detections], given_or_new(ax, 6.4, 5.4)
         low, high, counts, scores, precision = np.reshape(filled, (-1, 5)).T
         shares = counts / max(counts.sum(), 1)
         label = "share of the detections"
@@ -188,7 +173,7 @@ class Plots:
         ax.plot(scores, precision, "o-", color=BLUE, label="precision")
         ax.set(xlim=(0, 1), ylim=(0, 1.02))
         ax.legend(loc="upper left", frameon=False, fontsize=8)
-        return _finish(ax, found.title().replace(", for", "\nfor"), "Score", "")
+        return finish(ax, found.title().replace(", for", "\nfor"), "Score", "")
 
     def confusion_matrix(
         self, score: float = 0.25, iou: float | None = None, ax: Any = None
@@ -204,25 +189,15 @@ class Plots:
         shown = [*np.sort(worst), len(labels) - 1]
 
         side = 3.2 + 0.24 * len(shown)
-        ax = _axes(ax, side + 0.6, side)
+        ax = given_or_new(ax, side + 0.6, side)
         ax.imshow(shares[np.ix_(shown, shown)], cmap="Blues", vmin=0, vmax=1)
         for row, column in zip(*np.nonzero(matrix[np.ix_(shown, shown)]), strict=True):
-            count, dark = (
-                matrix[shown[row], shown[column]],
-                shares[shown[row], shown[column]] > 0.55,
-            )
+            cell = shown[row], shown[column]
+            count, colour = matrix[cell], "white" if shares[cell] > 0.55 else "black"
             text = str(count) if count < 10_000 else f"{count // 1000}k"
             size = 6 if len(shown) > 10 else 10
-            ax.text(
-                column,
-                row,
-                text,
-                ha="center",
-                va="center",
-                fontsize=size,
-                color="white" if dark else "black",
-            )
-        names = [_text(labels[at], 20) for at in shown]
+            ax.text(column, row, text, ha="center", va="center", fontsize=size, color=colour)
+        names = [plain(labels[at], 20) for at in shown]
         ax.set_xticks(
             range(len(shown)), names, rotation=60, ha="right", rotation_mode="anchor", fontsize=8
         )
@@ -230,7 +205,7 @@ class Plots:
         part = f"\nthe {len(worst)} most confused of {len(seen):,} classes" * (
             len(worst) < len(seen)
         )
-        return _finish(ax, f"Score ≥ {score:.3g}, IoU {iou:.2f}{part}", "Detected", "True")
+        return finish(ax, f"Score ≥ {score:.3g}, IoU {iou:.2f}{part}", "Detected", "True")
 
     def image(
         self,
@@ -241,7 +216,7 @@ class Plots:
         ax: Any = None,
     ) -> Any:
         """One image's boxes by outcome, over `photo` if given: a path, or height x width x 3."""
-        result, iou, ax = self._result, self._iou(iou), _axes(ax, 8, 6)
+        result, iou, ax = self._result, self._iou(iou), given_or_new(ax, 8, 6)
         from matplotlib.image import imread
         from matplotlib.patches import Polygon
 
@@ -266,31 +241,17 @@ class Plots:
                 Polygon(corners, fill=False, color=colour, linestyle=line, linewidth=2)
             )
             if len(boxes) <= 40:
-                label = _text(name) + ("" if found_score is None else f" {found_score:.2f}")
+                label = plain(name) + ("" if found_score is None else f" {found_score:.2f}")
                 backing = {"color": colour, "pad": 1}
                 # A missed object is labelled at its foot, and any other at its top.
                 upwards = -1 if found_score is None else 1
                 x, y = corners[np.lexsort((corners[:, 0], upwards * corners[:, 1]))[0]]
                 ax.text(
-                    x,
-                    y,
-                    label,
-                    color="white",
-                    fontsize=7,
-                    va="bottom",
-                    bbox=backing,
-                    clip_on=True,
+                    x, y, label, color="white", fontsize=7, va="bottom", bbox=backing, clip_on=True
                 )
         if photo is None:
             ax.autoscale_view()
             ax.set(aspect="equal", ylim=sorted(ax.get_ylim(), reverse=True))
         if handles:
-            ax.legend(
-                handles.values(),
-                handles,
-                loc="upper left",
-                bbox_to_anchor=(1, 1),
-                frameon=False,
-                fontsize=8,
-            )
-        return _finish(ax, f"Image {_text(image_id)}, score ≥ {score:.3g}, IoU {iou:.2f}", "", "")
+            ax.legend(handles.values(), handles, **BESIDE)
+        return finish(ax, f"Image {plain(image_id)}, score ≥ {score:.3g}, IoU {iou:.2f}", "", "")

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from boxscore.analysis.plots import BLUE, GREEN, GREY, RED, _axes, _finish, _text
+from boxscore.analysis.axes import BLUE, GREEN, GREY, RED, finish, given_or_new, plain
 
 
 def draw_waterfall(names: Sequence[str], values: Sequence[float], title: str, ax: Any) -> Any:
     """`names` are those of the start, of each step and of the end. `values` lacks the last."""
-    ax = _axes(ax, 8, 1.4 + 0.36 * len(names))
+    ax = given_or_new(ax, 8, 1.4 + 0.36 * len(names))
     levels = np.nan_to_num(values)
     changes = np.diff(levels)
     bars = ax.barh(
@@ -29,11 +29,11 @@ def draw_waterfall(names: Sequence[str], values: Sequence[float], title: str, ax
         color=GREY,
         linewidth=0.8,
     )
-    ax.set_yticks(range(len(names)), list(map(_text, names)))
+    ax.set_yticks(range(len(names)), list(map(plain, names)))
     # The steps are often small beside the number itself.
     margin = max(np.ptp(levels), 0.002)
     ax.set(
         xlim=(max(levels.min() - margin / 2, 0), levels.max() + margin / 4),
         ylim=(len(names) - 0.4, -0.6),
     )
-    return _finish(ax, _text(title, 90), "mAP", "")
+    return finish(ax, plain(title, 90), "mAP", "")
