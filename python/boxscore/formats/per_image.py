@@ -33,7 +33,8 @@ from boxscore.formats.repeats import without_repeats
 from boxscore.geometries import GEOMETRIES, Geometry
 
 _PLAIN = {int, str, type(None)}
-ARRAY_KEYS = {"labels", "scores", "area", *MARKERS, *(g.array_key for g in GEOMETRIES.values())}
+_OWN_KEYS = {"image_id", "labels", "scores", "area", *MARKERS}
+_OWN_KEYS |= {geometry.array_key for geometry in GEOMETRIES.values()}
 # Under other keys a dict may hold anything, even the picture. Only small things are copied.
 _MOST_EXTRA_NUMBERS = 1000
 
@@ -96,6 +97,10 @@ def _one_each(array: Array) -> Array:
     if array.ndim > 1 and array.size and array.squeeze().ndim > 1:
         raise ValueError(f"it must be one value each, not of shape {array.shape}.")
     return array.ravel()
+
+
+def _floats(array: Array) -> Array:
+    return _one_each(array).astype(float, copy=False)
 
 
 def _rows_of(width: int, array: Array) -> Array:
@@ -168,11 +173,14 @@ class ImageDicts:
     """Reads the columns of one dict per image. Each has a row for each of the 'labels'."""
 
     def __init__(self, items: Sequence[Mapping[str, Any]], name: str, ids: list[Any]) -> None:
-        self.items = items
+        self.items, self.torch = items, tensor_reader()
         self.keys: set[str] = set().union(*[item.keys() for item in items])
         self.batch = batch = ImageRows(name, ids, [])
-        labels, batch.counts = _stack(self.values("labels"), "labels", batch, _one_each)
-        self.labels = _joined(labels)
+        stacked = _core.stack_arrays([item.get("labels") for item in items], self.torch)
+        if not stacked or stacked[0].ndim != 1:
+            arrays, counts = _stack(self.values("labels"), "labels", batch, _one_each)
+            stacked = _joined(arrays), counts
+        self.labels, batch.counts = stacked
 
     def values(self, key: str, default: float | None = None) -> list[Any]:
         values = [item.get(key) for item in self.items]
@@ -198,13 +206,13 @@ class ImageDicts:
         self.check_counts(key, counts)
         return arrays
 
-    def numbers(self, key: str, default: float | None = None) -> Array:
-        return _joined(
-            self.rows(key, lambda each: _one_each(each).astype(float, copy=False), default)
-        )
-
-    def boxes(self) -> Array:
-        return _joined(self.rows("boxes", partial(_rows_of, 4)))
+    def column(self, key: str, width: int = 0, default: float | None = None) -> Array:
+        """N x width floats, or flat. Those in the usual form need no more than stacking."""
+        stacked = _core.stack_arrays([item.get(key) for item in self.items], self.torch)
+        shape = (width,) if width else ()
+        if stacked and stacked[1] == self.batch.counts and stacked[0].shape[1:] == shape:
+            return stacked[0].astype(float, copy=False)
+        return _joined(self.rows(key, partial(_rows_of, width) if width else _floats, default))
 
     def coordinates(self, geometry: Geometry) -> Ragged:
         arrays = self.rows(geometry.array_key, lambda each: _flat_rows(geometry.fill_out(each)))
@@ -231,7 +239,7 @@ class ImageDicts:
         """Copies what other keys say of each row into `batch`, and returns what they say of each
         image. The dicts are not kept, so that a Result holds none of the caller's tensors."""
         fields = {}
-        for key in self.keys - ARRAY_KEYS - {"image_id"}:
+        for key in self.keys - _OWN_KEYS:
             values = fields[key] = [item.get(key) for item in self.items]
             if _PLAIN.issuperset(map(type, values)):
                 continue
@@ -275,25 +283,28 @@ def read_dicts(
     image_ids = list(range(len(items))) if ids is None else ids
     reader = ImageDicts(items, name, image_ids)
     batch, keys, geometry = reader.batch, reader.keys, GEOMETRIES[iou_type]
-    if geometry.column == "boxes":  # which can also be had from any other geometry
+    if geometry.column == "boxes" and "boxes" not in keys:  # any other geometry gives them too
         geometry = next((each for each in GEOMETRIES.values() if each.array_key in keys), geometry)
     columns: dict[str, Any] = {}
     common = 0 if is_truth else _core.HAS_SCORE
     if geometry.column == "boxes" or ("boxes" in keys and geometry.array_key != "boxes"):
-        columns["boxes"] = reader.boxes()
+        columns["boxes"] = reader.column("boxes", 4)
         common |= _core.HAS_BOX
     if geometry.column == "masks":
         columns["masks"] = Ragged.from_offsets(*_core.pack_masks(reader.each_images_masks()))
     if geometry.column == "coordinates":
         columns["coordinates"] = reader.coordinates(geometry)
     if not is_truth:
-        columns["scores"] = reader.numbers("scores")
-    flags = np.full(len(reader.labels), common, np.uint16)
+        columns["scores"] = reader.column("scores")
+    flags = np.empty(len(reader.labels), np.uint16)
+    flags.fill(common | _core.HAS_AREA if "area" in keys else common)
     if "area" in keys:
-        areas = columns["areas"] = reader.numbers("area", np.nan)
-        flags[~np.isnan(areas)] |= _core.HAS_AREA
+        columns["areas"] = reader.column("area", default=np.nan)
+        if np.count_nonzero(missing := np.isnan(columns["areas"])):
+            flags[missing] = common
     for key in keys & MARKERS.keys() if is_truth else ():
-        flags[reader.numbers(key, 0) != 0] |= MARKERS[key]
+        if np.count_nonzero(marks := reader.column(key, default=0)):
+            flags[marks != 0] |= MARKERS[key]
 
     table = Table(
         batch,

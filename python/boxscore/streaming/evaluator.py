@@ -25,6 +25,7 @@ from boxscore.runtime import thread_count
 from boxscore.streaming.state import Tally
 
 _SMALL_BATCH, _MOST_HELD_BATCHES = 8, 64
+_SAMPLED_IMAGES, _SAMPLED_ONE_IN = 64, 16
 _SIDE_FORMATS = (*BOX_FORMATS, *(f"relative-{name}" for name in BOX_FORMATS))
 _REMEDIES = misread.Interface(("truth_box_format", "detection_box_format", "class_map", "as_given"))
 
@@ -119,6 +120,7 @@ class Evaluator:
         self._held_keys = "labels", *{key, "boxes", "scores", "area", *MARKERS}
         with _LOCK:
             self._tally, self._proven_form = Tally(protocol), None
+            self._images_read = self._batches_read = 0
             self._held: list[Batch] = []
             self._held_ids: set[Any] = set()
 
@@ -141,7 +143,9 @@ class Evaluator:
     def update(self, detections: Sequence[Any], truth: Sequence[Any]) -> None:
         """Adds a batch: one dict per image on each side. If this raises, nothing was added."""
         for name, items in (("detections", detections), ("truth", truth)):
-            if not isinstance(items, list | tuple | Sequence) or isinstance(items, str):
+            if type(items) not in (list, tuple) and (
+                not isinstance(items, Sequence) or isinstance(items, str)
+            ):
                 kind = type(items).__name__
                 raise InputError(f"{name} must be a list with one dict per image, not {kind}")
         # Setting a batch up costs as much as matching eight images, so small ones are held back
@@ -183,7 +187,7 @@ class Evaluator:
 
     def _is_lvis(self, truth: Sequence[Any]) -> bool:
         first = truth[0] if self._lvis and truth else None
-        return isinstance(first, dict | Mapping) and "neg_category_ids" in first
+        return isinstance(first, (dict, Mapping)) and "neg_category_ids" in first
 
     def _caught_up(self) -> Tally:
         """The tally, once it has taken in the batches that were held back. Needs the lock."""
@@ -203,7 +207,11 @@ class Evaluator:
         protocol = self._lvis if self._lvis and self._is_lvis(batch[1]) else self._protocol
         scene = pair(truth, detections, protocol, names, threads, class_map=class_map)
         tally = Tally.of_batch(scene, truth, threads)
-        if not self._options.get("as_given"):
+        # Sampling costs as much as matching, so it thins out after the first images.
+        is_due = self._images_read < _SAMPLED_IMAGES or self._batches_read % _SAMPLED_ONE_IN == 0
+        self._images_read += len(scene.image_ids)
+        self._batches_read += 1
+        if is_due and not self._options.get("as_given"):
             merged = self._tally.samples[:1]
             sample = misread.draw(scene, merged[0].ceiling if merged else 1.0)
             tally.samples = (sample,) if len(sample.keys) else ()

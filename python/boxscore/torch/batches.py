@@ -28,9 +28,11 @@ def columns_of(images: Sequence[Image], name: str, keys: Collection[str]) -> dic
                 f"{name}, image {position}: expected a dict, not {type(image).__name__}"
             )
     reader = ImageDicts(images, name, list(range(len(images))))
-    labels = whole_numbers(reader.numbers("labels"), reader.batch, "a label")
-    columns: dict[str, Any] = {"counts": reader.batch.counts}
-    columns["labels"] = np.array(labels.values, np.int64)[labels.codes]
+    labels = reader.labels
+    if labels.dtype.kind != "i":
+        whole = whole_numbers(reader.column("labels"), reader.batch, "a label")
+        labels = np.array(whole.values, np.int64)[whole.codes]
+    columns: dict[str, Any] = {"counts": reader.batch.counts, "labels": labels}
     if "keypoints" in keys:
         poses = reader.coordinates(KEYPOINTS)
         if len(lengths := {*(poses.end - poses.begin).tolist()}) > 1:
@@ -38,7 +40,7 @@ def columns_of(images: Sequence[Image], name: str, keys: Collection[str]) -> dic
         columns["keypoints"] = poses.to_matrix(max(lengths, default=0))
     # A pose needs no box, but takes its scale from one if it has no area.
     if "boxes" in keys or ("keypoints" in keys and "boxes" in reader.keys):
-        columns["boxes"] = reader.boxes()
+        columns["boxes"] = reader.column("boxes", 4)
     if "masks" in keys:
         columns["masks"] = [
             rle
@@ -46,9 +48,9 @@ def columns_of(images: Sequence[Image], name: str, keys: Collection[str]) -> dic
             for rle in (_core.encode_masks(masks) if isinstance(masks, np.ndarray) else masks)
         ]
     if "scores" in keys:
-        columns["scores"] = reader.numbers("scores")
+        columns["scores"] = reader.column("scores")
     for key in {"iscrowd", "difficult", "area"} & reader.keys & {*keys}:
-        columns[key] = reader.numbers(key, 0)
+        columns[key] = reader.column(key, default=0)
     if "area" in columns:  # torchmetrics takes an area of 0 for none
         columns["area"] = np.where(columns["area"] > 0, columns["area"], np.nan)
     return columns
