@@ -167,6 +167,9 @@ def _boxes(scene: Scene, side: Side, rows: Array) -> tuple[str, Array]:
     if geometry.record_key == "bbox" and not len(table.masks.begin) + len(table.coordinates.begin):
         boxes = table.boxes.take(rows, axis=0) if len(table.boxes) else np.zeros((len(rows), 4))
         return table.written_as or table.box_format, _corners(boxes, table.box_format)
+    is_outlined = geometry.record_key not in ("bbox", "obb") and len(table.boxes)
+    if is_outlined and np.count_nonzero(table.flags.take(rows) & _core.HAS_BOX) == len(rows):
+        return OUTLINES, _corners(table.boxes.take(rows, axis=0), table.box_format)
     side = side.take(rows)
     sizes_of = partial(scene.sizes_of, side)
     if geometry.record_key == "obb":
