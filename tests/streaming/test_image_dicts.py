@@ -211,3 +211,21 @@ def test_a_result_keeps_none_of_the_callers_arrays():
     gc.collect()
     assert not any(each() is not None for each in watched)
     assert list(result.slices("weather")) == ["rain"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"counts": "0"}, {"counts": "?!"}, {"counts": [1, 2]}, {"size": [30, 120]}, {"size": None}],
+)
+def test_a_bad_mask_in_a_small_batch_is_refused_at_once(change):
+    truth, _ = disc(sigmoid)
+    rle = boxscore.mask.encode(np.asfortranarray(truth[0]["masks"][0], np.uint8))
+    image = {"labels": np.zeros(1, int), "scores": np.ones(1)}
+    evaluator = Evaluator(iou_type="segm")
+    for _ in range(3):
+        reused = dict(rle)
+        evaluator.update([image | {"masks": [reused]}], [image | {"masks": [rle]}])
+        reused.update(change)
+    with pytest.raises(InputError):
+        evaluator.update([image | {"masks": [reused]}], [image | {"masks": [rle]}])
+    assert evaluator.compute().map == pytest.approx(1)

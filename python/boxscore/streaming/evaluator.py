@@ -7,24 +7,24 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from boxscore import _core, stored
+from boxscore import stored
 from boxscore.arguments import choice
 from boxscore.engine import checks, coverage, misread
 from boxscore.engine.pairing import pair
 from boxscore.engine.pairing.class_map import ClassMap, read_class_map
 from boxscore.engine.rules import FREQUENCIES, NO_CAP, Protocol
-from boxscore.engine.tables import BOX_FORMATS, MARKERS
+from boxscore.engine.tables import BOX_FORMATS
 from boxscore.errors import InputError
 from boxscore.formats import ClassNames, Reading
-from boxscore.formats.arrays import tensor_reader
-from boxscore.formats.memory import paired_ids, read_batch
+from boxscore.formats.memory import read_batch
 from boxscore.formats.yolo import read_names
 from boxscore.protocols import get_protocol
 from boxscore.result import Result
 from boxscore.runtime import thread_count
+from boxscore.streaming.small_batches import Copy, copy_of, keys_to_copy
 from boxscore.streaming.state import Tally
 
-_SMALL_BATCH, _MOST_HELD_BATCHES = 8, 64
+_MOST_HELD_BATCHES = 64
 _SAMPLED_IMAGES, _SAMPLED_ONE_IN = 64, 16
 _SIDE_FORMATS = (*BOX_FORMATS, *(f"relative-{name}" for name in BOX_FORMATS))
 _REMEDIES = misread.Interface(("truth_box_format", "detection_box_format", "class_map", "as_given"))
@@ -35,9 +35,6 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
     )
-
-Batch = tuple[Sequence[Any], Sequence[Any]]
-"""The detections and the ground truth."""
 
 
 class Evaluator:
@@ -115,30 +112,16 @@ class Evaluator:
             options["truth_box_format"],
             detection_box_format=options.get("detection_box_format"),
         )
-        self._may_hold = self._form_proves_enough()
-        key = protocol.geometry.array_key
-        self._held_keys = "labels", *{key, "boxes", "scores", "area", *MARKERS}
+        # Classes that a map lacks and the sizes that relative boxes need are judged by matching.
+        layouts = {self._reading.memory_format(is_truth=side) for side in (True, False)}
+        may_hold = options.get("class_map") is None and layouts <= {*BOX_FORMATS}
+        self._keys_to_copy = keys_to_copy(protocol) if may_hold else ()
         with _LOCK:
-            self._tally, self._proven_form = Tally(protocol), None
+            self._tally = Tally(protocol)
+            self._proven_form: object = None
             self._images_read = self._batches_read = 0
-            self._held: list[Batch] = []
+            self._held: list[Copy] = []
             self._held_ids: set[Any] = set()
-
-    def _form_proves_enough(self) -> bool:
-        """Whether a batch of finite numbers is sure to be good if one of its form was."""
-        protocol, reading = self._protocol, self._reading
-        layouts = (reading.memory_format(is_truth=side) for side in (True, False))
-        # Masks, LVIS's lists, image sizes and what steps read are judged only by reading them.
-        # And rows that were dropped for their scores have proven nothing about their length.
-        return not (
-            protocol.geometry.column == "masks"
-            or (protocol.geometry.column == "coordinates" and protocol.min_score is not None)
-            or protocol.only_listed_classes
-            or protocol.steps
-            or protocol.parts
-            or self._options.get("class_map") is not None
-            or any(layout not in BOX_FORMATS for layout in layouts)
-        )
 
     def update(self, detections: Sequence[Any], truth: Sequence[Any]) -> None:
         """Adds a batch: one dict per image on each side. If this raises, nothing was added."""
@@ -148,42 +131,28 @@ class Evaluator:
             ):
                 kind = type(items).__name__
                 raise InputError(f"{name} must be a list with one dict per image, not {kind}")
-        # Setting a batch up costs as much as matching eight images, so small ones are held back
-        # and matched together. A bad one has to raise at once. So a batch is held only if it
-        # cannot fail: its numbers are finite, and it has the form of one that has been matched.
-        batch, form, ids = self._copy_if_small(detections, truth)
-        with _LOCK:
-            is_new = self._held_ids.isdisjoint(ids) and self._tally.fingerprints.keys().isdisjoint(
-                ids
-            )
-            if form and form == self._proven_form and is_new:
-                self._held.append(batch)
-                self._held_ids.update(ids)
-                if len(self._held) >= _MOST_HELD_BATCHES:
-                    self._caught_up()
-                return
-        tally = self._match((detections, truth))
+        keys = self._keys_to_copy
+        copy = copy_of(detections, truth, keys) if keys and not self._is_lvis(truth) else None
+        if copy and self._hold(copy):
+            return
+        tally = self._match(detections, truth)
         with _LOCK:
             self._caught_up().add(tally)
-            self._proven_form = form or self._proven_form
+            self._proven_form = copy.form if copy else self._proven_form
 
-    def _copy_if_small(
-        self, detections: Sequence[Any], truth: Sequence[Any]
-    ) -> tuple[Batch, Any, Sequence[Any]]:
-        """The batch, its form and its image ids. The form is None if it cannot be held."""
-        count, keys, torch = len(truth), self._held_keys, tensor_reader()
-        if self._may_hold and 0 < count == len(detections) <= _SMALL_BATCH:
-            found = [_core.copy_image(each, keys, torch) for each in (*detections, *truth)]
-            if None not in found and not self._is_lvis(truth):
-                copies, forms = zip(*found, strict=True)
-                ids, their_ids = paired_ids(truth, detections)
-                is_alike = count == 1 or len({*forms[:count]}) == len({*forms[count:]}) == 1
-                if is_alike and ids == their_ids and (not ids or len({*ids}) == count):
-                    for at, id_ in enumerate(ids or ()):
-                        copies[at]["image_id"] = copies[count + at]["image_id"] = id_
-                    form = forms[0], forms[-1], not ids
-                    return (copies[:count], copies[count:]), form, ids or ()
-        return (detections, truth), None, ()
+    def _hold(self, copy: Copy) -> bool:
+        """False if the batch has to be matched now, as when an image comes again."""
+        with _LOCK:
+            if copy.form != self._proven_form or not (
+                self._held_ids.isdisjoint(copy.ids)
+                and self._tally.fingerprints.keys().isdisjoint(copy.ids)
+            ):
+                return False
+            self._held.append(copy)
+            self._held_ids.update(copy.ids)
+            if len(self._held) >= _MOST_HELD_BATCHES:
+                self._caught_up()
+            return True
 
     def _is_lvis(self, truth: Sequence[Any]) -> bool:
         first = truth[0] if self._lvis and truth else None
@@ -192,19 +161,20 @@ class Evaluator:
     def _caught_up(self) -> Tally:
         """The tally, once it has taken in the batches that were held back. Needs the lock."""
         if held := self._held:
-            detections, truth = ([each for batch in held for each in batch[at]] for at in (0, 1))
-            tally = self._match((detections, truth))
-            # A warning must tell an image's place in its own batch.
-            for each in map(self._match, held) if tally.batches[0].notices else [tally]:
-                self._tally.add(each)
+            detections = [each for copy in held for each in copy.detections]
+            tallies = [self._match(detections, [each for copy in held for each in copy.truth])]
+            if tallies[0].batches[0].notices:  # they must tell an image's place in its own batch
+                tallies = [self._match(copy.detections, copy.truth) for copy in held]
+            for tally in tallies:
+                self._tally.add(tally)
             self._held, self._held_ids = [], set()
         return self._tally
 
-    def _match(self, batch: Batch) -> Tally:
+    def _match(self, found: Sequence[Any], objects: Sequence[Any]) -> Tally:
         threads, names = self._reading.threads, self._options["class_names"]
         class_map = self._options.get("class_map")
-        truth, detections = read_batch(batch[1], batch[0], self._reading)
-        protocol = self._lvis if self._lvis and self._is_lvis(batch[1]) else self._protocol
+        truth, detections = read_batch(objects, found, self._reading)
+        protocol = self._lvis if self._lvis and self._is_lvis(objects) else self._protocol
         scene = pair(truth, detections, protocol, names, threads, class_map=class_map)
         tally = Tally.of_batch(scene, truth, threads)
         # Sampling costs as much as matching, so it thins out after the first images.
