@@ -113,6 +113,10 @@ def shell(files, tmp_path):
     ("options", "keywords"),
     [
         ("--protocol ultralytics@8.3.100", {"protocol": "ultralytics@8.3.100"}),
+        (
+            "--detection-box-format cxcywh --as-given",
+            {"detection_box_format": "cxcywh", "as_given": True},
+        ),
         ("--class-agnostic", {"class_agnostic": True}),
         (
             "--size-range a 0 900 --size-range b 900 inf",
@@ -128,6 +132,17 @@ def test_options_reach_evaluate(write, capsys, options, keywords):
     assert main(["eval", *files, *options.split(), "--json"]) == 0
     stats = json.loads(capsys.readouterr().out)["stats"]
     assert stats == boxscore.evaluate(*files, **keywords).stats != boxscore.evaluate(*files).stats
+
+
+def test_a_class_map_is_json_with_numbers_for_keys(write, capsys):
+    truth, results = coco_scene(4, images=9)
+    back = json.dumps({each["id"] + 20: each["id"] for each in truth["categories"]})
+    moved = [each | {"category_id": each["category_id"] + 20} for each in results]
+    files = str(write("gt.json", truth)), str(write("dt.json", moved))
+    expected = score(PYCOCOTOOLS, truth, results).stats[0]
+    for given in (back, str(write("map.json", back))):
+        assert main(["eval", *files, "--class-map", given, "--json"]) == 0
+        assert json.loads(capsys.readouterr().out)["map"] == expected
 
 
 @posix_only

@@ -79,3 +79,23 @@ def test_ultralytics_validates_a_trained_model(tmp_path):
     expected, found = (json.loads(each.stdout.splitlines()[-1]) for each in (real, ours))
     assert found == expected and expected["metrics/mAP_small(B)"] > 0
     assert "without boxscore having evaluated" not in ours.stderr
+
+
+DATA_SET = """
+import sys, PIL.Image, torch
+from faster_coco_eval.utils.pytorch import FasterCocoDetection
+PIL.Image.new("RGB", (8, 8)).save(f"{sys.argv[1]}/a.png")
+data = FasterCocoDetection(sys.argv[1], f"{sys.argv[1]}/gt.json")
+print(data.ids, data.coco.get_cat_ids(), data[0][1], next(iter(torch.utils.data.DataLoader(
+    data, num_workers=1, collate_fn=list, multiprocessing_context="spawn")))[0][1])
+"""
+
+
+def test_the_data_set_of_faster_coco_eval(write, tmp_path):
+    require("torchvision", "faster_coco_eval")
+    box = {"id": 1, "image_id": 3, "category_id": 2, "bbox": [1, 1, 4, 4]}
+    images = [{"id": id_, "file_name": "a.png"} for id_ in (5, 3)]
+    write("gt.json", {"images": images, "annotations": [box], "categories": [{"id": 2}]})
+    command = [sys.executable, "-c", DATA_SET, tmp_path]
+    found = subprocess.check_output([sys.executable, "-m", "boxscore", "run", *command], text=True)
+    assert found == f"[3, 5] [2] {[box]} {[box]}\n"

@@ -64,6 +64,7 @@ def test_numbers_and_summary(pair, data, params, options):
 @given(federated(data_sets()), st.sampled_from([[1, 10, 100], [2], [1, 2, 3, 4]]))
 def test_lvis_style(pair, data, caps):
     params = {"maxDets": caps}
+    del data[0]["images"][0]["neg_category_ids"]
     assert_agree(
         pair, lambda api: numbers_of(evaluated(api, *data, "bbox", params, lvis_style=True))
     )

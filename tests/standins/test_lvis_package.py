@@ -112,3 +112,17 @@ def test_a_step_that_would_never_be_called_is_refused(pair, files):
 
     with pytest.raises(NotImplementedError, match=r"compute_iou replaced.*real lvis back"):
         Own(*files, "bbox").run()
+
+
+def test_a_subclass_may_load_the_data_its_own_way(pair, files):
+    def client(api):
+        class Halved(api.LVIS):
+            def _load_json(self, path):
+                dataset = super()._load_json(path)
+                return dataset | {"annotations": dataset["annotations"][::2]}
+
+        evaluator = api.LVISEval(Halved(files[0]), files[1], "bbox")
+        evaluator.run()
+        return numbers_of(evaluator)
+
+    assert_agree(pair, client)

@@ -57,7 +57,7 @@ class Dialect(COCOeval):
         averages = Summary.of_arrays(self._protocol(self.eval["params"]), *arrays)
         marks = None if classes is None else np.isin(range(len(averages.held)), classes).tolist()
         mean = averages.mean(statistic, marks)
-        return -1.0 if mean is None else mean
+        return np.float64(-1 if mean is None else mean)
 
     def _frequency_groups(self) -> list[list[int]]:
         """The positions among the evaluated classes of the rare, common and frequent ones."""

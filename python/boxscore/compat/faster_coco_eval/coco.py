@@ -96,7 +96,8 @@ class COCO(coco.COCO):
         return self.loadAnns(self.getAnnIds(imgIds, catIds))
 
     def getCatIds(self, catNms: Any = None, supNms: Any = None, catIds: Any = None) -> list[Any]:
-        return super().getCatIds(*_given(catNms, supNms, catIds))
+        names = ([each] if isinstance(each, str) else each for each in (catNms, supNms))
+        return super().getCatIds(*_given(*names, catIds))
 
     @stock
     def getImgIds(self, imgIds: Any = None, catIds: Any = None) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -71,6 +71,7 @@ class COCOeval_faster(Dialect):
     dt_dataset = left_out(f"{_CLASS}.dt_dataset")
     matched = False
     _evalImgs_cpp: Any = None
+    _names: Sequence[str] = ()
 
     def __init__(
         self,
@@ -124,6 +125,9 @@ class COCOeval_faster(Dialect):
     def evaluate(self) -> None:
         start = time.time()
         self.print_function(f"Evaluate annotation type *{self.params.iouType}*")
+        for image in self.cocoGt.imgs.values() if self.lvis_style else ():
+            for key in ("neg_category_ids", "not_exhaustive_category_ids"):
+                image.setdefault(key, [])  # which LVIS itself would refuse
         super().evaluate()
         if self.separate_eval:
             self._evalImgs_cpp = batches.entries_of(accumulation.as_matches(*super()._evaluated()))
@@ -221,6 +225,8 @@ class COCOeval_faster(Dialect):
 
     @property
     def stats_as_dict(self) -> dict[str, float]:
+        if not self._names:
+            raise InputError("Please run summarize() first")
         return dict(zip(self._names, self.all_stats.tolist(), strict=True))
 
     def run(self) -> None:

@@ -1,5 +1,6 @@
 """lvis.lvis and lvis.results"""
 
+import json
 import logging
 import math
 import os
@@ -17,7 +18,8 @@ from boxscore.engine import checks
 from boxscore.engine.tables import Array, Record
 from boxscore.errors import InputError
 from boxscore.formats import coco
-from boxscore.runtime import thread_count
+from boxscore.formats.files import read_text
+from boxscore.runtime import PathLike, thread_count
 
 __getattr__ = module_getattr("lvis.lvis")
 
@@ -31,8 +33,10 @@ class LVIS(COCO):
     logger = logging.getLogger("lvis.lvis")
 
     def __init__(self, annotation_path: Any = None) -> None:
-        super().__init__(annotation_path)
-        if annotation_path is not None and is_overridden(self, "_create_index"):
+        own_loading = is_overridden(self, "_load_json", "_create_index")
+        super().__init__(None if own_loading else annotation_path)
+        if own_loading and annotation_path is not None:
+            self.dataset = self._load_json(annotation_path)
             self._create_index()
 
     def _say(self, text: object) -> None:
@@ -40,6 +44,9 @@ class LVIS(COCO):
 
     def _new_results(self) -> "LVIS":
         return LVIS()
+
+    def _load_json(self, path: PathLike) -> Any:
+        return json.loads(read_text(path))
 
     def _create_index(self) -> None:
         self.createIndex()
