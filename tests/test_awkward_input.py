@@ -191,11 +191,28 @@ def test_suspect_input_warns_once(stats, case):
     assert found.tolist() == score(PYCOCOTOOLS, *equivalent, iou_type).stats.tolist()
 
 
-def test_classes_off_by_one_are_pointed_out(stats):
+def test_classes_off_by_one_are_refused(stats):
     truth, results = scene("bbox")
+    results = [each | {"score": 1} for each in copy.deepcopy(truth["annotations"])]
     every("results", category_id=lambda each: each["category_id"] - 1)(truth, results)
-    with pytest.warns(boxscore.InputWarning, match=r"by one \(\+1\)"):
+    with pytest.raises(boxscore.InputError, match="class numbers look 1 too low"):
         stats(truth, results, "bbox")
+
+
+def test_results_for_a_few_of_the_images_warn(stats):
+    truth, results = coco_scene(11, "bbox", images=30, crowds=0)
+    few = [each for each in results if each["image_id"] == results[0]["image_id"]]
+    with pytest.warns(boxscore.InputWarning, match="most images with objects have no") as caught:
+        found = stats(truth, few, "bbox")
+    assert len(caught) == 1
+    assert found.tolist() == score(PYCOCOTOOLS, truth, few, "bbox").stats.tolist()
+
+
+def test_no_positives_warn(stats):
+    truth, results = scene("bbox")
+    every("truth", iscrowd=lambda each: 1)(truth, results)
+    with pytest.warns(boxscore.InputWarning, match="no positives at all"):
+        assert stats(truth, results, "bbox")[0] == -1
 
 
 def hit_with(**fields):
@@ -295,6 +312,8 @@ def test_broken_output_does_not_stop_a_stream(protocol):
         {"iou_thresholds": []},
         {"max_detections": 0},
         {"box_format": "ltrb"},
+        {"box_format": "xyxy"},
+        {"pixel_inclusive": True, "iou_type": "segm"},
         {"threads": 0},
         {"nms_iou": 2},
         {"min_score": NAN},
@@ -303,6 +322,20 @@ def test_broken_output_does_not_stop_a_stream(protocol):
 def test_bad_options_are_named(options):
     with pytest.raises(boxscore.InputError, match=next(iter(options))):
         boxscore.evaluate(*scene("bbox"), **options)
+
+
+def test_an_lvis_file_is_scored_as_lvis():
+    truth, results = scene("bbox")
+    every("images", neg_category_ids=lambda _: [], not_exhaustive_category_ids=lambda _: [])(
+        truth, results
+    )
+    for each in truth["categories"]:
+        each["frequency"] = "r"
+    assert (
+        boxscore.evaluate(truth, results).stats == boxscore.evaluate(truth, results, "lvis").stats
+    )
+    with pytest.warns(boxscore.InputWarning, match="is an LVIS file"):
+        assert "APr" not in boxscore.evaluate(truth, results, "coco").stats
 
 
 def test_swapped_arguments():

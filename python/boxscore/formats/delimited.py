@@ -60,7 +60,7 @@ class _Sheet(Origin):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of a file with no rows
             rows = np.loadtxt(
-                self.body.split("\n"),
+                io.StringIO(self.body),
                 ",".join(kinds),
                 comments=None,
                 delimiter=self.delimiter,

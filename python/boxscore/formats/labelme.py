@@ -61,7 +61,10 @@ def _shape(given: Record) -> Shape | None:
         points, pixels = rectangle(x1, y1, x2 + 1, y2 + 1), partial(_pixels, given["mask"])
     elif kind not in ("polygon", "rectangle", "oriented_rectangle", "rotation"):
         return None
-    label, is_box = str(given["label"]).strip(), kind == "rectangle"
+    label, is_box = (
+        "" if given["label"] is None else str(given["label"]).strip(),
+        kind == "rectangle",
+    )
     return Shape(label, points, is_box, pixels, given.get("group_id"), given.get("score"))
 
 

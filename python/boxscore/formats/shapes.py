@@ -79,6 +79,8 @@ class Drawing:
         self.sizes[image] = size
         groups: dict[Any, list[Shape]] = {}
         for at, shape in enumerate(shapes):
+            if not shape.label:
+                raise InputError(f"{place}: a shape has no label. Give it one, or remove it.")
             key = at if shape.group is None else (shape.label, shape.group)
             groups.setdefault(key, []).append(shape)
         for group in groups.values():

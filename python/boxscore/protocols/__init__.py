@@ -55,6 +55,8 @@ def get_protocol(
         )
     if sigmas is not None and protocol.geometry.parameter_name != "sigmas":
         raise InputError(f"sigmas are for iou_type='keypoints', not for {protocol.iou_type!r}.")
+    if pixel_inclusive and protocol.iou_type != "bbox":
+        raise InputError(f"pixel_inclusive is for iou_type='bbox', not for {protocol.iou_type!r}.")
     given: dict[str, Any] = {
         "parameters": None if sigmas is None else positive_numbers("sigmas", sigmas),
         "iou_thresholds": iou_thresholds,

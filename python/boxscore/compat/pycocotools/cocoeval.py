@@ -10,7 +10,7 @@ import numpy as np
 
 from boxscore import _core, stored
 from boxscore.arguments import choice
-from boxscore.compat.base import accumulation, cells
+from boxscore.compat.base import accumulation, cells, sources
 from boxscore.compat.base.records import Matched
 from boxscore.compat.base.selection import Scope, has_masks
 from boxscore.compat.base.views import View, is_overridden, is_untouched, is_view, stock
@@ -142,6 +142,9 @@ class COCOeval:
             sample = misread.draw(scene, earlier[0].ceiling if earlier else 1.0)
             self._samples = (*earlier, sample) if len(sample.keys) else earlier
         elif scene is not None or samples:
+            if scene is not None and not len(scene.image_sizes):
+                sizes = sources.image_sizes(self.cocoGt, scene.image_ids)
+                scene = replace(scene, image_sizes=sizes)
             sample = misread.merge(samples) if scene is None else misread.draw(scene)
             classes = plain_ids(self.params.catIds) if self.params.useCats else ()
             listed = getattr(self.cocoGt, "cats", None)

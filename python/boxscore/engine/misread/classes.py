@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from boxscore.engine.misread.evidence import (
     FEWEST_HITS,
     SURE,
@@ -38,12 +40,23 @@ class _Reading(NamedTuple):
 
 
 def _pairs(sample: Sample, met: Meetings) -> Pairs:
-    """One detection per object: one of its own class if there is any, and else the best."""
+    """One detection per object: one of its own class if there is any, and else the best.
+
+    A detection lies on the object that it overlaps most. It tells nothing if an object of another
+    class is about as close.
+    """
     classes, found = sample.truth.classes, sample.detections
-    both = list(zip(met.objects.tolist(), met.detections.tolist(), strict=True))
-    right = {at: row for at, row in both if classes[at] == found.classes[row]}
-    used = set(right.values())
-    chosen = {at: row for at, row in reversed(both) if row not in used} | right
+    closest: dict[int, tuple[int, float]] = {}
+    unclear = set()
+    order = np.lexsort((-met.ious, met.detections))
+    for at, row, iou in zip(*(each[order].tolist() for each in met), strict=True):
+        best, most = closest.setdefault(row, (at, iou))
+        if classes[at] != classes[best] and iou > most - 0.1:
+            unclear.add(row)
+    chosen: dict[int, int] = {}
+    for row, (at, _) in closest.items():
+        if row not in unclear and (at not in chosen or found.classes[row] == classes[at]):
+            chosen[at] = row
     return Counter((found.labels[row], classes[at]) for at, row in chosen.items())
 
 

@@ -78,9 +78,8 @@ class Sample(NamedTuple):
     def surest(self, share: float) -> "Sample":
         """With only this share of the detections, those that score highest."""
         found = self.detections
-        rows = np.flatnonzero(
-            found.scores >= np.sort(found.scores)[-int(share * len(found.scores))]
-        )
+        scores = np.nan_to_num(found.scores, nan=-np.inf)
+        rows = np.flatnonzero(scores >= np.sort(scores)[-int(share * len(scores))])
         counts = np.diff(np.searchsorted(rows, np.cumsum(found.counts)), prepend=0)
         return self._replace(detections=found.of_rows(rows, counts))
 

@@ -5,6 +5,7 @@ import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from boxscore.engine.misread.classes import COCO_IDS
 from boxscore.engine.tables import Dataset, in_order, positions_of
 from boxscore.errors import InputError
 from boxscore.formats.per_image import plain_id
@@ -12,8 +13,6 @@ from boxscore.runtime import PathLike
 
 ClassMap = Mapping[Any, Any] | int | PathLike
 
-# COCO numbered 91 classes, and labelled 80 of them.
-COCO_IDS = [id_ for id_ in range(1, 91) if id_ not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
 COCO_INDEXES = positions_of(COCO_IDS)
 
 _IN_ORDER = "order"
