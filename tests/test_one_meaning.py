@@ -279,7 +279,11 @@ def test_the_metric(scene):
             [{key: torch.as_tensor(column) for key, column in each.items()} for each in side]
             for side in as_arrays(truth, results, iou_type)
         )
-        measure = MeanAveragePrecision(box_format="xywh")
+        # Its own thresholds are torchmetrics', which are rounded to float32.
+        usual = boxscore.Params("bbox")
+        measure = MeanAveragePrecision(
+            "xywh", iou_thresholds=usual.iouThrs.tolist(), rec_thresholds=usual.recThrs.tolist()
+        )
         measure.update(found, objects)
         return [float(value) for value in list(measure.compute().values())[:12]]
 

@@ -12,7 +12,7 @@ from boxscore.compat.base.records import unread_matches
 from boxscore.compat.pycocotools.params import SavedParams, plain_ids
 from boxscore.engine.matches import Curves, Matches, Rows, accumulate
 from boxscore.engine.rules import Protocol, find_threshold
-from boxscore.engine.tables import Array, positions_of
+from boxscore.engine.tables import Array, look_up, positions_of
 from boxscore.errors import InputError
 from boxscore.runtime import thread_count
 
@@ -76,6 +76,10 @@ def curves_of(
     ]
     class_ids = class_ids_of(wanted)
     distinct = list(dict.fromkeys(class_ids))
+    if isinstance(source, Matches) and len(source.truth.verdicts) < len(distinct):
+        # As in a loop over images: most classes have no objects, and only need their -1.
+        present = {source.class_ids[at] for at in source.truth.cls.resolve().tolist() if at >= 0}
+        distinct = [id_ for id_ in distinct if id_ in present]
 
     def chosen(matches: Matches, lanes: list[int]) -> Matches:
         matches = replace(matches, outcomes=matches.outcomes.take(lanes, 1).take(thresholds, 2))
@@ -89,14 +93,26 @@ def curves_of(
 
     def finished(arrays: tuple[Array, ...]) -> Array:
         array = np.concatenate(arrays, axis=-2) if len(arrays) > 1 else arrays[0]
-        if array.size and len(distinct) < len(class_ids):
-            array = array.take([distinct.index(id_) for id_ in class_ids], -3)
         if any(beyond) or not all(known):
             array[..., np.logical_not(known), :] = array[..., beyond] = -1
         return array
 
     each = (accumulate(part, protocol, thread_count(), with_scores=True) for part in parts)
-    return Curves(*map(finished, zip(*each, strict=True)))
+    curves = Curves(*map(finished, zip(*each, strict=True)))
+    if len(distinct) == len(class_ids):
+        return curves
+    return _spread(curves, look_up(class_ids, positions_of(distinct)))
+
+
+def _spread(curves: Curves, places: Array) -> Curves:
+    """With the class at each of `places`, or with -1 where that is -1."""
+    thresholds, points, _, *panels = curves.precision.shape
+    # Allocators hand one large block out again more readily than two.
+    precision, scores = np.full((2, thresholds, points, len(places), *panels), -1.0)
+    spread = Curves(precision, np.full((thresholds, len(places), *panels), -1.0), scores)
+    for whole, part in zip(spread, curves, strict=True):
+        whole[..., places >= 0, :, :] = part.take(places[places >= 0], -3)
+    return spread
 
 
 def _only_images(matches: Matches, wanted: Any, evaluated: Any) -> Matches:

@@ -1,7 +1,7 @@
 """The dicts of a COCO object, which fetch from its stores only what is asked of them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, KeysView
+from collections.abc import Callable, Iterable, Iterator, KeysView
 from typing import Any, NamedTuple
 
 from boxscore.compat.base.views import UNREAD, LazyDict
@@ -42,8 +42,8 @@ class Index(LazyDict):
         return len(store.keys) if (store := self.owner) else dict.__len__(self)
 
     def __iter__(self) -> Iterator[Any]:
-        keys: Iterator[Any] = iter(store.keys) if (store := self.owner) else dict.__iter__(self)
-        return keys
+        keys: Iterable[Any] = store.keys if (store := self.owner) else dict.keys(self)
+        return iter(keys)
 
     def keys(self) -> Any:
         return _Keys(self)

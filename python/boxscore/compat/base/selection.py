@@ -57,7 +57,10 @@ class Scope(NamedTuple):
             raise InputError("COCOeval needs both cocoGt and cocoDt before it can evaluate.")
         if not self.by_class:
             protocol = replace(protocol, class_agnostic=True)
-        listed, known = getattr(self.truth, "cats", {}), sources.keys_of(self.truth.imgs)
+        listed, known = (
+            getattr(self.truth, "cats", {}),
+            sources.keys_of(getattr(self.truth, "imgs", ())),
+        )
         ids, wanted, sides, chosen = self.image_ids, set(self.class_ids), [], []
         # Other classes are left out at once, unless they use up places under a cap per image.
         narrow = 2 * len(wanted) < len(listed) and protocol.image_cap == NO_CAP

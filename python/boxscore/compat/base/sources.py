@@ -89,7 +89,7 @@ class Source:
         view = vars(self).get(name)
         store = getattr(view, "unedited_store", None)
         if store and isinstance(view, ListIndex):
-            return not store.has_edits(store.keys)
+            return not store.is_edited()
         return bool(store) or isinstance(view, Sections)
 
     def state(self) -> dict[str, Any]:

@@ -112,7 +112,7 @@ class ImageLists:
 
     def rows_of(self, ids: Collection[Any]) -> Array:
         if len(ids) == 1:  # as a data loader asks
-            return self._rows_at(self.keys.get(*ids, len(self._starts)))
+            return self._rows_at(self.keys.get(next(iter(ids)), len(self._starts)))
         found = [self._rows_at(self.keys[id_]) for id_ in ids if id_ in self.keys]
         return np.concatenate([self._rows[:0], *found])
 
@@ -125,6 +125,9 @@ class ImageLists:
 
     def has(self, id_: Any) -> bool:
         return id_ in self.keys
+
+    def is_edited(self) -> bool:
+        return any(is_edited for *_, is_edited in self._ledger.kept())
 
     def has_edits(self, ids: Iterable[Any]) -> bool:
         if not len(self._ledger):

@@ -137,7 +137,7 @@ class COCOeval:
     def _look_for_misreading(self, scene: Scene | None = None) -> None:
         """Batches are sampled as they come, and judged together when they are accumulated."""
         samples, self._samples = self._samples, ()
-        if scene is not None and len(scene.image_ids) < len(self.cocoGt.imgs):
+        if scene is not None and len(scene.image_ids) < len(getattr(self.cocoGt, "imgs", ())):
             earlier = samples if len(samples) < 32 else (misread.merge(samples),)
             sample = misread.draw(scene, earlier[0].ceiling if earlier else 1.0)
             self._samples = (*earlier, sample) if len(sample.keys) else earlier
@@ -204,7 +204,7 @@ class COCOeval:
     def computeIoU(self, imgId: Any, catId: Any) -> Any:
         """One cell's detections, best first, against its ground truth; [] if it lacks either."""
         params, source = self.params, self._source
-        stands = source is not None and "_gts" not in vars(self) and "_dts" not in vars(self)
+        stands = "_gts" not in self.__dict__ and "_dts" not in self.__dict__
         if source is not None and stands and source.scope.by_class and params.useCats:
             matrix = source.overlaps.get((imgId, catId))
             if matrix is None:
@@ -288,11 +288,12 @@ class COCOeval:
         precision, recall = (np.asarray(self.eval[key]) for key in ("precision", "recall"))
         averages = summary.Summary.of_arrays(protocol, precision, recall)
         thresholds = protocol.iou_thresholds
+        defined = (np.maximum(recall, precision[:, 0]) > -1).any(axis=(0, 2, 3)).tolist()
         values, lines = [], []
         for each in summary.pycocotools_statistics(
             usual_protocol(protocol.iou_type), protocol.caps
         ):
-            mean = averages.mean(each)
+            mean = averages.mean(each, defined)
             values.append(-1.0 if mean is None else mean)
             title = (
                 "Average Recall     (AR)" if each.measure == "recall" else "Average Precision  (AP)"
