@@ -100,3 +100,9 @@ def test_a_devkit_further_down_keeps_its_splits(score):
     assert score(files, "all", "out", "voc12").map == 1
     with pytest.raises(InputError, match=r"several folders \(cells, other\)"):
         score({"all/other/Annotations/c.xml": xml()}, "all", "out")
+
+
+def test_names_that_look_the_same_are_one_class(score):
+    files = {"gt/a.xml": xml("caf\u00e9 bar"), "gt/b.xml": xml("cafe\u0301 bar")}
+    files |= {f"out/{name}.txt": f"caf\u00e9\u00a0bar {FOUND}" for name in "ab"}
+    assert score(files, "gt", "out", "voc12").per_class == {"caf\u00e9 bar": 1}

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -105,7 +106,8 @@ def read_labels(
             )
         if part["untidy"]:
             raise InputError(f"{names[part['untidy'][0]]}: this is not a text file.")
-        codes = [labels.setdefault(text, len(labels)) for text in part["label_texts"]]
+        texts = (unicodedata.normalize("NFC", text) for text in part["label_texts"])
+        codes = [labels.setdefault(text, len(labels)) for text in texts]
         part["labels"] = np.array(codes, np.int32)[part["labels"]]
         part["files"] += done
         done += len(names)

@@ -215,11 +215,10 @@ def _read_results(source: Source, reading: Reading) -> Dataset:
         )
     image_set = wanted if wanted in by_set else next(iter(by_set))
     found = read_labels(folder, list(by_set[image_set].values()), threads, count=5)
-    images = [unicodedata.normalize("NFC", name) for name in found.labels.values]
     table = Table(
         found.origin,
         detection_flags(len(found.numbers)),
-        recoded(found.labels, images),
+        found.labels,
         Ids(found.origin.files, list(by_set[image_set])),
         boxes=np.ascontiguousarray(found.numbers[:, 1:]),
         scores=np.ascontiguousarray(found.numbers[:, 0]),

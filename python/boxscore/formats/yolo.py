@@ -17,8 +17,6 @@ from boxscore.formats.labels import all_label_files, label_files
 from boxscore.formats.names import classes_of, read_config, read_names
 from boxscore.formats.splits import enter_split, has_images_of, is_split, split_named
 
-__all__ = ["Layout", "from_config", "from_darknet", "from_folder", "from_list", "read_names"]
-
 _CONFIGS = ("data.yaml", "dataset.yaml", "data.yml")
 _NAMES_FILES = ("obj.names", "classes.names", "_darknet.labels", "classes.txt")
 _PICTURE_FOLDERS = ("images", "JPEGImages")

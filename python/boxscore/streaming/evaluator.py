@@ -17,7 +17,7 @@ from boxscore.engine.tables import BOX_FORMATS
 from boxscore.errors import InputError
 from boxscore.formats import ClassNames, Reading
 from boxscore.formats.memory import read_batch
-from boxscore.formats.yolo import read_names
+from boxscore.formats.names import read_names
 from boxscore.protocols import get_protocol
 from boxscore.result import Result
 from boxscore.runtime import thread_count

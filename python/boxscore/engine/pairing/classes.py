@@ -200,7 +200,8 @@ def _numberings(labels: list[int], class_count: int) -> list[list[Any]]:
 
 
 def _spelling(name: str) -> str:
-    return unicodedata.normalize("NFC", name)
+    """The same for names that look the same, whatever their accents and spaces are made of."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def _require_names(side: Dataset, labels: Sequence[Any], names: Names) -> None:
