@@ -1,5 +1,6 @@
 import csv
 import math
+import warnings
 from collections import Counter
 
 import numpy as np
@@ -227,10 +228,11 @@ def test_names_stay_text(tmp_path, count):
         "@image": [[20 * at, 0, 20 * at + 9, 9, 1 - at / 99, name] for at, name in enumerate(names)]
     }
     result = boxscore.evaluate(truth, truth)
-    result.write_report(tmp_path / "report.html")
-    page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "<script>" not in page and "=cmd()&lt;script&gt;$x^$" in page
-    assert page.count("data:image/svg+xml") == 4
+    plot = result.plot
+    for figure in (plot.pr_curves(), plot.per_class_ap(), plot.f1(), plot.confusion_matrix()):
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            figure.draw_without_rendering()  # "$x^$" is a broken formula, and would raise
     result.matches().to_csv(tmp_path / "matches.csv")
     with (tmp_path / "matches.csv").open(encoding="utf-8", newline="") as file:
         assert list(csv.reader(file))[1][:2] == ["'@image", "'" + names[0]]

@@ -133,9 +133,17 @@ class Result(Scored):
         """Plots, which need matplotlib: result.plot.pr_curves() and so on."""
         return analysis.plots.Plots(self)
 
-    def write_report(self, path: PathLike) -> None:
-        """One self-contained HTML page with the summary, interval, classes and plots."""
-        analysis.report.write_report(self, path)
+    def write_report(
+        self,
+        path: PathLike,
+        images: analysis.report.Source | None = None,
+        slices: analysis.slices.By | None = None,
+    ) -> None:
+        """One self-contained HTML page: what costs the most AP, and where, with examples.
+
+        `images` is the folder of pictures, or {image id: path}. `slices` is as for slices().
+        """
+        analysis.report.write_report(self, path, images, slices)
 
 
 def compare(

@@ -1,9 +1,12 @@
 """Two results on the same ground truth: their difference, and where it comes from."""
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from boxscore import analysis
 from boxscore.analysis.bootstrap import Interval, Intervals, intervals, resample
 from boxscore.analysis.counts import positive_rows
 from boxscore.analysis.operating import counts_by_image, overall_sweep
@@ -11,6 +14,7 @@ from boxscore.analysis.scored import Scored
 from boxscore.engine.matches import Matches
 from boxscore.engine.tables import Array, in_order, look_up, positions_of
 from boxscore.errors import InputError
+from boxscore.runtime import PathLike
 from boxscore.text_table import format_table
 
 MOST_NAMED = 10
@@ -31,6 +35,7 @@ class Comparison(Intervals):
     """The ten whose count of errors differs most."""
     thresholds: tuple[float, ...]
     """The scores at which those errors are counted: the one with the best F1, for `a` and `b`."""
+    results: tuple[Scored, Scored]
 
     @property
     def changed_classes(self) -> dict[Any, Interval]:
@@ -52,6 +57,16 @@ class Comparison(Intervals):
             "changed_classes": list(map(str, self.changed_classes)),
             "changed_images": [each._asdict() for each in self.changed_images],
         }
+
+    def write_report(
+        self,
+        path: PathLike,
+        images: analysis.report.Source | None = None,
+        slices: analysis.slices.By | None = None,
+        names: tuple[str, str] = ("A", "B"),
+    ) -> None:
+        """One self-contained HTML page with the two side by side. See Result.write_report()."""
+        analysis.report.write_comparison(self, path, names, images, slices)
 
     def __str__(self) -> str:
         return self.table("A - B", per_class=False) + self.changes()
@@ -76,6 +91,7 @@ def compare(a: Scored, b: Scored, level: float, resamples: int, seed: int) -> Co
     draws -= resample(second, b.protocol, resamples, seed, b._threads)
     per_class = {name: ap - b.per_class[name] for name, ap in a.per_class.items()}
     found = Comparison(*intervals(a.map - b.map, per_class, draws, first, level, paired=True))
+    found.results = a, b
 
     at_iou = [each.at_threshold(a.protocol.threshold_index(a.usual_iou) or 0) for each in whole]
     found.thresholds = tuple(overall_sweep(each, a._threads).best().threshold for each in at_iou)

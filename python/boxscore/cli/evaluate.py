@@ -1,7 +1,6 @@
 """Score detections against ground truth."""
 
 import json
-import os
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -15,20 +14,14 @@ def configure(parser: ArgumentParser) -> None:
     options.add_options(parser)
     options.add_printing(parser)
     parser.add_argument("--errors", action="store_true", help="also list what each error costs")
-    parser.add_argument(
-        "--slice-by", metavar="FIELD", help="also give AP for each value of a field of the images"
-    )
     parser.add_argument("--matches", metavar="FILE.csv", help="write the table of matches")
-    parser.add_argument("--report", metavar="FILE.html", help="write a page with tables and plots")
+    options.add_report(parser)
 
 
 def run(arguments: Namespace) -> int:
-    inputs = arguments.truth, arguments.detections, arguments.class_names, arguments.images
-    read = {os.path.realpath(each) for each in inputs if each and os.path.isfile(each)}
-    for output in filter(None, (arguments.matches, arguments.report)):
-        if os.path.realpath(output) in read:
-            raise boxscore.InputError(f"{output} is an input, and would be overwritten.")
-    result = boxscore.evaluate(*inputs[:2], **options.keywords(arguments))
+    inputs = arguments.truth, arguments.detections
+    options.protect_inputs(arguments, inputs, arguments.matches, arguments.report)
+    result = boxscore.evaluate(*inputs, **options.keywords(arguments))
     extras: dict[str, Any] = {}
     if arguments.errors:
         extras["errors"] = result.errors(result.usual_iou)
@@ -37,7 +30,7 @@ def run(arguments: Namespace) -> int:
     if arguments.matches:
         result.matches(result.usual_iou).to_csv(arguments.matches)
     if arguments.report:
-        result.write_report(arguments.report)
+        result.write_report(arguments.report, arguments.images, extras.get("slices"))
     if arguments.json:
         parts = {name: each.to_dict() for name, each in extras.items()}
         print(json.dumps(result.to_dict() | parts, indent=2))

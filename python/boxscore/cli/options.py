@@ -1,10 +1,13 @@
 """The options that stand for keywords of `evaluate`."""
 
+import os
 from argparse import Action, ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Iterable
 from typing import Any
 
 from boxscore.engine.pairing.images import IMAGE_IDS
 from boxscore.engine.tables import BOX_FORMATS
+from boxscore.errors import InputError
 from boxscore.geometries import GEOMETRIES
 from boxscore.protocols import NAMES
 
@@ -58,7 +61,7 @@ OPTIONS = (
     _option("--class-map", "the truth's class for each label: 0=1,1=cat, JSON, +1, order", "MAP"),
     _option("--image-ids", "how the detections name images", choices=IMAGE_IDS),
     _option("--as-given", "score input that looks misread", **_SWITCH),
-    _option("--images", "pictures, or annotations with their sizes, for relative boxes", "PATH"),
+    _option("--images", "pictures, for the report or for sizes; or annotations with sizes", "PATH"),
     _option("--image-set", "split of a devkit or data.yaml", "NAME"),
     _option("--threads", "default: all cores", "N", type=int),
 )
@@ -80,6 +83,21 @@ def add_inputs(parser: ArgumentParser, *names: str) -> None:
 def add_printing(parser: ArgumentParser) -> None:
     parser.add_argument("--per-class", action="store_true", help="also list each class")
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
+
+
+def add_report(parser: ArgumentParser) -> None:
+    parser.add_argument("--report", metavar="FILE.html", help="write a page that shows what to fix")
+    parser.add_argument(
+        "--slice-by", metavar="FIELD", help="also give AP for each value of a field of the images"
+    )
+
+
+def protect_inputs(arguments: Namespace, inputs: Iterable[str], *outputs: str | None) -> None:
+    every = *inputs, arguments.class_names, arguments.images
+    read = {os.path.realpath(each) for each in every if each and os.path.isfile(each)}
+    for output in filter(None, outputs):
+        if os.path.realpath(output) in read:
+            raise InputError(f"{output} is an input, and would be overwritten.")
 
 
 def keywords(arguments: Namespace) -> dict[str, Any]:

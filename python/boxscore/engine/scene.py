@@ -85,6 +85,10 @@ class Scene:
     class_names: Mapping[Any, str] = field(default_factory=dict)
     frequencies: Mapping[Any, str] = field(default_factory=dict)
     image_fields: ImageFields = field(default_factory=ImageFields)
+    pictures: Mapping[Any, str] = field(default_factory=dict)
+    """Paths by image id, as far as the ground truth's reader found them."""
+    picture_folder: str | None = None
+    """What the user gave as `images`."""
     parts: Mapping[str, "Scene"] = field(default_factory=dict)
     notices: tuple[checks.Notice, ...] = ()
     other_geometries: tuple[str, ...] = ()

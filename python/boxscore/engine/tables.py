@@ -188,6 +188,8 @@ class Images:
     """False for YOLO labels, where an image with no objects may have no file."""
     set_aside: Collection[Any] = ()
     """Images that are not scored, such as those of other splits. Nor are their detections."""
+    pictures: Mapping[Any, str] = field(default_factory=dict)
+    """Paths by id, where the reader had to find them anyway."""
 
 
 @dataclass(eq=False, repr=False)

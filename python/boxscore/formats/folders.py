@@ -62,7 +62,7 @@ def _read_truth(source: Source, reading: Reading) -> Dataset:
 
     truth, rows = text.read_truth(layout, labels, reading, bool(found and found.relative))
     images = Images(list(pictures or labels), ids_are_stems=True, set_aside=set(orphans))
-    images.complete = bool(pictures) or rows is None
+    images.complete, images.pictures = bool(pictures) or rows is None, layout.pictures
     if pictures and (truth.relative or not found or found.relative):
         images.sizes = read_picture_sizes(list(pictures.values()), reading.threads)
     truth = replace(truth, images=images, classes=truth.classes or layout.classes or None)

@@ -1,5 +1,6 @@
 """Lines two inputs up: which image is which, which class is which, and in what units."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -52,6 +53,7 @@ def pair(
     scene = scene_with(options[0])
     if len(options) > 1 and (best := _best_fitting(scene, options)):
         scene = scene_with(options[best])
+    scene.picture_folder = None if image_source is None else os.path.abspath(image_source)
     if truth.geometries or detections.geometries:
         shared = set(_geometries_of(truth)).intersection(_geometries_of(detections))
         if "obb" in shared:  # four corners are a polygon too, but were not meant as a mask
@@ -107,6 +109,7 @@ def build_scene(
         class_names=classes.names,
         frequencies=truth.frequencies,
         image_fields=ImageFields(truth.images.records if truth.images else tuple, images.listed_at),
+        pictures=truth.images.pictures if truth.images else {},
         notices=tuple(notices),
     )
     if protocol.only_listed_classes:
