@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 from scenes import PYCOCOTOOLS, coco_scene, per_image, score
 
-from boxscore import InputError
+from boxscore import InputError, evaluate, stored
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("torchmetrics")
 from boxscore.torch import MeanAveragePrecision  # noqa: E402
+from boxscore.torch.batches import to_tensor  # noqa: E402
 
 
 def row_of(count, shift=0.0, **more):
@@ -132,3 +133,24 @@ def test_coco_files_both_ways(tmp_path):
     again = MeanAveragePrecision("xywh")(*MeanAveragePrecision.coco_to_tm(*paths))
     expected = pytest.approx(score(PYCOCOTOOLS, truth, results, "bbox").stats[0])
     assert (again["map"], metric.compute()["map"]) == (expected, expected)
+
+
+@pytest.mark.parametrize("iou_type", ["bbox", "segm", "keypoints", ("bbox", "keypoints")])
+def test_batches_with_nothing_in_them(iou_type):
+    metric = MeanAveragePrecision(iou_type=iou_type, class_metrics=True, extended_summary=True)
+    nothing = dict.fromkeys(("boxes", "labels", "scores", "masks", "keypoints"), torch.tensor([]))
+    metric.update([], [])
+    metric.update([nothing], [nothing])
+    prefix = "keypoints_" if isinstance(iou_type, tuple) else ""
+    assert metric.compute()[prefix + "map"] == -1
+    one = row_of(1, masks=torch.ones(1, 4, 4), keypoints=torch.arange(1.0, 52).reshape(1, 17, 3))
+    metric.update([one, nothing], [one, nothing])
+    assert metric.compute()[prefix + "map"] == 1
+
+
+def test_a_state_of_matches_alone_counts_with_new_batches():
+    earlier = stored.to_plain(evaluate([row_of(3)], [row_of(1)])._matches)
+    metric = MeanAveragePrecision()
+    metric.batches.append(to_tensor(matched={"labels": [1], "bbox macro": earlier}))
+    metric.update([row_of(1)], [row_of(1)])
+    assert metric.compute()["mar_100"] == 0.5
