@@ -75,6 +75,11 @@ def copy_image(
     image: Any, keys: tuple[str, ...], torch: tuple[Any, Any], /
 ) -> tuple[dict[str, Any], bytes] | None: ...
 
+# fingerprints.cpp
+def fingerprints(
+    table: Table, image_lookup: Array, class_keys: Array, images: int, is_truth: bool, /
+) -> Array: ...
+
 # arrays.cpp
 def split_rows(
     matrix: Array, box_at: int, score_at: int, ids_at: Sequence[int], threads: int
