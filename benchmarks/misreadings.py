@@ -278,8 +278,8 @@ def report(title, outcomes):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--detectors", type=int, default=4000)
-    parser.add_argument("--misreadings", type=int, default=2100)
+    parser.add_argument("--detectors", type=int, default=2000)
+    parser.add_argument("--misreadings", type=int, default=700)
     parser.add_argument("--seed", type=int, default=0, help="of the first trial")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", boxscore.InputWarning)

@@ -84,6 +84,7 @@ def seconds(call):
 
 def main(images=5000):
     truth, found = frames(images)
+    print(f"{len(truth):,} objects, and {len(found):,} detections or only those that hit")
     hits = found.loc[truth.index]
     with tempfile.TemporaryDirectory() as name:
         csv, darknet, cvat, labelme = (
@@ -107,7 +108,7 @@ def main(images=5000):
         for label, (*sides, parse) in jobs.items():
             whole = seconds(partial(boxscore.evaluate, *sides))
             bare = f", and the bare parse takes {seconds(parse):.2f} s" if parse else ""
-            print(f"{label:12} {len(sides[1]):9,} detections are scored in {whole:.2f} s{bare}")
+            print(f"{label:12} scored in {whole:.2f} s{bare}")
 
 
 if __name__ == "__main__":

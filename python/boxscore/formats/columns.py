@@ -8,7 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore import _core
-from boxscore.engine.tables import NO_NUMBERS, Array, Dataset, Ids, Images, Origin, Table
+from boxscore.engine.tables import (
+    NO_NUMBERS,
+    Array,
+    Dataset,
+    Ids,
+    Images,
+    Origin,
+    Table,
+    look_up,
+    positions_of,
+)
 from boxscore.errors import InputError
 from boxscore.formats.format import Format, Reading, Source
 from boxscore.formats.labels import recoded
@@ -123,10 +133,12 @@ class _Columns(NamedTuple):
 
     def texts(self, role: str) -> Ids:
         """Stripped, and "" where blank. A whole number loses the decimals of a float."""
-        cells = self.cells[role]
-        ids = (
-            Ids.of_integers(cells) if cells.dtype.kind in "iu" else Ids.of(map(str, cells.tolist()))
-        )
+        cells = self.cells[role].tolist()
+        try:
+            values = list(dict.fromkeys(cells))
+        except TypeError:
+            raise self.refuse(role, 0, "one name or number in each row") from None
+        ids = Ids(look_up(cells, positions_of(values)), values)
         texts = (re.sub(r"^(\d+)\.0*$", r"\1", str(each).strip()) for each in ids.values)
         return recoded(ids, [text if text not in _BLANK else "" for text in texts])
 
