@@ -39,10 +39,8 @@ def joined(entries: Any, evaluated: Any) -> tuple[Matches, Any]:
             "_evalImgs_cpp must run over categories, area ranges and images. Reshape each batch's "
             "to those three axes, and join the batches along the last."
         )
-    image_ids, own_ids = (
-        plain_ids(evaluated.imgIds),
-        [each.matches.image_ids[each.position] for each in images],
-    )
+    image_ids = plain_ids(evaluated.imgIds)
+    own_ids = [each.matches.image_ids[each.position] for each in images]
     if set(own_ids) == set(image_ids):
         # A distributed sampler pads with images seen before. Each counts once.
         first_seen: dict[Any, ImageEvaluation] = {}

@@ -98,10 +98,8 @@ class COCOeval_faster(Dialect):
         if iouType == "keypoints" and cocoGt is not None:
             self.params.catIds = in_order(cocoGt.catToImgs)
         self.print_function, self.extra_calc, self.use_area = print_function, False, use_area
-        self.lvis_style, self.separate_eval = (
-            bool(lvis_style) and iouType != "keypoints",
-            separate_eval,
-        )
+        self.lvis_style = bool(lvis_style) and iouType != "keypoints"
+        self.separate_eval = separate_eval
         self.boundary_dilation_ratio = boundary_dilation_ratio
         for side in (cocoGt, cocoDt):
             if side is not None and print_function == print:
@@ -125,7 +123,8 @@ class COCOeval_faster(Dialect):
     def evaluate(self) -> None:
         start = time.time()
         self.print_function(f"Evaluate annotation type *{self.params.iouType}*")
-        for image in self.cocoGt.imgs.values() if self.lvis_style else ():
+        ids = pycocotools.plain_ids(self.params.imgIds) if self.lvis_style else []
+        for image in filter(None, (self.cocoGt.imgs.get(id_) for id_ in ids)):
             for key in ("neg_category_ids", "not_exhaustive_category_ids"):
                 image.setdefault(key, [])  # which LVIS itself would refuse
         super().evaluate()
@@ -193,10 +192,9 @@ class COCOeval_faster(Dialect):
             catIds = self._frequency_groups()[freq_group_idx]
             label = f"catIds={self.params.imgCountLbl[freq_group_idx]:>3}"
         statistic = (AP if ap == 1 else AR)._replace(iou=iouThr, size=areaRng, cap=maxDets)
-        value, setting = self._mean(statistic, catIds), f"area={areaRng:>6} | maxDets={maxDets:>3} "
-        self.print_function(
-            summary_line(statistic, self.params.iouThrs, setting + label, f"{value:.3f}")
-        )
+        value = self._mean(statistic, catIds)
+        setting = f"area={areaRng:>6} | maxDets={maxDets:>3} {label}"
+        self.print_function(summary_line(statistic, self.params.iouThrs, setting, f"{value:.3f}"))
         return value
 
     def summarize(self) -> None:
