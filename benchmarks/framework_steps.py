@@ -143,7 +143,7 @@ def openmmlab_step(metric_type, meta, samples):
     return step
 
 
-def mmdet(name, folder, **options):
+def mmdet(name, folder):
     allow_openmmlab()
     from mmdet.evaluation.metrics import lvis_metric
 
@@ -153,7 +153,7 @@ def mmdet(name, folder, **options):
         found["bboxes"] = found.pop("boxes")
         samples.append({"img_id": id_, "ori_shape": (480, 640), "pred_instances": found})
     names = [each["name"] for each in json.loads((folder / "gt.json").read_text())["categories"]]
-    metric_type = partial(getattr(lvis_metric, name), str(folder / "gt.json"), **options)
+    metric_type = partial(getattr(lvis_metric, name), str(folder / "gt.json"))
     return openmmlab_step(metric_type, {"classes": names}, samples)
 
 
@@ -190,7 +190,6 @@ STEPS = {
     "torchmetrics-faster": partial(torchmetrics, "faster_coco_eval"),
     "detectron2": detectron2,
     "mmdet": partial(mmdet, "CocoMetric"),
-    "mmdet-mp": partial(mmdet, "CocoMetric", use_mp_eval=True),
     "mmdet-lvis": partial(mmdet, "LVISMetric"),
     "mmdet-lvis-fixed": partial(mmdet, "LVISFixedAPMetric"),
     "mmpose": partial(mmpose, "CocoMetric"),
