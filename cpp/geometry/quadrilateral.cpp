@@ -101,7 +101,8 @@ void Quadrilateral::put_in_order() {
     const std::array turns = {turn(0), turn(1), turn(2), turn(3)};
     const auto sharpest = std::ranges::min_element(turns);
     concave = *sharpest < 0;
-    if (concave) std::ranges::rotate(corners, corners.begin() + (sharpest - turns.begin()));
+    if (concave)
+        std::rotate(corners.begin(), corners.begin() + (sharpest - turns.begin()), corners.end());
 }
 
 double overlap(const Quadrilateral& detection, const Quadrilateral& truth, bool crowd,

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
-#if defined(__x86_64__) || defined(_M_X64)
+#if (defined(__x86_64__) || defined(_M_X64)) && !defined(BOXSCORE_PORTABLE)
 #define BOXSCORE_SSE2
 #include <emmintrin.h>
 #endif

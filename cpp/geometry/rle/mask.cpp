@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "io/bytes.h"
+
 namespace boxscore {
 namespace {
 
@@ -9,7 +11,6 @@ namespace {
 // From the fourth run on, the number is the difference from the run two before.
 constexpr int digit_bits = 5;
 constexpr unsigned digit_mask = 0x1f, sign_bit = 0x10, more_bit = 0x20;
-constexpr uint64_t each_byte = 0x0101010101010101;
 constexpr int max_number_bits = 45;  // enough for max_image_side squared
 
 // `edges` holds where each run ends.

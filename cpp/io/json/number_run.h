@@ -38,7 +38,7 @@ struct NumberRun {
     Reading read(const char* text, double* out) const;
 };
 
-#if defined(__x86_64__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__GNUC__) && !defined(BOXSCORE_PORTABLE)
 #define BOXSCORE_AVX2
 namespace detail {
 extern const bool has_avx2;
