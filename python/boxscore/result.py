@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import fields
-from functools import cached_property
 from typing import Any
 
 from boxscore import analysis
 from boxscore.analysis.scored import Scored
 from boxscore.engine.matches import Curves, Matches, accumulate
 from boxscore.engine.scene import Scene
-from boxscore.runtime import PathLike
+from boxscore.runtime import PathLike, once
 
 
 class Result(Scored):
@@ -48,7 +47,7 @@ class Result(Scored):
             scene.protocol, matches, threads, names, frequencies, scene.pixel_inclusive, scene
         )
 
-    @cached_property
+    @once
     def curves(self) -> Curves:
         """Interpolated precision and recall, in the layout of pycocotools' arrays."""
         return accumulate(self._matches, self.protocol, self._threads)

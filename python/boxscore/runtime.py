@@ -8,7 +8,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial, reduce
-from typing import Any, TextIO, TypeVar, cast
+from typing import Any, Generic, TextIO, TypeVar, cast
 
 from boxscore.errors import InputError
 
@@ -19,6 +19,20 @@ RUN_MARKERS = "BOXSCORE_RUN_MARKERS"
 MOST_THREADS = 256
 # Past this many, starting threads costs more than they return on most data sets.
 MOST_DEFAULT_THREADS = 32
+
+
+class once(Generic[Item]):  # noqa: N801
+    """As functools.cached_property, whose lock a forked child could inherit in a held state."""
+
+    def __init__(self, build: Callable[[Any], Item]) -> None:
+        self.build, self.__doc__ = build, build.__doc__
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Item:
+        if instance is None:
+            return cast(Item, self)
+        # If threads race, all get the value that was stored first.
+        value: Item = vars(instance).setdefault(self.build.__name__, self.build(instance))
+        return value
 
 
 def thread_count(requested: int | None = None) -> int:

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 from boxscore._version import __version__
@@ -17,6 +16,7 @@ from boxscore.engine.scene import Partners, Scene, match, match_partners
 from boxscore.engine.summary import Summary, statistics
 from boxscore.engine.tables import Array, positions_of
 from boxscore.errors import InputError
+from boxscore.runtime import once
 
 
 @dataclass(eq=False, repr=False)
@@ -53,7 +53,7 @@ class Scored(Tabular):
         """0.5 if that was evaluated, and else the first threshold. Reports and plots use it."""
         return self.protocol.iou_thresholds[self.protocol.threshold_index(0.5) or 0]
 
-    @cached_property
+    @once
     def classes(self) -> list[Any]:
         """Every class evaluated, in the order of the arrays' class axis."""
         ids = self._matches.class_ids
@@ -64,7 +64,7 @@ class Scored(Tabular):
             for name, id_ in zip(names, ids, strict=True)
         ]
 
-    @cached_property
+    @once
     def per_class(self) -> dict[Any, float]:
         """AP of each class that has positives."""
         return self._by_class(_average_precisions(self._summary).mean(axis=0))
@@ -97,6 +97,8 @@ class Scored(Tabular):
 
         A number that is undefined is left out.
         """
+        if not isinstance(prefix, str):
+            raise InputError(f'prefix must be text, such as "val", not {prefix!r}')
         prefix += "/" * prefix[-1:].isalnum()
         found = {prefix + name: value for name, value in self.stats.items() if value is not None}
         by_class = self.per_class.items() if per_class else ()
@@ -179,7 +181,7 @@ class Scored(Tabular):
     def _grid(self) -> Grid:
         return ("Metric", "Value"), list(self.stats.items())
 
-    @cached_property
+    @once
     def _positions(self) -> dict[Any, int]:
         return positions_of(self._matches.class_ids) | positions_of(self.classes)
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -16,6 +15,7 @@ from boxscore.engine.matches import Matches, Rows
 from boxscore.engine.scene import ImageFields, Scene, Side
 from boxscore.engine.tables import Array, in_order, look_up, positions_of
 from boxscore.errors import InputError
+from boxscore.runtime import once
 
 AnyScored = TypeVar("AnyScored", bound=Scored)
 By = Mapping[Any, Iterable[Any]] | str | Callable[[dict[str, Any]], Any]
@@ -34,7 +34,7 @@ class SliceRow(NamedTuple):
 class Slices(Tabular, dict[Any, AnyScored]):
     """A Result for each name."""
 
-    @cached_property
+    @once
     def rows(self) -> list[SliceRow]:
         """Each slice's size, AP and interval."""
         return [

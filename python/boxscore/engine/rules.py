@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
 from boxscore.arguments import fraction
 from boxscore.engine.tables import MARKERS
+from boxscore.errors import InputError
 from boxscore.geometries import Geometry, geometry_named
+from boxscore.runtime import once
 
 if TYPE_CHECKING:
     from boxscore.engine.scene import Scene
@@ -144,11 +145,11 @@ class Protocol:
     def geometry(self) -> Geometry:
         return geometry_named(self.iou_type)
 
-    @cached_property
+    @once
     def ignored_flags(self) -> int:
         return sum(MARKERS[name] for name in set(self.ignored))
 
-    @cached_property
+    @once
     def crowd_flags(self) -> int:
         return sum(MARKERS[name] for name in set(self.crowds))
 
@@ -157,7 +158,10 @@ class Protocol:
         return self.caps[-1]
 
     def threshold_index(self, iou: float) -> int | None:
-        return find_threshold(self.iou_thresholds, iou)
+        try:
+            return find_threshold(self.iou_thresholds, iou)
+        except (TypeError, ValueError):
+            raise InputError(f"iou must be a number, not {iou!r}") from None
 
     def at(self, iou: float) -> "Protocol":
         """The same matching at one threshold, for objects of all sizes."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from boxscore.engine.matches import Matches, Positions, Rows, over_class_cap
 from boxscore.engine.rules import NO_CAP, Protocol
 from boxscore.engine.tables import NO_NUMBERS, NO_ROWS, Array, Ragged, Table
 from boxscore.geometries.geometry import Completion
-from boxscore.runtime import note_evaluation
+from boxscore.runtime import note_evaluation, once
 
 
 class Side(NamedTuple):
@@ -49,20 +49,13 @@ class ImageFields:
     places: Sequence[int] = ()
     """Each image's place among what `read` gives; past its end if it has no record."""
 
-    @cached_property
+    @once
     def records(self) -> list[Mapping[str, Any]]:
         listed = self.read()
         return [listed[at] if at < len(listed) else {} for at in self.places]
 
     def column(self, key: str) -> list[Any]:
         return [record.get(key) for record in self.records]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        plain = [
-            {k: v for k, v in record.items() if isinstance(v, str | int | float)}
-            for record in self.records
-        ]
-        return ImageFields, (partial(list, plain), range(len(plain)))
 
 
 @dataclass(eq=False, repr=False)

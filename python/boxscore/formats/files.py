@@ -4,11 +4,10 @@ import json
 import os
 import unicodedata
 from collections.abc import Collection, Iterator
-from functools import cached_property
 from pathlib import Path
 
 from boxscore.errors import InputError
-from boxscore.runtime import PathLike
+from boxscore.runtime import PathLike, once
 
 PICTURE_SUFFIXES = frozenset(
     "avif bmp dng gif heic heif jp2 jpeg jpg mpo png ppm tif tiff webp".split()  # noqa: SIM905
@@ -58,7 +57,7 @@ class Folder:
         self.suffixes = {name.rpartition(".")[2].lower() for name in self.names}
         self._files: dict[frozenset[str], dict[str, str]] = {}
 
-    @cached_property
+    @once
     def folders(self) -> list[str]:
         """Their names. Labels and pictures, which come in thousands, are taken to be files."""
         others = (

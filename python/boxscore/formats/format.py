@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from boxscore.engine.tables import Dataset
 from boxscore.formats.files import Folder
+from boxscore.runtime import once
 
 TRUTH, DETECTIONS = "the ground truth", "the detections"
 
@@ -58,11 +58,11 @@ class Source:
     def partner(self) -> Dataset | None:
         return self.other.dataset if self.other else None
 
-    @cached_property
+    @once
     def folder(self) -> Folder:
         return Folder(self.name)
 
-    @cached_property
+    @once
     def head(self) -> bytes:
         """A file's first bytes. A pipe has none, since it can be read only once."""
         if self.kind != "file" or not os.path.isfile(self.name):

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +15,7 @@ from boxscore.formats.files import Folder
 from boxscore.formats.format import Format, Reading, Source
 from boxscore.formats.labels import detection_flags, label_files, read_labels, recoded, truth_flags
 from boxscore.formats.splits import enter_split, short_names, split_named
+from boxscore.runtime import once
 
 _RESULT_NAME = re.compile(r"(?:comp\d+(?:[-_].*?)?_)?det_(.+_.+)", re.IGNORECASE)
 
@@ -77,7 +77,7 @@ class Devkit:
         found = [each for each in tails if each in self.paths][:1] or self._by_stem.get(name, [])
         return found[0] if len(found) == 1 else name
 
-    @cached_property
+    @once
     def _by_stem(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for key in self.paths:

@@ -12,14 +12,14 @@ from boxscore import _core
 from boxscore.arguments import fractions
 from boxscore.compat.base.records import CellRecord, Matched
 from boxscore.compat.base.selection import NAMES, Indexed, Scope, as_rle, has_masks
-from boxscore.compat.base.views import UNREAD, once
+from boxscore.compat.base.views import UNREAD
 from boxscore.compat.pycocotools.params import parameters_of
 from boxscore.engine.rules import NO_CAP, Protocol
 from boxscore.engine.scene import Scene, Side, match, prepare
 from boxscore.engine.tables import Array, Record
 from boxscore.errors import InputError
 from boxscore.formats import coco
-from boxscore.runtime import collector_paused
+from boxscore.runtime import collector_paused, once
 
 ByCell = defaultdict[tuple[Any, Any], list[Record]]
 

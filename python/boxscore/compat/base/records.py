@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 
 from boxscore import _core
-from boxscore.compat.base.views import UNREAD, LazyDict, once
+from boxscore.compat.base.views import UNREAD, LazyDict
 from boxscore.engine.matches import Matches, concatenate
 from boxscore.engine.scene import Scene
 from boxscore.engine.tables import Array, Record, positions_of
-from boxscore.runtime import collector_paused, thread_count
+from boxscore.runtime import collector_paused, once, thread_count
 
 
 @dataclass(eq=False, repr=False)

@@ -13,11 +13,10 @@ import numpy as np
 
 from boxscore import _core
 from boxscore.compat.base.stores import ANY_DEPTH, AnnotationStore, Picked, Store
-from boxscore.compat.base.views import once
 from boxscore.engine.tables import Array, Ids, Record, Table
 from boxscore.formats import coco
 from boxscore.geometries.outlines import with_outlines
-from boxscore.runtime import thread_count
+from boxscore.runtime import once, thread_count
 
 Results = coco.FileRecords | Table | list[Record]
 _NAME = "the results"

@@ -11,9 +11,9 @@ import numpy as np
 from boxscore.compat.base.indexes import Index, ListIndex, Sections, Unbuilt
 from boxscore.compat.base.results import Results, ResultStore
 from boxscore.compat.base.stores import AnnotationStore, ImageStore, Store
-from boxscore.compat.base.views import once
 from boxscore.engine.tables import Array, Record
 from boxscore.formats import coco
+from boxscore.runtime import once
 
 INDEXES = "dataset", "anns", "imgs", "imgToAnns"
 """The views that are rebuilt from the stores when a COCO object is copied."""

@@ -13,11 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore import _core
-from boxscore.compat.base.views import once
 from boxscore.engine.tables import Array, Ids, Record, Table, positions_of
 from boxscore.errors import InputError
 from boxscore.formats import coco
-from boxscore.runtime import collector_paused
+from boxscore.runtime import collector_paused, once
 
 ANY_DEPTH = 2**31
 

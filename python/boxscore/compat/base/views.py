@@ -1,21 +1,9 @@
 """Values that are built on first use, and ways to tell what a client has read or replaced."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 Value = TypeVar("Value")
-
-
-class once(Generic[Value]):
-    """As functools.cached_property, whose lock a forked child could inherit in a held state."""
-
-    def __init__(self, build: Callable[[Any], Value]) -> None:
-        self.build = build
-
-    def __get__(self, instance: Any, owner: type | None = None) -> Value:
-        # If threads race, all get the value that was stored first.
-        value: Value = vars(instance).setdefault(self.build.__name__, self.build(instance))
-        return value
 
 
 class View:

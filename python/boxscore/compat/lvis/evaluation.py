@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from boxscore.arguments import choice
-from boxscore.compat.base.views import is_overridden, once
+from boxscore.compat.base.views import is_overridden
 from boxscore.compat.dialect import Dialect, frequency_index, summary_line
 from boxscore.compat.lvis.dataset import LVIS, LVISResults
 from boxscore.compat.provided import left_out, module_getattr, not_provided
@@ -16,6 +16,7 @@ from boxscore.engine.rules import AP, AR, FREQUENCIES, NO_CAP, Protocol, Statist
 from boxscore.engine.tables import Record, in_order, positions_of
 from boxscore.errors import InputError
 from boxscore.protocols import lvis
+from boxscore.runtime import once
 
 __getattr__ = module_getattr("lvis.eval")
 

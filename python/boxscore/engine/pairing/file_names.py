@@ -1,10 +1,10 @@
 """Finds an image by its file name, which each tool shortens in a way of its own."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import Any
 
 from boxscore.formats.files import PICTURE_SUFFIXES, image_key
+from boxscore.runtime import once
 
 
 class FileNames:
@@ -15,11 +15,11 @@ class FileNames:
         self.folders_are_told = False
         """Whether a bare stem means the top folder, as other names spell out their folders."""
 
-    @cached_property
+    @once
     def nested(self) -> bool:
         return any("/" in key for key in self.ids)
 
-    @cached_property
+    @once
     def _by_stem(self) -> dict[Any, list[str]]:
         found: dict[Any, list[str]] = {}
         for key in self.ids:
@@ -31,7 +31,7 @@ class FileNames:
                 found.setdefault(image_key(stem), []).append(key)
         return found
 
-    @cached_property
+    @once
     def _joined(self) -> dict[str, list[str]]:
         """Ultralytics saves the detections of a/1.jpg as a_1.txt."""
         found: dict[str, list[str]] = {}
@@ -41,7 +41,7 @@ class FileNames:
                 found.setdefault("_".join(parts[start:]), []).append(key)
         return found
 
-    @cached_property
+    @once
     def _folders(self) -> set[str]:
         return {key.split("/")[-2] for key in self.ids if "/" in key}
 
