@@ -135,10 +135,11 @@ class Scored(Tabular):
 
     def title(self) -> str:
         thresholds = self.protocol.iou_thresholds
+        images, classes = len(self._matches.image_ids), len(self.per_class)
         span = f"{min(thresholds):.2f}" + f":{max(thresholds):.2f}" * (len(thresholds) > 1)
         return (
             f"{self.protocol.name.upper()} {self.protocol.iou_type}, IoU {span}, "
-            f"{len(self._matches.image_ids):,} images, {len(self.per_class):,} classes"
+            f"{images:,} image{'s' * (images != 1)}, {classes:,} class{'es' * (classes != 1)}"
         )
 
     def class_table(self) -> tuple[list[str], list[list[Any]]]:

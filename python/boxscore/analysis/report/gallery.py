@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore.analysis.errors import Example
-from boxscore.analysis.examples import Item
+from boxscore.analysis.examples import Item, items
 from boxscore.analysis.report.charts import legend
 from boxscore.analysis.report.markup import Html, hint, join, named, note, tag
 from boxscore.analysis.report.pictures import SHAPE, Pictures, Source
@@ -14,7 +14,7 @@ from boxscore.analysis.scored import Scored
 from boxscore.analysis.suspects import Suspect
 from boxscore.engine.tables import Array
 
-CARD_WIDTH = 300
+_CARD_WIDTH, _MOST_LABELS = 300, 200
 
 
 class Card(NamedTuple):
@@ -25,15 +25,15 @@ class Card(NamedTuple):
 
 
 def card_of(case: Example | Suspect) -> Card:
-    items = [("truth", case.truth), ("detection", case.detection)]
+    shown = [("truth", case.truth), ("detection", case.detection)]
     caption = []
     if isinstance(case, Suspect):
-        items.insert(1, ("twin", case.twin))
+        shown.insert(1, ("twin", case.twin))
         caption.append(tag("b", f"Probably {case.kind}"))
     outlines = []
-    for hue, item in items:
+    for hue, item in shown:
         if item:
-            score = None if item.score is None else tag("small", f" {item.score:.2f}")
+            score = None if item.score is None else tag("small", " ", _score(item.score))
             caption.append(tag(f"span.key.{hue}", named(item.cls), score))
             outlines.append((hue, _outline(item)))
     if case.iou is not None:
@@ -41,43 +41,65 @@ def card_of(case: Example | Suspect) -> Card:
     return Card(case.image, outlines, caption)
 
 
+def _score(score: float) -> str:
+    return f"{score:.2f}" if abs(score) >= 0.01 else f"{score:.1g}"
+
+
 def _outline(item: Item) -> Array:
     x1, y1, x2, y2 = item.box or [np.nan] * 4
     return np.array(item.polygon or [(x1, y1), (x2, y1), (x2, y2), (x1, y2)])
 
 
+def _is_sound(outline: Array) -> bool:
+    return bool((np.abs(outline) < 1e9).all())
+
+
 class Gallery:
     def __init__(self, result: Scored, source: Source | None) -> None:
-        self._pictures = Pictures(result.scene("Showing pictures"), source)
-        self._is_boxes = result.protocol.iou_type in ("bbox", "obb")
+        self._result, self._scene = result, result.scene("Showing pictures")
+        self._pictures = Pictures(self._scene, source)
         self.has_pictures = bool(self._pictures.paths) and self._pictures.can_be_read
 
-    def preface(self, **names: str) -> Html:
-        """What the colours mean, or else what would add the pictures."""
-        if not self._pictures.paths:
-            return hint(
-                "No pictures were found. To see these with their boxes drawn, give the folder: ",
-                tag("code", "--images FOLDER"),
-                " or ",
-                tag("code", "write_report(path, images=folder)"),
-                ".",
-            )
-        if not self.has_pictures:
+    def lack(self) -> Html:
+        """What would add the pictures."""
+        if self._pictures.paths:
             return hint("To see the pictures, run ", tag("code", "pip install Pillow"), ".")
+        return hint(
+            "No pictures were found. To see the boxes drawn on them, give their folder: ",
+            tag("code", "--images FOLDER"),
+            " or ",
+            tag("code", "write_report(path, images=folder)"),
+            ".",
+        )
+
+    def preface(self) -> Html:
+        """What the colours of a card mean."""
+        names = {"truth": "label", "detection": "detection, with its score"}
+        if not self.has_pictures:
+            return join(self.lack(), legend(names))
+        is_boxes = self._result.protocol.iou_type in ("bbox", "obb")
         around = note("A box is drawn around each mask or pose. The IoU is not that of the boxes.")
-        return join(legend(names), None if self._is_boxes else around)
+        return join(legend(names | {"other": "other labels"}), None if is_boxes else around)
 
     def cards(self, cards: Sequence[Card]) -> Html:
         if self.has_pictures:
             return tag("div.cards", [self.figure(card) for card in cards])
         return tag("ul.cases", [tag("li", self._caption(card)) for card in cards])
 
-    def figure(self, card: Card, width: int = CARD_WIDTH, whole: bool = False) -> Html:
-        drawn = [(hue, points) for hue, points in card.outlines if (np.abs(points) < 1e9).all()]
+    def figure(self, card: Card, width: int = _CARD_WIDTH, whole: bool = False) -> Html:
+        """`whole` shows the whole picture, and on it only the card's own outlines."""
+        drawn = [(hue, points) for hue, points in card.outlines if _is_sound(points)]
         crop = self._pictures.crop(card.image, [points for _, points in drawn], width, whole)
+        others = [
+            ("other", label)
+            for label in ([] if whole else self._labels_in(card.image))
+            if not any(np.array_equal(label, points) for _, points in drawn)
+        ]
+        placed = [(hue, points * crop.scale - crop.corner) for hue, points in others + drawn]
         shapes = [
             tag(f"polygon.{hue}", points=" ".join(f"{x:.3f},{y:.3f}" for x, y in points))
-            for (hue, _), points in zip(drawn, crop.outlines, strict=True)
+            for hue, points in placed
+            if (points.max(axis=0) >= 0).all() and (points.min(axis=0) <= SHAPE).all()
         ]
         picture = (
             tag("img", src=crop.address, alt=f"Image {card.image}")
@@ -87,6 +109,14 @@ class Gallery:
         boxes = tag("svg", shapes, viewBox=f"0 0 {SHAPE[0]} {SHAPE[1]}")
         caption = tag("figcaption", self._caption(card))
         return tag("figure.card", tag("div.crop", picture, boxes), caption)
+
+    def _labels_in(self, image: Any) -> list[Array]:
+        """Empty for a crowded image, where they would hide the picture."""
+        truth = self._scene.truth
+        rows = np.flatnonzero(truth.image.resolve() == self._pictures.positions[image])
+        rows = rows[truth.cls.at(rows) >= 0]
+        found = items(self._result, self._scene, truth, rows) if len(rows) <= _MOST_LABELS else []
+        return list(filter(_is_sound, map(_outline, filter(None, found))))
 
     def _caption(self, card: Card) -> Html:
         name = str(self._pictures.name(card.image))

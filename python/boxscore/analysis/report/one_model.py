@@ -34,7 +34,8 @@ from boxscore.runtime import PathLike
 from boxscore.text_table import format_value
 
 _EXAMPLES, _PAIRS, _PAIR_EXAMPLES, _SUSPECTS = 6, 6, 3, 18
-_KEY = {"truth": "label", "detection": "detection, with its score"}
+_LEAST_COST = 0.0005
+"""Less would be shown as 0.000."""
 
 
 def write_report(result: Scored, path: PathLike, images: Source | None, by: By | None) -> None:
@@ -44,15 +45,15 @@ def write_report(result: Scored, path: PathLike, images: Source | None, by: By |
     overall, by_class = sweeps_at(result, stops_for([result]))
     sweeps = dict(zip(result.classes, by_class, strict=True))
     errors = error_types.find(result, result.usual_iou) if gallery else None
-    sections = {
+    sections: dict[str, Html | None] = {
         "Error types": _error_types(errors) if errors else wording.NEEDS_GEOMETRY,
         "Slices": _slices(sliced),
         **_threshold_and_classes(result, intervals, overall, sweeps, errors),
     }
     if errors and gallery:
-        costs = _costly_errors(errors, gallery)
-        # Doubts and confusions count from a quarter of the way up the scores.
-        score = float(0.75 * overall.scores[0] + 0.25 * overall.scores[-1])
+        costs = _costly_errors(errors, gallery, result.map)
+        # Doubts and confusions count from 0.25, or from as far up a wider range of scores.
+        score = float(0.75 * overall.scores[0] + 0.25 * max(overall.scores[-1], 1))
         sections["Examples"] = _examples(errors, gallery)
         sections["Confused classes"] = _confused(errors, gallery, score)
         sections["Suspect labels"] = _suspects(result, gallery, score)
@@ -80,10 +81,10 @@ def _finding(title: Any, cost: str, text: Any, *more: Html | None) -> Html:
     return tag("li", tag("h3", title, " ", tag("span.cost", cost)), tag("p", text), *more)
 
 
-def _costly_errors(errors: Errors, gallery: Gallery) -> Html:
+def _costly_errors(errors: Errors, gallery: Gallery, mean_ap: float) -> Html:
     findings = []
     for kind in sorted(TYPES, key=lambda kind: -errors.gains[kind])[:3]:
-        if errors.gains[kind] > 0:
+        if errors.gains[kind] >= _LEAST_COST:
             shown = errors.examples(kind, 2) if gallery.has_pictures else []
             findings.append(
                 _finding(
@@ -95,8 +96,13 @@ def _costly_errors(errors: Errors, gallery: Gallery) -> Html:
             )
     start = f"AP at IoU {errors.iou:.2f} is {number(errors.ap)}. "
     rest = "A cost is what it would gain if that error alone were fixed."
-    text = note(start, rest if findings else "No single type of error lowers it.")
-    key = gallery.preface(**_KEY) if findings and gallery.has_pictures else None
+    strict = f" mAP is {number(errors.ap - mean_ap)} lower, as higher IoUs ask for a closer fit."
+    text = note(
+        start,
+        rest if findings else "No single type of error lowers it by much.",
+        strict if errors.ap - mean_ap >= _LEAST_COST else None,
+    )
+    key = gallery.preface() if findings and gallery.has_pictures else None
     return join(text, tag("ol.findings", findings), key)
 
 
@@ -118,7 +124,7 @@ def _costly_classes(result: Scored, sweeps: dict[Any, Sweep]) -> Html:
 
 
 def _error_types(errors: Errors) -> Html:
-    full = max(errors.gains.values())
+    full = max(*errors.gains.values(), 0.01)
     rows = [
         (
             tag("a", title, href=f"#examples-{kind}") if errors.counts[kind] else title,
@@ -171,9 +177,9 @@ def _threshold_and_classes(
         rows.append([name, bar(ap, *ends), interval(*ends), *values, objects, *moving])
         if errors:
             gain, kind = max((gain, kind) for kind, gain in errors.per_class[name].gains.items())
-            rows[-1].append(KINDS[kind].title if gain > 0 else "")
+            rows[-1].append(KINDS[kind].title if gain >= _LEAST_COST else "")
     header = ["Class", "AP", "95% interval", *others, "Objects", *map(COUNTS.get, fields)]
-    totals = table(["", *COUNTS.values()], [["All classes", *slider.cells(overall)]], id="totals")
+    totals = table(["", *COUNTS.values()], [["All", *slider.cells(overall)]], id="totals")
     charts = tag(
         "div.charts",
         curves.threshold_chart("Against the threshold", overall, slider),
@@ -203,7 +209,7 @@ def _examples(errors: Errors, gallery: Gallery) -> Html | None:
         if errors.counts[kind]
     ]
     text = note("The most confident errors of each type, and the largest missed objects.")
-    preface = gallery.preface(**_KEY)
+    preface = gallery.preface()
     layout = "div" if gallery.has_pictures else "div.columns"
     return join(text, preface, tag(layout, groups)) if groups else None
 

@@ -30,15 +30,16 @@ _ORIENTATION_TAG, _ON_ITS_SIDE = 0x0112, (5, 6, 7, 8)
 class Crop(NamedTuple):
     address: str | None
     """The JPEG as a data: URL. None if the picture is missing or broken."""
-    outlines: list[Array]
-    """In units of which the crop is `SHAPE` large."""
+    scale: Array
+    corner: Array
+    """A point times `scale`, less `corner`, is in units of which the crop is `SHAPE` large."""
 
 
 class Pictures:
     """From `source`, or else the folder given to evaluate(), or else beside the ground truth."""
 
     def __init__(self, scene: Scene, source: Source | None) -> None:
-        self._scene, self._positions = scene, positions_of(scene.image_ids)
+        self._scene, self.positions = scene, positions_of(scene.image_ids)
         self._records = scene.image_fields.records or [{}] * len(scene.image_ids)
         self.can_be_read = find_spec("PIL") is not None
         self.paths: Mapping[Any, PathLike]
@@ -46,13 +47,16 @@ class Pictures:
             self.paths = {id_: source[id_] for id_ in scene.image_ids if id_ in source}
         elif source is None:
             self.paths = self._in(scene.picture_folder) or self._beside_truth()
-        elif os.path.exists(source):
+        elif isinstance(source, str | os.PathLike) and os.path.exists(source):
             self.paths = self._in(source) or self._beside_truth()
         else:
-            raise InputError(f"there is no {source}. Give the folder of pictures with --images.")
+            raise InputError(
+                f"there is no folder {source!s:.200}. Give the folder of pictures with --images "
+                "(images), or from Python {image id: path}."
+            )
 
     def name(self, image: Any) -> Any:
-        record = self._records[self._positions[image]]
+        record = self._records[self.positions[image]]
         # LVIS names its pictures only by their addresses.
         names = record.get("file_name"), record.get("coco_url")
         return next((each for each in names if each and isinstance(each, str)), image)
@@ -87,24 +91,31 @@ class Pictures:
     def crop(self, image: Any, outlines: list[Array], width: int, whole: bool = False) -> Crop:
         """Around these outlines, or else of the whole picture. `width` is in pixels."""
         sizes = self._scene.image_sizes
-        stated = sizes[self._positions[image], ::-1] if len(sizes) else np.full(2, np.nan)
-        picture = _open(self.paths[image], stated) if image in self.paths else None
-        size = stated if picture is None else np.array(picture.size, float)
+        stated = sizes[self.positions[image], ::-1] if len(sizes) else np.full(2, np.nan)
+        needed = np.inf
+        if (stated > 0).all():
+            _, unit = _window([] if whole else outlines, stated)
+            needed = stated.max() * width / (unit * SHAPE[0])
+        picture = _open(self.paths[image], stated, needed) if image in self.paths else None
+        size, scale = stated if picture is None else np.array(picture.size, float), np.ones(2)
         if not self._scene.sized and all(np.abs(each).max() < 1.5 for each in outlines):
-            outlines = [each * np.nan_to_num(size, nan=1000) for each in outlines]
+            scale = np.nan_to_num(size, nan=1000)
         elif _same_shape(stated, size):  # it may be a smaller copy
-            outlines = [each * size / stated for each in outlines]
-        corner, unit = _window([] if whole and picture else outlines, size)
+            scale = size / stated
+        corner, unit = _window([] if whole else [each * scale for each in outlines], size)
         address = picture and _encoded(picture, corner, unit, width)
-        return Crop(address, [(each - corner) / unit for each in outlines])
+        return Crop(address, scale / unit, corner / unit)
 
 
 def _same_shape(first: Array, second: Array) -> bool:
     return bool((first > 0).all() and abs(first[0] * second[1] / first[1] / second[0] - 1) < 0.02)
 
 
-def _open(path: PathLike, stated: Array) -> Any:
-    """In RGB and turned as Exif says, unless the labels state the size from before that turn."""
+def _open(path: PathLike, stated: Array, needed: float) -> Any:
+    """In RGB and turned as Exif says, unless the labels state the size from before that turn.
+
+    A JPEG is decoded faster at a smaller size, down to a longer side of `needed` pixels.
+    """
     from PIL import Image, ImageOps
 
     try:
@@ -116,8 +127,11 @@ def _open(path: PathLike, stated: Array) -> Any:
             warnings.simplefilter("ignore")
             on_its_side = file.getexif().get(_ORIENTATION_TAG) in _ON_ITS_SIDE
             stored = np.array(file.size)
-            as_stored = _same_shape(stated, stored) and not _same_shape(stated, stored[::-1])
-            picture: Any = file if on_its_side and as_stored else ImageOps.exif_transpose(file)
+            fits, fits_turned = _same_shape(stated, stored), _same_shape(stated, stored[::-1])
+            if needed < stored.max() and (fits_turned if on_its_side else fits):
+                file.draft(None, tuple(np.ceil(stored * needed / stored.max()).astype(int)))
+            as_stored = on_its_side and fits and not fits_turned
+            picture: Any = file if as_stored else ImageOps.exif_transpose(file)
             if picture.mode[0] in "IF":  # more than 8 bits, which convert() would clip
                 values = np.nan_to_num(np.asarray(picture, np.float32))
                 values -= values.min()
@@ -130,7 +144,7 @@ def _open(path: PathLike, stated: Array) -> Any:
 def _window(outlines: list[Array], size: Array) -> tuple[Array, float]:
     """The top left corner of the part to show, and its size as a multiple of `SHAPE`."""
     size = np.where(size > 0, size, np.inf)
-    points = np.vstack(outlines or [[0, 0], np.nan_to_num(size, posinf=1)])
+    points = np.vstack(outlines or [np.zeros(2), np.nan_to_num(size, posinf=1000)])
     low, high = (np.clip(each, 0, size) for each in (points.min(axis=0), points.max(axis=0)))
     tight = ((high - low) / SHAPE).max()
     roomy = max(tight * _CONTEXT, _LEAST_WIDTH / SHAPE[0])

@@ -90,7 +90,7 @@ def _statistics(a: Scored, b: Scored) -> Html:
 
 def _error_types(a: Scored, b: Scored) -> Html:
     first, second = (error_types.find(each, a.usual_iou) for each in (a, b))
-    full = max(*first.gains.values(), *second.gains.values())
+    full = max(*first.gains.values(), *second.gains.values(), 0.01)
     rows = [
         (
             each.title,
@@ -169,12 +169,11 @@ def _images(found: "Comparison", source: Source | None) -> Html | None:
         "Errors are false detections and missed objects, at the score with each model's best F1: "
         "{:.3g} for A and {:.3g} for B.".format(*found.thresholds)
     )
-    preface = gallery.preface(right="right", detection="false", truth="missed")
     if not found.changed_images:
         return None
     if not gallery.has_pictures:
         header = "Image", "Errors of A", "Errors of B"
-        return join(text, preface, table(header, found.changed_images))
+        return join(text, gallery.lack(), table(header, found.changed_images))
     figures = []
     for image, *errors in [each for each in found.changed_images if each.image in known][:_IMAGES]:
         for name, result, score, count in zip(
@@ -183,7 +182,8 @@ def _images(found: "Comparison", source: Source | None) -> Html | None:
             caption = [tag("b", f"{name}: {counted(count, 'error')}")]
             card = Card(image, _outlines(result, image, score), caption)
             figures.append(gallery.figure(card, _IMAGE_WIDTH, whole=True))
-    return join(text, preface, tag("div.cards.pairs", figures))
+    key = legend({"right": "right", "detection": "false", "truth": "missed"})
+    return join(text, key, tag("div.cards.pairs", figures))
 
 
 def _outlines(result: Scored, image: Any, score: float) -> list[tuple[str, Any]]:
