@@ -1,22 +1,40 @@
-"""Error types and ten slices against hotcoco's, after each has evaluated the `boxes` workload."""
-
-import hotcoco
-from calls import seconds
-from workloads import prepare
+"""Jobs for the analyses, against hotcoco's. Each library has evaluated before the clock starts."""
 
 import boxscore
 
-if __name__ == "__main__":
-    truth, detections = (str(prepare("boxes") / name) for name in ("gt.json", "dt.json"))
-    result, coco = boxscore.evaluate(truth, detections), hotcoco.COCO(truth)
-    peer = hotcoco.COCOeval(coco, coco.loadRes(detections), "bbox")
-    peer.evaluate()
-    ids = sorted(coco.getImgIds())
+
+def analysis(library, folder, workload, name):
+    truth, detections = str(folder / "gt.json"), str(folder / "dt.json")
+    ids = sorted(boxscore.COCO(truth).getImgIds())
     tenths = {str(at): ids[at::10] for at in range(10)}
-    print("| Analysis | boxscore, ms | hotcoco, ms | Speed-up |\n| --- | --: | --: | --: |")
-    for name, *calls in (
-        ("`errors()`", result.errors, peer.tide_errors),
-        ("Ten slices", lambda: result.slices(tenths), lambda: peer.slice_by(tenths)),
-    ):
-        mine, other = map(seconds, calls)
-        print(f"| {name} | {mine * 1e3:,.0f} | {other * 1e3:,.0f} | {other / mine:.1f}x |")
+    if library == "boxscore":
+        result = boxscore.evaluate(truth, detections, iou_type=workload.iou_type)
+        calls = {
+            "errors": result.errors,
+            "ten slices": lambda: result.slices(tenths),
+            "confusion": lambda: result.confusion_matrix(0.25),
+            "calibration": result.calibration,
+            "suspect labels": result.suspect_labels,
+            "LRP": result.lrp,
+            "match table": result.matches,
+            "interval": result.confidence_interval,
+        }
+    else:
+        import hotcoco
+
+        loaded = hotcoco.COCO(truth)
+        peer = hotcoco.COCOeval(loaded, loaded.loadRes(detections), workload.iou_type)
+        peer.evaluate()
+        calls = {
+            "errors": peer.tide_errors,
+            "ten slices": lambda: peer.slice_by(tenths),
+            "confusion": lambda: peer.confusion_matrix(min_score=0.25),
+            "calibration": peer.calibration,
+        }
+    call = calls[name]
+
+    def run():
+        call()
+        return 0  # the tests compare the answers
+
+    return run

@@ -1,11 +1,9 @@
 """Single calls against pycocotools, and analyses against one evaluation and the peers."""
 
 import contextlib
-import importlib.util
 import io
 import time
 import timeit
-from functools import partial
 
 import numpy as np
 from pycocotools import coco as reference_coco
@@ -67,7 +65,7 @@ def loading_seconds(coco_type, path):
 
 
 def against_pycocotools(path):
-    print("| Call | boxscore, µs | pycocotools, µs | Lead |\n| --- | --: | --: | --: |")
+    print("| Call | boxscore, µs | pycocotools, µs | Speed-up |\n| --- | --: | --: | --: |")
     ours, theirs = (
         calls_of(boxscore.COCO, boxscore.mask, path),
         calls_of(reference_coco.COCO, reference_mask, path),
@@ -80,34 +78,6 @@ def against_pycocotools(path):
         print(f"| {name} | {mine * 1e6:,.2f} | {other * 1e6:,.2f} | {other / mine:.1f}x |")
 
 
-def analyses(paths):
-    result = boxscore.evaluate(*paths)
-    calls = {
-        "`evaluate` from files": lambda: boxscore.evaluate(*paths),
-        "`matches()`": result.matches,
-        "`at_score(0.25)`": lambda: result.at_score(0.25),
-        "`best_f1()`": result.best_f1,
-        "`confidence_interval()`, 1,000 resamples": result.confidence_interval,
-    }
-    for score in (0, 0.25):
-        calls[f"`confusion_matrix({score})`"] = partial(result.confusion_matrix, score)
-        for name, keyword in (("hotcoco", "min_score"), ("ultrafast_pycocotools", "score_thr")):
-            if not importlib.util.find_spec(name):
-                continue
-            with contextlib.redirect_stdout(io.StringIO()):
-                library = importlib.import_module(name)
-                truth = library.COCO(paths[0])
-                peer = library.COCOeval(truth, truth.loadRes(paths[1]), "bbox")
-                peer.evaluate()
-            calls[f"the same in {name}, at {score}"] = partial(
-                peer.confusion_matrix, **{keyword: score}
-            )
-    print("\n| Analysis | ms |\n| --- | --: |")
-    for name, call in calls.items():
-        print(f"| {name} | {seconds(call) * 1e3:,.1f} |")
-
-
 if __name__ == "__main__":
     folder = prepare("boxes")
     against_pycocotools(str(folder / "gt.json"))
-    analyses([str(folder / name) for name in ("gt.json", "dt.json")])

@@ -29,6 +29,7 @@ def _classes(library):
 def _finish(evaluator):
     evaluator.accumulate()
     evaluator.summarize()
+    evaluator.eval.get("scores")  # so that no library can put it off
     precision = np.asarray(evaluator.eval["precision"])[:, :, :, 0, -1]
     return precision[precision > -1].mean()
 
@@ -51,9 +52,10 @@ def _vernier(folder, workload, form, load_first):
     """Through its own interface, which is its fast one."""
     from vernier import instance
 
-    if workload.federated or sigmas_of(workload):
+    if workload.federated or sigmas_of(workload) or workload.iou_type == "obb":
         raise NotImplementedError
     kind = {"bbox": instance.Bbox, "segm": instance.Segm, "keypoints": instance.Keypoints}
+    kind["boundary"] = instance.Boundary
     options = {"max_dets": (1, 10, workload.cap)} if workload.cap else {}
     evaluator = instance.Evaluator(iou=kind[workload.iou_type](), parity_mode="strict", **options)
 
@@ -178,7 +180,7 @@ def process(library, folder, workload):
     return run
 
 
-def _by_image(folder):
+def by_image(folder):
     """(image, its annotations, its results), in order of id; and the categories."""
     truth = json.loads((folder / "gt.json").read_bytes())
     groups = {image["id"]: (image, [], []) for image in truth["images"]}
@@ -188,11 +190,11 @@ def _by_image(folder):
     return [groups[id_] for id_ in sorted(groups)], truth["categories"]
 
 
-def _batches(items, size=BATCH):
+def batches_of(items, size=BATCH):
     return [items[at : at + size] for at in range(0, len(items), size)]
 
 
-def _arrays(records, workload, corners=False):
+def arrays_of(records, workload, corners=False):
     import boxscore
 
     fields = {
@@ -221,18 +223,18 @@ def _arrays(records, workload, corners=False):
 
 def stream(library, folder, workload, size=BATCH):
     """Batches, each library given the input that it is fastest with; then the summary."""
-    images, categories = _by_image(folder)
+    images, categories = by_image(folder)
     if library == "boxscore":
         import boxscore
 
         pairs = [
             (
-                _arrays(found, workload),
-                _arrays(objects, workload) | image | {"image_id": image["id"]},
+                arrays_of(found, workload),
+                arrays_of(objects, workload) | image | {"image_id": image["id"]},
             )
             for image, objects, found in images
         ]
-        batches = [tuple(zip(*batch, strict=True)) for batch in _batches(pairs, size)]
+        batches = [tuple(zip(*batch, strict=True)) for batch in batches_of(pairs, size)]
 
         evaluator = boxscore.Evaluator(
             workload.protocol, iou_type=workload.iou_type, box_format="xywh"
@@ -247,7 +249,7 @@ def stream(library, folder, workload, size=BATCH):
     import hotcoco
 
     batches = []
-    for batch in _batches(images, size):
+    for batch in batches_of(images, size):
         found = [each for *_, results in batch for each in results]
         if workload.iou_type == "bbox":
             found = np.array(
@@ -286,7 +288,7 @@ def metric(library, folder, workload):
         from torchmetrics.detection import MeanAveragePrecision
 
     def tensors(records):
-        item = _arrays(records, workload, corners=True)
+        item = arrays_of(records, workload, corners=True)
         if "masks" in item:
             item["masks"] = (
                 boxscore.mask.decode(item["masks"]).transpose(2, 0, 1).astype(bool, order="C")
@@ -296,9 +298,9 @@ def metric(library, folder, workload):
             for key, each in item.items()
         }
 
-    images = _by_image(folder)[0][: 48 if workload.iou_type == "segm" else None]
+    images = by_image(folder)[0][: 48 if workload.iou_type == "segm" else None]
     pairs = [(tensors(found), tensors(objects)) for _, objects, found in images]
-    batches = [tuple(zip(*batch, strict=True)) for batch in _batches(pairs)]
+    batches = [tuple(zip(*batch, strict=True)) for batch in batches_of(pairs)]
     scorer = MeanAveragePrecision(iou_type=workload.iou_type, backend="faster_coco_eval")
 
     def run():
@@ -311,9 +313,9 @@ def metric(library, folder, workload):
 
 def voc(library, folder, workload, protocol, streaming=False):
     """One dict an image in memory. mmeval is the fastest peer that agrees with the devkit."""
-    images, _ = _by_image(folder)
+    images, _ = by_image(folder)
     truth, found = (
-        [_arrays(image[side], workload, corners=True) for image in images] for side in (1, 2)
+        [arrays_of(image[side], workload, corners=True) for image in images] for side in (1, 2)
     )
     for each in truth:
         del each["iscrowd"], each["area"]
@@ -322,7 +324,7 @@ def voc(library, folder, workload, protocol, streaming=False):
 
         def run_stream():
             evaluator = boxscore.Evaluator(protocol)
-            for batch in zip(_batches(found), _batches(truth), strict=True):
+            for batch in zip(batches_of(found), batches_of(truth), strict=True):
                 evaluator.update(*batch)
             return evaluator.compute().map
 
@@ -348,7 +350,7 @@ def stitched(library, folder, workload, by_hand):
     truth = coco(str(folder / "gt.json"))
     batches = [
         ([image["id"] for image, *_ in batch], [each for *_, found in batch for each in found])
-        for batch in _batches(_by_image(folder)[0], 8)
+        for batch in batches_of(by_image(folder)[0], 8)
     ]
 
     def cells(evaluator):

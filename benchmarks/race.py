@@ -1,7 +1,7 @@
 """Races boxscore against the installed peers: python benchmarks/race.py [WORD ...]
 
-Only rows whose label holds one of the words are run. Each timing is a fresh process held to 1 or
-2 cores, the libraries take turns, and imports are outside the clock. Linux only.
+Only rows whose label holds one of the words are run. Each timing is a fresh process held to
+--cores, the libraries take turns, and imports are outside the clock. Linux only.
 """
 
 import argparse
@@ -20,7 +20,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import analyses
 import jobs
+import protocol_jobs
+import stand_ins
 from workloads import WORKLOADS, prepare
 
 
@@ -36,8 +39,21 @@ class Row(NamedTuple):
         return f"{self.interface} | {self.workload} | {self.detail}"
 
 
-BRIEF = 0.03, 0.2  # seconds, of a call and of a process, under which a row gets five times the runs
-FROM_FILES = [name for name in WORKLOADS if name not in ("folders", "string ids")]
+BRIEF = (
+    0.03,
+    0.2,
+)  # seconds, of a call and of a process, under which a row gets three times the runs
+SETTLING = 0.2  # seconds, since numpy's BLAS threads spin for a moment after it is imported
+OWN_ROWS = (
+    "folders",
+    "string ids",
+    "300 per image",
+    "crowdpose",
+    "wholebody",
+    "rotated",
+    "small rotated",
+)
+FROM_FILES = [name for name in WORKLOADS if name not in OWN_ROWS]
 GEOMETRIES = ("small", "boxes", "small masks", "masks", "small poses", "poses")
 ROWS = [
     *(Row("evaluate", name, jobs.evaluate) for name in FROM_FILES),
@@ -64,6 +80,57 @@ ROWS = [
             ("evaluate", "small", "voc12"),
             ("Evaluator", "boxes", "voc12"),
         )
+    ),
+    *(Row("evaluate", name, jobs.evaluate, ("hotcoco",)) for name in ("small rotated", "rotated")),
+    *(
+        Row(
+            "evaluate",
+            name,
+            protocol_jobs.boundary,
+            ("vernier", "ultrafast_pycocotools"),
+            "boundary",
+        )
+        for name in ("small masks", "masks")
+    ),
+    *(
+        Row("evaluate", name, partial(protocol_jobs.alone, protocol=protocol), (), protocol)
+        for name, protocol in (
+            ("small lvis", "lvis-fixed"),
+            ("lvis", "lvis-fixed"),
+            ("rotated", "dota"),
+        )
+    ),
+    *(
+        Row(
+            interface,
+            name,
+            partial(protocol_jobs.poses, protocol=name, stand_in=interface != "evaluate"),
+            ("xtcocotools",),
+        )
+        for interface in ("evaluate", "as xtcocotools")
+        for name in ("crowdpose", "wholebody")
+    ),
+    *(
+        Row("Evaluator", name, protocol_jobs.ultralytics, ("ultralytics",), "ultralytics")
+        for name in ("small", "300 per image")
+    ),
+    *(
+        Row("as faster_coco_eval", name, job, ("faster_coco_eval",), detail)
+        for job, detail in (
+            (stand_ins.three_calls, "three calls"),
+            (stand_ins.batches, "batch by batch"),
+        )
+        for name in ("small", "boxes")
+    ),
+    *(Row("as lvis", name, stand_ins.lvis, ("lvis",)) for name in ("small lvis", "lvis masks")),
+    *(
+        Row("Result", name, partial(analyses.analysis, name=kind), peers, kind)
+        for kinds, peers in (
+            (("errors", "ten slices", "confusion", "calibration"), ("hotcoco",)),
+            (("suspect labels", "LRP", "match table", "interval"), ()),
+        )
+        for kind in kinds
+        for name in ("small", "boxes")
     ),
     *(Row("COCOeval", name, jobs.cocoeval) for name in (*GEOMETRIES, "large")),
     *(
@@ -105,6 +172,7 @@ def megabytes(field):
 
 def measure(run):
     """The seconds taken, the memory added at the peak, and the answer."""
+    time.sleep(SETTLING)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, start = megabytes("VmRSS"), time.perf_counter()
     answer = float(run())
@@ -147,7 +215,7 @@ def race(row, libraries, cores, runs):
     for path in prepare(row.workload).rglob("*.*"):
         path.read_bytes()  # or whichever library goes first would wait for the disk
     samples, patience = {library: [] for library in libraries}, None
-    for run in range(5 * runs):
+    for run in range(3 * runs):
         if run >= runs and samples["boxscore"][0]["seconds"] > BRIEF[row.job is jobs.process]:
             break
         for library, found in list(samples.items()):
@@ -171,30 +239,19 @@ def race(row, libraries, cores, runs):
     }
 
 
-def table_line(row, runs):
+def table_line(row, cores, runs):
     libraries = ["boxscore", *filter(importlib.util.find_spec, row.peers)]
-    both = race(row, libraries, 2, runs)
+    both = race(row, libraries, cores, runs)
     ours = both.pop("boxscore")
     if not both:
-        return f"| {row.label} | {ours['seconds']:.3f} | no peer | | | | {ours['mb']:.0f} | |"
-    contenders = sorted(both, key=lambda name: both[name]["seconds"])
-    peer, close = (
-        both[contenders[0]],
-        [
-            name
-            for name in contenders
-            if both[name]["seconds"] < 1.5 * both[contenders[0]]["seconds"]
-        ],
-    )
-    single = race(row, ["boxscore", *close], 1, runs)
-    alone = single.pop("boxscore")["seconds"]
+        return f"| {row.label} | {ours['seconds']:.3f} | no peer | | {ours['mb']:.0f} | |"
+    fastest = min(both, key=lambda name: both[name]["seconds"])
+    peer = both[fastest]
     cells = [
         row.label,
         f"{ours['seconds']:.3f}",
-        f"{contenders[0].partition('_')[0]} {peer['seconds']:.3f}",
+        f"{fastest.partition('_')[0]} {peer['seconds']:.3f}",
         f"{peer['seconds'] / ours['seconds']:.1f}x",
-        f"{alone:.3f}",
-        f"{min(each['seconds'] for each in single.values()) / alone:.1f}x",
         ""
         if row.job is jobs.process
         else f"{ours['mb']:.0f} / {min(each['mb'] for each in both.values()):.0f}",
@@ -209,13 +266,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", default=[""])
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--cores", type=int, default=len(os.sched_getaffinity(0)))
     arguments = parser.parse_args()
-    print("| Interface | Workload | Input | 2 cores, s | Fastest peer, s | Lead ", end="")
-    print("| 1 core, s | Lead | MB / leanest peer | mAP gap |")
-    print("| --- " * 3 + "| --: " * 7 + "|")
+    print("| Interface | Workload | Input | boxscore, s | Fastest peer, s | Speed-up ", end="")
+    print("| MB / leanest peer | mAP gap |")
+    print("| --- " * 3 + "| --: " * 5 + "|")
     for row in ROWS:
         if any(word in row.label for word in arguments.words):
-            print(table_line(row, arguments.runs), flush=True)
+            print(table_line(row, arguments.cores, arguments.runs), flush=True)
 
 
 if __name__ == "__main__":

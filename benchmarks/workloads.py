@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import boxscore
+from boxscore.protocols.wholebody import POINTS
 
 FOLDER = Path(__file__).parents[1] / "build/workloads"
 HEIGHT, WIDTH = 480, 640
@@ -63,9 +64,22 @@ WORKLOADS = {
     "folders": replace(BOXES, classes=20, twist="folders"),
     "lvis": Workload(20_000, 1203, objects=12, detections=300, decimals=3, federated=True),
     "lvis masks": Workload(500, 1203, objects=12, detections=300, iou_type="segm", federated=True),
+    "rotated": replace(BOXES, images=3200, classes=15, objects=20, largest=80, iou_type="obb"),
+    "300 per image": replace(BOXES, detections=300),
+    "crowdpose": Workload(
+        2000, classes=1, objects=4, detections=20, iou_type="keypoints", points=14
+    ),
+    "wholebody": Workload(
+        500, classes=1, objects=3, detections=20, iou_type="keypoints", points=133, twist="parts"
+    ),
     "large": Workload(80_000, 365, objects=15, decimals=3),
 }
-SMALL = {"small masks": "masks", "small poses": "poses", "small lvis": "lvis"}
+SMALL = {
+    "small masks": "masks",
+    "small poses": "poses",
+    "small lvis": "lvis",
+    "small rotated": "rotated",
+}
 WORKLOADS |= {name: replace(WORKLOADS[full], images=100) for name, full in SMALL.items()}
 
 
@@ -129,6 +143,8 @@ def _units(random, workload):
 def records(random, workload, image_id):
     """One image's annotations and results in COCO's form."""
     truth, found = scene(random, workload)
+    if workload.iou_type == "obb":
+        return _rotated_records(random, truth, found, image_id)
     shapes = [_units(random, workload) for _ in truth["boxes"]] if workload.images < 10_000 else []
     annotations, results = [], []
     for at, (box, label, crowd) in enumerate(
@@ -160,7 +176,34 @@ def records(random, workload, image_id):
         else:
             pose = np.hstack([points, random.random((len(points), 1))])
             results[-1]["keypoints"] = pose.astype(np.float32).ravel().tolist()
+    if workload.twist == "parts":
+        return list(map(_in_parts, annotations)), list(map(_in_parts, results))
     return annotations, results
+
+
+def _in_parts(record):
+    pose = record["keypoints"]
+    fields = {f"{part}_kpts": pose[3 * at.start : 3 * at.stop] for part, at in POINTS.items()}
+    return record | {"keypoints": fields.pop("body_kpts")} | fields
+
+
+def _rotated_records(random, truth, found, image_id):
+    def turned(side, angles):
+        centres = side["boxes"][:, :2] + side["boxes"][:, 2:] / 2
+        boxes = np.column_stack([centres, side["boxes"][:, 2:], angles]).round(3).tolist()
+        pairs = zip(side["labels"].tolist(), boxes, strict=True)
+        return [{"image_id": image_id, "category_id": label, "obb": box} for label, box in pairs]
+
+    angles = random.uniform(-np.pi / 2, np.pi / 2, len(truth["labels"]))
+    guesses = angles[found["source"]] + random.normal(0, 0.08, len(found["labels"]))
+    scored = zip(turned(found, guesses), found["scores"].round(5).tolist(), strict=True)
+    return (
+        [
+            each | {"area": round(each["obb"][2] * each["obb"][3], 3), "iscrowd": 0}
+            for each in turned(truth, angles)
+        ],
+        [each | {"score": score} for each, score in scored],
+    )
 
 
 def twisted(random, results, twist):
@@ -191,6 +234,8 @@ def _write_coco(folder, workload, seed):
             objects, results = records(random, workload, id_)
             size = {"height": int(HEIGHT * workload.side), "width": int(WIDTH * workload.side)}
             images.append({"id": id_, "file_name": f"{number:012}.jpg", **size})
+            if workload.points == 14:
+                images[-1]["crowdIndex"] = round(random.random(), 2)
             if workload.federated:
                 labels = {each["category_id"] for each in objects}
                 others = sorted({each["category_id"] for each in results} - labels)
