@@ -16,7 +16,7 @@ def _package(name, library):
 
 
 def lvis(library, folder, workload):
-    np.float = float  # which the real package still uses
+    vars(np)["float"] = float  # which the real package still uses
     api = _package("lvis", library)
 
     def job():
