@@ -1,9 +1,11 @@
 """Mean average precision under the COCO, VOC and LVIS protocols: fast, and exact to the bit."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 from boxscore import mask
+from boxscore._old_modules import OldModules
 from boxscore._version import __version__
 from boxscore.boxes import box_iou, nms
 from boxscore.compat.alias import activate, init_as_pycocotools
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from boxscore.compat.pycocotools.params import Params
     from boxscore.explanation import explain
     from boxscore.streaming.evaluator import Evaluator
+
+sys.meta_path.append(OldModules())
 
 # Imported on first use, to keep `import boxscore` quick.
 _HOMES = {

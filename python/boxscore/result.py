@@ -32,13 +32,23 @@ class Result(Scored):
     def __getstate__(self) -> dict[str, Any]:
         from boxscore import stored
 
-        return stored.pack(**{f.name.lstrip("_"): getattr(self, f.name) for f in fields(self)})
+        values = {each.name: getattr(self, each.name) for each in fields(Result)}
+        derived = {*values, *dir(Result), "_statistics", "_summary", "parts"}
+        attributes = {name: value for name, value in vars(self).items() if name not in derived}
+        return stored.pack(attributes=[attributes], **{k.lstrip("_"): values[k] for k in values})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         from boxscore import stored
 
-        values = stored.unpack(state)
-        Scored.__init__(self, *(values[each.name.lstrip("_")] for each in fields(self)))
+        if stored.is_packed(state):
+            values = stored.unpack(state)
+        else:
+            from boxscore.stored.version1.values import result
+
+            values = result(state)
+        Scored.__init__(self, *(values[each.name.lstrip("_")] for each in fields(Result)))
+        (attributes,) = values["attributes"]
+        vars(self).update(attributes, stats=self.stats | attributes["stats"])
 
     @classmethod
     def of_scene(cls, scene: Scene, matches: Matches, threads: int) -> Result:

@@ -37,6 +37,7 @@ _OWN_KEYS = {"image_id", "labels", "scores", "area", *MARKERS}
 _OWN_KEYS |= {geometry.array_key for geometry in GEOMETRIES.values()}
 # Under other keys a dict may hold anything, even the picture. Only small things are copied.
 _MOST_EXTRA_NUMBERS = 1000
+Batch = Origin  # pickles of format version 1 look for this name here
 
 
 @dataclass(eq=False, repr=False)

@@ -5,8 +5,11 @@ needs a new version, and a migration from the old one in this package.
 """
 
 import dataclasses
+import importlib
 from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from boxscore.engine.checks import Notice
 from boxscore.engine.matches import Matches, Positions, Rows
@@ -28,11 +31,22 @@ _TYPES: dict[str, Any] = {
         *(type(step) for each in PROTOCOLS for part in each.parts for step in part.steps),
     )
 }
+# The steps of the stand-ins, which are imported only if a pickle holds one.
+_HOMES = dict.fromkeys(
+    ("WithoutKeypointCounts", "SizedByShareOfBox"), "boxscore.compat.xtcocotools.cocoeval"
+)
+# Version 1 stored an object's attributes as they were, and a subclass may call one "version".
+_ATTRIBUTES = {"_source", "dataset", "imgs", "params", "_matches", "_state_name"}
 
 
 def pack(**values: Any) -> dict[str, Any]:
     """The state for `__getstate__`."""
     return {"version": VERSION, **to_plain(values)}
+
+
+def is_packed(state: Mapping[str, Any]) -> bool:
+    """False for format version 1, and for a subclass that stores its attributes itself."""
+    return state.get("version", 1) != 1 and _ATTRIBUTES.isdisjoint(state)
 
 
 def unpack(state: Mapping[str, Any]) -> dict[str, Any]:
@@ -57,7 +71,7 @@ def to_plain(value: Any) -> Any:
     if isinstance(value, Origin):  # of a table, only the columns are kept
         value = Origin(value.name)
     name = type(value).__name__
-    if _TYPES.get(name) is not type(value):
+    if _TYPES.get(name) is not type(value) and _HOMES.get(name) != type(value).__module__:
         return value
     fields = getattr(value, "_fields", None) or [each.name for each in dataclasses.fields(value)]
     return {_TAG: name} | {field: to_plain(getattr(value, field)) for field in fields}
@@ -71,8 +85,14 @@ def from_plain(plain: Any) -> Any:
     fields = {key: from_plain(each) for key, each in plain.items() if key != _TAG}
     if plain.get(_TAG) == "ImageFields":
         return ImageFields(fields["records"].copy, range(len(fields["records"])))
+    if (name := plain.get(_TAG)) in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)(**fields)
     return _TYPES[plain[_TAG]](**fields) if _TAG in plain else fields
 
 
 def _scalars_of(record: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in record.items() if isinstance(value, str | int | float)}
+    return {
+        key: value
+        for key, value in record.items()
+        if isinstance(value, str | int | float | np.generic)
+    }

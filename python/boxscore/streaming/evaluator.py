@@ -237,7 +237,12 @@ class Evaluator:
         )
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
-        saved = stored.unpack(state)
+        if stored.is_packed(state):
+            saved = stored.unpack(state)
+        else:
+            from boxscore.stored.version1 import values
+
+            saved = values.evaluator(dict(state))
         self._protocol, self._lvis = saved["protocol"], saved.get("lvis")
         self._options, self._threads = saved["options"], saved["threads"]
         self.reset()

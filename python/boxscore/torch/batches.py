@@ -134,12 +134,18 @@ def from_tensor(tensor: torch.Tensor) -> Iterator[dict[str, Any]]:
         nonlocal at
         if "dtype" not in value:
             return value
-        dtype, begin = np.dtype(value["dtype"]), at
-        at += dtype.itemsize * math.prod(value["shape"])
-        at += -at % 8
-        return np.frombuffer(data, dtype, math.prod(value["shape"]), begin).reshape(value["shape"])
+        array = np.frombuffer(data, value["dtype"], math.prod(value["shape"]), at)
+        at += array.nbytes + -array.nbytes % 8
+        return (array if array.flags.aligned else array.copy()).reshape(value["shape"])
 
     while at < len(data):
         begin = at + 8
+        if data[begin] == ord("["):
+            from boxscore.stored.version1.values import Packet
+
+            packet = Packet.read(data, at)
+            at = packet.end
+            yield {"matched": packet}
+            continue
         at = begin + int.from_bytes(data[at:begin].tobytes(), "little")
         yield stored.unpack(json.loads(data[begin:at].tobytes(), object_hook=restored))

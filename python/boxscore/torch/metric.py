@@ -1,6 +1,7 @@
 """torchmetrics' MeanAveragePrecision on boxscore's engine."""
 
 import contextlib
+import importlib
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,11 +17,11 @@ from boxscore import _core, stored
 from boxscore.arguments import choice, fractions, positive_numbers
 from boxscore.compat.base.cells import overlaps_by_cell
 from boxscore.engine import checks, coverage, misread, summary
-from boxscore.engine.matches import Curves, Matches, accumulate, concatenate
+from boxscore.engine.matches import Curves, Matches, accumulate
 from boxscore.engine.pairing import pair
 from boxscore.engine.rules import AR, NO_CAP, Protocol, Statistic
 from boxscore.engine.scene import Scene, match, prepare
-from boxscore.engine.tables import Table, in_order, positions_of
+from boxscore.engine.tables import Table, in_order
 from boxscore.errors import InputError
 from boxscore.formats import DETECTIONS, TRUTH, Reading, read_batch
 from boxscore.formats.per_image import image_ids_of
@@ -187,11 +188,12 @@ class MeanAveragePrecision(Metric):
             for side in ("detections", "truth")
         }
         ids = [id_ for batch in filled for id_ in batch["ids"] or ()]
-        if len(ids) == len(found["truth"]):
+        # A state that was stored in format version 1 holds matches, and no geometry or ids.
+        matched = [batch["matched"] for batch in batches if "matched" in batch]
+        if len(ids) == len(found["truth"]) and not matched:
             for image, id_ in zip(found["truth"], ids, strict=True):
                 image["image_id"] = id_
-        # A state that was stored in format version 1 holds matches, and no geometry.
-        return found | {"matched": [batch["matched"] for batch in batches if "matched" in batch]}
+        return found | {"matched": matched}
 
     def _scenes(self, detections: list[Image], truth: list[Image]) -> list[Scene]:
         """One for each IoU type, with the areas that torchmetrics would give."""
@@ -226,8 +228,9 @@ class MeanAveragePrecision(Metric):
 
     def compute(self) -> dict[str, Any]:
         images, threads = self._images(), thread_count()
-        scenes, earlier = self._scenes(images["detections"], images["truth"]), images["matched"]
-        labels = in_order({*scenes[0].class_ids}.union(*(each["labels"] for each in earlier)))
+        scenes = self._scenes(images["detections"], images["truth"])
+        earlier = _version1().Earlier(images["matched"]) if images["matched"] else None
+        labels = in_order({*scenes[0].class_ids, *(earlier.labels if earlier else ())})
         is_whole = self._should_unsync  # which is off while forward() scores one batch
         output: dict[str, Any] = {}
         for scene in scenes:
@@ -235,10 +238,8 @@ class MeanAveragePrecision(Metric):
             pooled = {"macro": scene, "micro": _pooled(scene)}
             # Per-class numbers need classes kept apart, even if the headline ones do not.
             for average in {self.average, *["macro"] * self.class_metrics}:
-                found = match(pooled[average], threads)
-                if earlier:
-                    name = f"{protocol.iou_type} {average}"
-                    found = concatenate([*(each[name] for each in earlier), found], threads)
+                own = pooled[average]
+                found = earlier.match(own, average, threads) if earlier else match(own, threads)
                 matches[average] = found.with_classes(labels if average == "macro" else [0])
             if not self.as_given:
                 classes = None if "macro" in matches else ()
@@ -249,7 +250,7 @@ class MeanAveragePrecision(Metric):
                 curves = accumulate(headline, protocol, threads, with_scores=True)
             values = self._summarize(protocol, matches, curves)
             if curves:
-                values["ious"] = _overlaps(pooled[self.average])
+                values["ious"] = _overlaps(pooled[self.average], headline.class_ids, earlier)
                 values |= {name: torch.tensor(array) for name, array in curves._asdict().items()}
             prefix = f"{protocol.iou_type}_" if len(self.iou_type) > 1 else ""
             output |= {prefix + key: value for key, value in values.items()}
@@ -292,6 +293,8 @@ class MeanAveragePrecision(Metric):
     def tm_to_coco(self, name: str = "tm_map_input") -> None:
         """Writes the input so far to {name}_preds.json and {name}_target.json."""
         images = self._images()
+        if images["matched"]:
+            raise InputError("an earlier boxscore stored some batches without their boxes.")
         for image in (*images["detections"], *images["truth"]):
             if "boxes" in image and self.protocol != "coco":
                 image["boxes"] = with_sizes(image["boxes"], self.box_format, [image])
@@ -309,10 +312,32 @@ class MeanAveragePrecision(Metric):
         return coco_files.read_files(coco_preds, coco_target, keys)
 
     def __getstate__(self) -> dict[str, Any]:
-        return stored.pack(**super().__getstate__())
+        return stored.pack(attributes=[super().__getstate__()])
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(stored.unpack(state))
+        if "_state_name" in state:
+            super().__setstate__(_version1().attributes(state))
+            self._note_old_settings()
+        else:
+            super().__setstate__(*stored.unpack(state)["attributes"])
+
+    def _load_from_state_dict(  # type: ignore[override]
+        self, state_dict: dict[str, Any], prefix: str, *others: Any
+    ) -> None:
+        if any(key.startswith(f"{prefix}batches_") for key in state_dict):
+            key = prefix + _version1().state_name([*map(self._rules, self.iou_type)], self)
+            if key in state_dict:  # or else its settings were others, and torch reports the key
+                self.batches, self._computed = [*state_dict.pop(key)], None
+                self._note_old_settings()
+        super()._load_from_state_dict(state_dict, prefix, *others)
+
+    def _note_old_settings(self) -> None:
+        if self.batches:
+            self.batches.append(to_tensor(**_version1().matched_at(self._rules(self.iou_type[0]))))
+
+
+def _version1() -> Any:
+    return importlib.import_module("boxscore.stored.version1.metric")
 
 
 def _iou_types(given: str | Sequence[str]) -> tuple[str, ...]:
@@ -353,11 +378,11 @@ def _pooled(scene: Scene) -> Scene:
     return replace(scene, truth=truth, detections=detections, class_ids=[0])
 
 
-def _overlaps(scene: Scene) -> dict[tuple[Any, Any], Any]:
+def _overlaps(scene: Scene, class_ids: list[Any], earlier: Any) -> dict[tuple[Any, Any], Any]:
     """By class, and by each image's place in the order of arrival."""
-    places = positions_of(scene.truth.table.image.values)
-    found = [
-        (places[scene.image_ids[image]], cls, torch.tensor(matrix, dtype=torch.float32))
-        for image, cls, matrix in _core.scene_overlaps(scene)
-    ]
-    return overlaps_by_cell(range(len(places)), scene.class_ids, found)
+    first, listed, found = earlier.overlaps(scene.protocol.iou_type) if earlier else (0, [], {})
+    places = {id_: at for at, id_ in enumerate(scene.truth.table.image.values, first)}
+    for image, cls, matrix in _core.scene_overlaps(scene):
+        found[places[scene.image_ids[image]], scene.class_ids[cls]] = matrix
+    cells = overlaps_by_cell([*listed, *places.values()], class_ids, ())
+    return cells | {key: torch.tensor(each, dtype=torch.float32) for key, each in found.items()}

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from boxscore import _core
+from boxscore import _core, stored
 from boxscore.arguments import fractions
 from boxscore.compat.base.records import CellRecord, Matched
 from boxscore.compat.base.selection import NAMES, Indexed, Scope, as_rle, has_masks
@@ -32,6 +32,17 @@ class Evaluation:
     matched: Matched
     refusal: str | None = None
     """Why the core cannot measure some geometry, which a subclass may have a use for."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        found = self.matched
+        matched = found.params, found.scene, found.matches, found.annotation_ids()
+        return stored.pack(scope=tuple(self.scope), matched=matched, refusal=self.refusal)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        values = stored.unpack(state)
+        params, scene, matches, ids = values["matched"]
+        self.scope, self.refusal = Scope(*values["scope"]), values["refusal"]
+        self.matched = Matched(params, scene, matches, ids.copy)
 
     @once
     def tables(self) -> list[ByCell]:

@@ -4,6 +4,7 @@ import copy
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -91,6 +92,11 @@ class Source:
         if store and isinstance(view, ListIndex):
             return not store.is_edited()
         return bool(store) or isinstance(view, Sections)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For a subclass of COCO that stores its attributes itself. Every view is built."""
+        views = {name: getattr(self, name) for name in (*INDEXES, "cats", "catToImgs")}
+        return SimpleNamespace, (), views
 
     def state(self) -> dict[str, Any]:
         """As plain data: columns, and the records that are edited or in use."""

@@ -271,7 +271,7 @@ class COCO:
         return stored.pack(attributes=[own], views=names, source=source.state())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        values = stored.unpack(state)
+        values = stored.unpack(state) if stored.is_packed(state) else {"attributes": [state]}
         vars(self).update(*values["attributes"])
         if "source" in values:
             source = self._source = sources.Source.of_state(**values["source"])

@@ -328,17 +328,12 @@ class COCOeval:
         attributes = {
             name: value for name, value in vars(self).items() if name not in ("_source", "_samples")
         }
-        if (source := self._source) is None:
-            return stored.pack(attributes=[attributes])
-        found = source.matched
-        matched = found.params, found.scene, found.matches, found.annotation_ids()
-        evaluation = tuple(source.scope), matched, source.refusal
-        return stored.pack(attributes=[attributes], evaluation=evaluation)
+        source = [self._source.__getstate__()] if self._source else []
+        return stored.pack(attributes=[attributes], source=source)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        values = stored.unpack(state)
+        values = stored.unpack(state) if stored.is_packed(state) else {"attributes": [state]}
         vars(self).update(*values["attributes"])
-        if "evaluation" in values:
-            scope, (params, scene, matches, ids), refusal = values["evaluation"]
-            matched = Matched(params, scene, matches, ids.copy)
-            self._source = cells.Evaluation(Scope(*scope), matched, refusal)
+        for source in values.get("source", ()):
+            self._source = object.__new__(cells.Evaluation)
+            self._source.__setstate__(source)
