@@ -50,9 +50,10 @@ class BoundaryGeometry final : public MaskGeometry {
         return collect(detection, least, [&](size_t other) {
             const double of_masks = mask_overlap(detection, other, least);
             const bool crowd = truth.traits[other] & Objects::crowd;
-            if (crowd || of_masks == 0 || of_masks < least) return of_masks;
-            const Boundary& mine = trace(detection_masks_[detection], of_detections_[detection]);
-            const Boundary& theirs = trace(truth_masks_[other], of_truth_[other]);
+            if (crowd || of_masks == 0 || of_masks < std::max(least, floor_of(other)))
+                return of_masks;
+            const Boundary& mine = trace(detection_mask(detection), of_detections_[detection]);
+            const Boundary& theirs = trace(truth_mask(other), of_truth_[other]);
             return std::min(of_masks,
                             overlap(mine.mask, mine.area, theirs.mask, theirs.area, false));
         });

@@ -48,6 +48,8 @@ class Geometry {
     void load(Size image_size);
     // Chooses the ground truth that overlaps() looks at.
     void focus(Range range);
+    // Until the next focus(), any overlap with this ground truth under `floor` may be given as 0.
+    void set_floor(uint32_t position, double floor) { floors_[position] = floor; }
     // The overlaps of one detection that reach `least`, in no set order.
     virtual std::span<Overlap> overlaps(size_t detection, double least) = 0;
     // The overlap of two detections, for suppression. It may be 0 if it is under `least`.
@@ -68,6 +70,8 @@ class Geometry {
     bool read_box(const Side& side, Objects& objects, size_t index, Box& box) const;
     void mark_broken(Objects& objects, size_t index) const;
 
+    // Of a position in `truth` that is in focus.
+    double floor_of(size_t other) const { return floors_[other - focus_.begin]; }
     // overlaps(), given overlap_with(position in `truth`).
     template <class OverlapWith>
     std::span<Overlap> collect(size_t detection, double least, OverlapWith overlap_with) {
@@ -99,6 +103,7 @@ class Geometry {
 
     Range focus_;
     BoxIndex index_;
+    Column<double> floors_;
     Column<Overlap> found_;
     WorkCounter work_;
 };

@@ -18,8 +18,9 @@ class PoseGeometry final : public Geometry {
     }
 
     std::span<Overlap> overlaps(size_t detection, double least) override {
-        return collect(detection, least,
-                       [&](size_t other) { return similarity(detection, other, least); });
+        return collect(detection, least, [&](size_t other) {
+            return similarity(detection, other, std::max(least, floor_of(other)));
+        });
     }
 
   private:

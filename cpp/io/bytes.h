@@ -10,6 +10,11 @@
 #include <emmintrin.h>
 #endif
 
+#if defined(__x86_64__) && defined(__GNUC__) && !defined(BOXSCORE_PORTABLE)
+#define BOXSCORE_AVX2
+#define WITH_AVX2 __attribute__((target("avx2,bmi,bmi2,fma,popcnt")))
+#endif
+
 #ifdef _MSC_VER
 #define BOXSCORE_ALWAYS_INLINE __forceinline
 #else
@@ -19,6 +24,12 @@
 namespace boxscore {
 
 static_assert(std::endian::native == std::endian::little);
+
+#ifdef BOXSCORE_AVX2
+// Whether this processor can run the functions marked WITH_AVX2.
+inline const bool has_avx2 = (__builtin_cpu_init(), __builtin_cpu_supports("avx2")) &&
+                             __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("fma");
+#endif
 
 inline constexpr uint64_t each_byte = 0x0101010101010101;
 

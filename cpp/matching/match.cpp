@@ -41,6 +41,7 @@ class alignas(64) ImageMatcher {
             const std::span<Overlap> overlaps = geometry.overlaps(at, matcher_.least_overlap());
             const Row row = detections.rows[at];
             const auto met = [&](const Overlap& overlap, size_t word, Matcher::Lanes lanes) {
+                geometry.set_floor(overlap.truth, matcher_.least_overlap(overlap.truth));
                 if (out_.partners.empty() || word != 0 || !(lanes & 1)) return;
                 out_.partners[row] = geometry.truth.rows[cell.truth.begin + overlap.truth];
                 out_.partner_overlaps[row] = overlap.value;

@@ -49,6 +49,17 @@ Matcher::Matcher(const Rules& rules, std::span<const SizeRange> ranges)
     }
 }
 
+double Matcher::least_overlap(size_t truth) const {
+    if (best_only_) return least_overlap();  // a taken one can still be a detection's best
+    for (size_t level = 0; level < levels_.size(); ++level) {
+        for (size_t word = 0; word < words_; ++word) {
+            if (level_lanes_[(level + 1) * words_ + word] & ~taken_[truth * words_ + word])
+                return levels_[level];
+        }
+    }
+    return infinity;
+}
+
 void Matcher::start(const Objects& truth, Range range) {
     traits_ = truth.traits.data() + range.begin;
     taken_.clear();

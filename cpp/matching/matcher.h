@@ -25,6 +25,9 @@ class Matcher {
     // Smaller overlaps cannot match.
     double least_overlap() const { return levels_.empty() ? infinity : levels_.front(); }
 
+    // The same for one of the cell's ground truth, which earlier detections may have taken.
+    double least_overlap(size_t truth) const;
+
     // Starts a cell with all its ground truth free.
     void start(const Objects& truth, Range range);
 

@@ -12,6 +12,10 @@
 
 namespace boxscore {
 
+// Moves a block to a larger one, which starts with the same `bytes_used`. It may be null.
+void* reallocate(void* block, size_t bytes, size_t bytes_used, size_t new_bytes);
+void release(void* block, size_t bytes);
+
 // Maps in memory that is about to be written, at less cost than a fault for each page.
 void prefault(void* start, size_t bytes);
 
@@ -49,7 +53,9 @@ class Column {
         swap(other);
         return *this;
     }
-    ~Column() { std::free(data_); }
+    ~Column() {
+        if (data_) release(data_, capacity_ * sizeof(T));
+    }
 
     size_t size() const { return size_; }
     size_t capacity() const { return capacity_; }
@@ -68,10 +74,8 @@ class Column {
 
     void reserve(size_t capacity) {
         if (capacity <= capacity_) return;
-        // For a large block, realloc moves pages and copies nothing.
-        void* const larger = std::realloc(static_cast<void*>(data_), capacity * sizeof(T));
-        if (!larger) throw std::bad_alloc();
-        data_ = static_cast<T*>(larger);
+        data_ = static_cast<T*>(
+            reallocate(data_, capacity_ * sizeof(T), size_ * sizeof(T), capacity * sizeof(T)));
         capacity_ = capacity;
     }
 

@@ -24,6 +24,17 @@ class Interner {
         }
     }
 
+    // code(), in a few instructions for a short key that is known. Eight bytes must be readable.
+    int32_t code_of_padded(std::string_view key) {
+        if (const size_t size = key.size(); size - 1 < 7) {
+            uint64_t word;
+            std::memcpy(&word, key.data(), sizeof word);
+            const uint64_t print = (word & ~(~uint64_t{0} << 8 * size)) | uint64_t{size} << 56;
+            if (const Slot& slot = slots_[home(print)]; slot.print == print) return slot.code;
+        }
+        return code(key);
+    }
+
     size_t size() const { return ends_.size() - 1; }
     std::string_view operator[](size_t code) const {
         return {keys_.data() + ends_[code], ends_[code + 1] - ends_[code]};

@@ -4,6 +4,8 @@
 
 #include "io/bytes.h"
 
+#include "io/bytes.h"
+
 namespace boxscore {
 namespace {
 
@@ -26,6 +28,10 @@ int64_t Mask::area() const {
     int64_t total = 0;
     for (size_t at = 0; at < edges.size(); at += 2) total += edges[at + 1] - edges[at];
     return total;
+}
+
+Extent Mask::extent() const {
+    return edges.empty() ? Extent{} : Extent{edges[0], edges[edges.size() - 1], area()};
 }
 
 std::array<double, 4> Mask::bounds() const {

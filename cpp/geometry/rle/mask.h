@@ -25,6 +25,11 @@ struct Size {
     bool operator==(const Size&) const = default;
 };
 
+// All of a mask's foreground lies from one pixel number up to another.
+struct Extent {
+    int64_t begin = 0, end = 0, area = 0;
+};
+
 // Pixels are numbered down each column in turn. `edges` holds, in rising order, where each stretch
 // of foreground begins and where it ends.
 struct Mask {
@@ -32,6 +37,7 @@ struct Mask {
     Column<int64_t> edges;
 
     int64_t area() const;
+    Extent extent() const;
     std::array<double, 4> bounds() const;  // x, y, width, height
 };
 

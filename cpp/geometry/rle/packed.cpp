@@ -61,6 +61,14 @@ MaybeFault MaskReader::read(std::span<const char> packed, Size canvas, Mask& mas
     return fault;
 }
 
+std::optional<Extent> MaskReader::quick_extent(std::span<const char> packed, Size size) {
+    Unpacker bytes(packed);
+    const bool good = !packed.empty() && bytes.take<MaskKind>() == MaskKind::rle_text &&
+                      bytes.take<Size>() == size && size.known() && !size.too_large() &&
+                      quick_.read(bytes.rest(), size);
+    return good ? std::optional(quick_.extent()) : std::nullopt;
+}
+
 MaybeFault MaskReader::decode(Unpacker packed, Size canvas, Mask& mask) {
     const auto kind = packed.take<MaskKind>();
     if (kind == MaskKind::malformed) return "bad_mask";
@@ -69,7 +77,11 @@ MaybeFault MaskReader::decode(Unpacker packed, Size canvas, Mask& mask) {
     if (!mask.size.known()) return drawn ? "no_image_size" : "bad_mask";
     if (mask.size.too_large()) return "huge_image";
     if (drawn) return draw(packed, mask);
-    if (kind == MaskKind::rle_text) return read_rle_text(packed.rest(), mask);
+    if (kind == MaskKind::rle_text) {
+        if (!quick_.read(packed.rest(), mask.size)) return read_rle_text(packed.rest(), mask);
+        quick_.write_edges(mask.edges);
+        return {};
+    }
     packed.take_all(packed.rest().size() / sizeof(int64_t), runs_);
     return read_runs(runs_, mask);
 }

@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-#include "geometry/rle/mask.h"
+#include "geometry/rle/quick_text.h"
 
 namespace boxscore {
 
@@ -94,12 +94,15 @@ class MaskReader {
     // Polygons are drawn on `canvas`; run lengths keep their own size. After "odd_polygon" the
     // mask is usable, and after any other fault it is empty.
     MaybeFault read(std::span<const char> packed, Size canvas, Mask& mask);
+    // That of a faultless mask of this size, if it can be had for less than the cost of read().
+    std::optional<Extent> quick_extent(std::span<const char> packed, Size size);
 
   private:
     MaybeFault decode(Unpacker packed, Size canvas, Mask& mask);
     MaybeFault draw(Unpacker polygons, Mask& mask);
 
     std::shared_ptr<JsonMaskParser> json_;  // shared_ptr needs no definition of it here
+    QuickRleText quick_;
     Column<int64_t> runs_;
     Column<double> coordinates_;
     Mask part_;

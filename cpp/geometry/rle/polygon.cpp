@@ -21,7 +21,8 @@ int64_t snap(double value) { return static_cast<int64_t>(value + 0.5); }
 
 // The first pixel whose centre is at or past a fine coordinate, held within 0..limit.
 int64_t pixel_at(int64_t fine, int64_t limit) {
-    return std::clamp<int64_t>((fine + centre) / fineness, 0, limit);
+    return static_cast<uint32_t>(std::clamp<int64_t>(fine + centre, 0, limit * fineness)) /
+           uint32_t{fineness};
 }
 
 // Calls cross(column, fine y) for each column centre that the side crosses.
@@ -99,8 +100,9 @@ MaybeFault fill_polygon(std::span<const double> coordinates, Mask& mask) {
     for (size_t at = 0; at < corners; ++at) trace(points[at], points[at + 1], cross);
     sort_within_columns(edges, places);
 
-    size_t kept = 0;  // two flips at one pixel cancel
-    for (const int64_t edge : edges) {
+    // Two flips at one pixel cancel.
+    size_t kept = std::ranges::adjacent_find(edges) - edges.begin();
+    for (const int64_t edge : std::span(edges).subspan(kept)) {
         if (kept > 0 && edges[kept - 1] == edge) {
             --kept;
         } else {

@@ -1,5 +1,7 @@
 #include "io/json/masks.h"
 
+#include "io/source.h"
+
 namespace boxscore {
 namespace {
 
@@ -53,7 +55,38 @@ RleLayout pack_json_rle(json::value& object, bool with_lists, Column<double>& sc
     return size_first ? RleLayout::size_first : RleLayout::counts_first;
 }
 
+// False unless the text is lists of numbers in a list, with no more than a space after a comma.
+// Nearly all is, and is then too short to repay simdjson's index.
+bool JsonMaskParser::pack_plain_polygons(std::string_view text) {
+    if (!text.starts_with("[[")) return false;
+    padded_.clear();
+    padded_.append(text.data(), text.size());
+    add_padding(padded_);
+    pack(packed_, MaskKind::polygons);
+    const char* at = padded_.data() + 1;
+    const auto comma = [&at] {
+        if (*at != ',') return false;
+        if (*++at == ' ') ++at;
+        return true;
+    };
+    do {
+        if (*at++ != '[') return false;
+        numbers_.clear();
+        do {
+            const Number number = scan_number(at);
+            if (!number.end || !number.json) return false;
+            numbers_.push_back(number.value);
+            at = number.end;
+        } while (comma());
+        if (*at++ != ']') return false;
+        pack_polygon(packed_, numbers_);
+    } while (comma());
+    return *at == ']' && at + 1 == padded_.end();
+}
+
 std::span<const char> JsonMaskParser::parse(std::string_view text) {
+    packed_.clear();
+    if (pack_plain_polygons(text)) return packed_;
     packed_.clear();
     try {
         json::value value = parser_.parse(text);

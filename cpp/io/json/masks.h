@@ -19,7 +19,10 @@ class JsonMaskParser {
     std::span<const char> parse(std::string_view text);
 
   private:
+    bool pack_plain_polygons(std::string_view text);
+
     PieceParser parser_;
+    Column<char> padded_;
     Column<double> numbers_;
     Column<char> packed_;
 };

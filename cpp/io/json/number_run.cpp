@@ -5,8 +5,6 @@
 #ifdef BOXSCORE_AVX2
 #include <immintrin.h>
 
-#define WITH_AVX2 __attribute__((target("avx2,bmi,bmi2,fma")))
-
 namespace boxscore::detail {
 namespace {
 
@@ -132,9 +130,6 @@ struct PendingNumbers {
 };
 
 }  // namespace
-
-const bool has_avx2 = (__builtin_cpu_init(), __builtin_cpu_supports("avx2")) &&
-                      __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("fma");
 
 WITH_AVX2 NumberRun::Reading read_with_avx2(const NumberRun& run, const char* text, double* out) {
     PendingNumbers pending;

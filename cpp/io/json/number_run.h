@@ -38,10 +38,8 @@ struct NumberRun {
     Reading read(const char* text, double* out) const;
 };
 
-#if defined(__x86_64__) && defined(__GNUC__) && !defined(BOXSCORE_PORTABLE)
-#define BOXSCORE_AVX2
+#ifdef BOXSCORE_AVX2
 namespace detail {
-extern const bool has_avx2;
 // For at least four numbers, at twice the speed.
 NumberRun::Reading read_with_avx2(const NumberRun& run, const char* text, double* out);
 }  // namespace detail
@@ -49,7 +47,7 @@ NumberRun::Reading read_with_avx2(const NumberRun& run, const char* text, double
 
 BOXSCORE_ALWAYS_INLINE NumberRun::Reading NumberRun::read(const char* text, double* out) const {
 #ifdef BOXSCORE_AVX2
-    if (count >= 4 && detail::has_avx2) return detail::read_with_avx2(*this, text, out);
+    if (count >= 4 && has_avx2) return detail::read_with_avx2(*this, text, out);
 #endif
     uint64_t integers = 0;
     for (size_t at = 0;;) {

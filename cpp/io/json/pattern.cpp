@@ -46,24 +46,27 @@ inline const char* end_of_value(const char* text, const char* stop) {
     return plain ? text + digits : end_of_unusual_value(text, stop);
 }
 
-// The end of run-length text, in which the only escape is that of the backslash itself.
-const char* end_of_counts(const char* text) {
-    for (;;) {
+// Copies run-length text, in which the only escape is that of the backslash itself. Returns its
+// end, which is before `stop`.
+const char* copy_counts(const char* text, const char* stop, Column<char>& counts) {
+    constexpr size_t step = 32;
+    counts.resize(stop - text + 2 * step);
+    for (char* out = counts.data();;) {
         const uint32_t marks = bytes_outside(text, '0', 'o') | ~bytes_outside(text, '\\', '\\');
-        text += std::countr_zero(marks);
-        if (!marks) continue;
-        if (*text != '\\') return text;
-        if (text[1] != '\\') return nullptr;
-        text += 2;
+        std::memcpy(out, text, step);
+        if (!marks) {
+            if ((text += step) > stop) return nullptr;
+            out += step;
+            continue;
+        }
+        text += std::countr_zero(marks), out += std::countr_zero(marks);
+        if (*text != '\\') {
+            counts.resize(out - counts.data());
+            return text;
+        }
+        if (text[1] != '\\' || (text += 2) > stop) return nullptr;
+        ++out;
     }
-}
-
-void append_unescaped(std::string_view counts, Column<char>& bytes) {
-    for (size_t escape; (escape = counts.find('\\')) != counts.npos;) {
-        bytes.append(counts.data(), escape + 1);
-        counts.remove_prefix(escape + 2);
-    }
-    bytes.append(counts.data(), counts.size());
 }
 
 }  // namespace
@@ -150,7 +153,7 @@ void RecordPattern::add_mask(const char* text, const char* stop, MaskKind kind) 
             text = add_numbers(Kind::integer, text, height, 2);
         } else {
             const char* const counts = std::find(text, stop, '"') + 1;
-            text = end_of_counts(counts);
+            text = copy_counts(counts, stop, counts_);
             if (text && *text != '"') text = nullptr;
             add_blank(Kind::rle_text, packed, counts, text);
             if (text) ++text;
@@ -197,8 +200,8 @@ const char* RecordPattern::fill_blanks(const char* text, const char* stop) {
             continue;
         }
         if (blank->kind == Kind::end) return text;
-        const char* const end =
-            blank->kind == Kind::value ? end_of_value(text, stop) : end_of_counts(text);
+        const char* const end = blank->kind == Kind::value ? end_of_value(text, stop)
+                                                           : copy_counts(text, stop, counts_);
         if (!end) return nullptr;
         texts_[blank->slot] = {text, end};
         text = end;
@@ -211,8 +214,9 @@ void RecordPattern::add_row(Records& records) {
     const auto has = [fields = fields_](Field field) { return fields & bit(field); };
     const size_t row = columns.size();
     columns.flags.push_back(flags_);
-    columns.images.push_back(has(Field::image_id) ? image_ids.code(texts_[image]) : -1);
-    columns.classes.push_back(has(Field::category_id) ? category_ids.code(texts_[cls]) : -1);
+    columns.images.push_back(has(Field::image_id) ? image_ids.code_of_padded(texts_[image]) : -1);
+    columns.classes.push_back(has(Field::category_id) ? category_ids.code_of_padded(texts_[cls])
+                                                      : -1);
     if (has(Field::bbox)) std::memcpy(columns.boxes.extend(4), &numbers_[box], 4 * sizeof(double));
     if (has(Field::score)) columns.scores.push_back(numbers_[score]);
     if (has(Field::area)) columns.areas.push_back(numbers_[area]);
@@ -224,7 +228,7 @@ void RecordPattern::add_row(Records& records) {
     Column<char>& bytes = columns.masks.open(row);
     if (rle_) {
         pack(bytes, MaskKind::rle_text, to_size(numbers_[height], numbers_[width]));
-        append_unescaped(texts_[packed], bytes);
+        bytes.append(counts_.data(), counts_.size());
     } else {
         pack(bytes, MaskKind::json);
         bytes.append(texts_[packed].data(), texts_[packed].size());

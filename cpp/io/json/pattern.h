@@ -62,6 +62,7 @@ class RecordPattern {
     std::vector<double> numbers_;
     std::vector<std::string_view> texts_;
     std::vector<Kept> kept_;
+    Column<char> counts_;  // of the run-length mask, unescaped
     std::string marks_;
 };
 
