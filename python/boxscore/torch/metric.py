@@ -321,9 +321,7 @@ class MeanAveragePrecision(Metric):
         else:
             super().__setstate__(*stored.unpack(state)["attributes"])
 
-    def _load_from_state_dict(  # type: ignore[override]
-        self, state_dict: dict[str, Any], prefix: str, *others: Any
-    ) -> None:
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *others: Any) -> None:
         if any(key.startswith(f"{prefix}batches_") for key in state_dict):
             key = prefix + _version1().state_name([*map(self._rules, self.iou_type)], self)
             if key in state_dict:  # or else its settings were others, and torch reports the key
@@ -380,6 +378,7 @@ def _pooled(scene: Scene) -> Scene:
 
 def _overlaps(scene: Scene, class_ids: list[Any], earlier: Any) -> dict[tuple[Any, Any], Any]:
     """By class, and by each image's place in the order of arrival."""
+    found: dict[tuple[Any, Any], Any]
     first, listed, found = earlier.overlaps(scene.protocol.iou_type) if earlier else (0, [], {})
     places = {id_: at for at, id_ in enumerate(scene.truth.table.image.values, first)}
     for image, cls, matrix in _core.scene_overlaps(scene):
