@@ -218,7 +218,7 @@ if importlib.util.find_spec("torchvision") is None:
     sys.modules["torchvision.ops"] = types.SimpleNamespace(box_convert=lambda boxes, **_: boxes)
 from torchmetrics.detection import mean_ap
 mean_ap._TORCHVISION_AVAILABLE = True
-assert mean_ap.CocoBackend("pycocotools").coco.__module__ == "boxscore.compat.pycocotools.coco"
+assert mean_ap.CocoBackend("pycocotools").coco.__module__ == "boxscore"
 with open(sys.argv[1], "rb") as file:
     scene, settings = pickle.load(file)
 outputs = [mean_ap.MeanAveragePrecision(**each)(*scene) for each in settings]

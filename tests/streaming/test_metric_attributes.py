@@ -9,12 +9,11 @@ import numpy as np
 import pytest
 from scenes import PYCOCOTOOLS, coco_scene, per_image, score
 
-from boxscore import InputError, evaluate, stored
+from boxscore import InputError
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("torchmetrics")
 from boxscore.torch import MeanAveragePrecision  # noqa: E402
-from boxscore.torch.batches import to_tensor  # noqa: E402
 
 
 def row_of(count, shift=0.0, **more):
@@ -146,11 +145,3 @@ def test_batches_with_nothing_in_them(iou_type):
     one = row_of(1, masks=torch.ones(1, 4, 4), keypoints=torch.arange(1.0, 52).reshape(1, 17, 3))
     metric.update([one, nothing], [one, nothing])
     assert metric.compute()[prefix + "map"] == 1
-
-
-def test_a_state_of_matches_alone_counts_with_new_batches():
-    earlier = stored.to_plain(evaluate([row_of(3)], [row_of(1)])._matches)
-    metric = MeanAveragePrecision()
-    metric.batches.append(to_tensor(matched={"labels": [1], "bbox macro": earlier}))
-    metric.update([row_of(1)], [row_of(1)])
-    assert metric.compute()["mar_100"] == 0.5

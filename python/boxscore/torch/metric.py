@@ -378,8 +378,8 @@ def _pooled(scene: Scene) -> Scene:
 
 def _overlaps(scene: Scene, class_ids: list[Any], earlier: Any) -> dict[tuple[Any, Any], Any]:
     """By class, and by each image's place in the order of arrival."""
-    found: dict[tuple[Any, Any], Any]
-    first, listed, found = earlier.overlaps(scene.protocol.iou_type) if earlier else (0, [], {})
+    none: Any = 0, [], {}
+    first, listed, found = earlier.overlaps(scene.protocol.iou_type) if earlier else none
     places = {id_: at for at, id_ in enumerate(scene.truth.table.image.values, first)}
     for image, cls, matrix in _core.scene_overlaps(scene):
         found[places[scene.image_ids[image]], scene.class_ids[cls]] = matrix
