@@ -278,6 +278,28 @@ def test_merely_bad_models_are_scored():
     assert [seed for seed in range(200) if misreadings.wrongly_refused(seed)[-1]] == []
 
 
+def portraits():
+    """One large, central object per image, found two times in five and else replaced by junk."""
+    random = np.random.default_rng(0)
+    world, objects = misreadings.make_world(random, 50, ["portraits"], 3)
+    return world, objects, misreadings.detect(random, world, objects, 0.4, 0.06, lambda cls: cls)
+
+
+@pytest.mark.parametrize("layout", ["xywh", "cxcywh", "yxyx"])
+def test_layouts_of_large_central_objects(layout):
+    ids = np.arange(3)
+    sides = misreadings.Writing(False, ids, ids, (None, layout)).inputs(*portraits())
+    assert misreadings.refusal(*sides).fix == {"detection_box_format": layout}
+
+
+@pytest.mark.filterwarnings("ignore::boxscore.InputWarning")
+def test_coco_numbering_is_advised_whole_though_few_classes_have_objects():
+    truth, results = street(COCO_IDS[:30])
+    sides = changed(truth, results, None, labels_as(lambda id_: COCO_IDS.index(id_) + 1))
+    error = misreadings.refusal(*per_image(*sides, corners=True))
+    assert error.fix == {"class_map": dict(enumerate(COCO_IDS, 1))}
+
+
 @pytest.mark.parametrize("number", [0.0, np.nan, np.inf, -1e308])
 @pytest.mark.filterwarnings("ignore::boxscore.InputWarning")
 @pytest.mark.filterwarnings("ignore::RuntimeWarning:scenes")

@@ -29,8 +29,8 @@ __all__ = [
 
 _FEWEST_DETECTIONS = 3
 _GLANCE = 32
-_SCARCE = 150
-"""With this few detections, the junk among them may hide what the surest ones show."""
+_SHARES = (1.0, 0.65)
+"""Of the detections that lie on an object. Junk among them may hide what the best ones show."""
 
 
 class MisreadError(InputError):
@@ -70,8 +70,6 @@ def check(
             return
         sample = sample.by_size()
         finding = _find(sample, scene, classes, listed)
-        if not finding and 2 * FEWEST_HITS <= len(sample.detections.boxes) <= _SCARCE:
-            finding = _find(sample.surest(0.5), None, classes, listed)
         at = None if finding else boxes.relative_side(sample)
     if at is not None:
         warn(
@@ -109,20 +107,20 @@ def _find(
     listed: Collection[Any] | None,
 ) -> Finding | None:
     met = as_given(sample)(0)
-    given, tries = met.hits(), len(sample.detections.boxes)
+    hits, tries = met.hits()[0], len(sample.detections.boxes)
     layouts = {sample.truth.layout, sample.detections.layout}
-    if given[0] < FEWEST_HITS and (at := boxes.relative_side(sample)) is not None:
-        return None if ROTATED in layouts else boxes.misread_units(sample, at, given)
+    if hits < FEWEST_HITS and (at := boxes.relative_side(sample)) is not None:
+        return None if ROTATED in layouts else boxes.misread_units(sample, at, met)
     finding = None
     if ROTATED in layouts:
         finding = boxes.misread_angles(sample)
     elif OUTLINES not in layouts:
-        finding = boxes.misread_layout(sample, given)
+        finding = boxes.misread_layout(sample, met)
     # File names are slow to read, so they wait until the objects of other images fit as well.
-    if not finding and scene and given[0] <= tries / 5 + 1.5 * as_given(sample)(1).hits()[0]:
-        finding = misread_image_ids(scene, given)
-    if not finding and given[0] >= _FEWEST_DETECTIONS:
-        finding = misread_classes(sample, met, scene, listed, classes)
+    if not finding and scene and hits <= tries / 5 + 1.5 * as_given(sample)(1).hits()[0]:
+        finding = misread_image_ids(scene, met)
+    for share in _SHARES if hits >= _FEWEST_DETECTIONS else ():
+        finding = finding or misread_classes(sample, met, scene, listed, classes, share)
     return finding
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from boxscore.engine.misread.evidence import (
     FEWEST_HITS,
+    NO_MEETINGS,
     SURE,
     Finding,
     Lead,
@@ -77,7 +78,7 @@ class _Reading(NamedTuple):
     lead: Lead
 
 
-def misread_layout(sample: Sample, given: list[int]) -> Finding | None:
+def misread_layout(sample: Sample, given: Meetings) -> Finding | None:
     truth, detections = sample.truth, sample.detections
     tries, limits = len(detections.boxes), _scales(sample, truth)
     absurd = absurd_share(sample)
@@ -95,7 +96,7 @@ def misread_layout(sample: Sample, given: list[int]) -> Finding | None:
         cures = absurd >= 0.2 and mine in possible and (mine in _CORNERS) != (own[0] in _CORNERS)
         if cures or (mine != own[0]) + (theirs != own[1]) == 1:
             meet = meeting(sample, objects[mine], boxes[theirs])
-            if lead := lead_of(sample, meet, [0, 0] if cures else given):
+            if lead := lead_of(sample, meet, NO_MEETINGS if cures else given):
                 readings.append(_Reading((mine, theirs), lead))
     if not readings:
         return None
@@ -110,12 +111,12 @@ def misread_layout(sample: Sample, given: list[int]) -> Finding | None:
 
     changed = [at for at in (0, 1) if layouts[at] != own[at]]
     sides = [(truth, detections)[at] for at in changed]
-    evidence = lead.evidence(tries, "when read that way")
+    evidence = f"{lead.evidence} when read that way."
     if 0 in changed and absurd >= 0.2:
+        hits = meeting(sample, objects[layouts[0]], boxes[layouts[1]])(0).hits()[0]
         evidence = (
             f"As given, {absurd:.0%} of the objects have a negative size or leave their image. "
-            f"Read that way they do not, and {lead.hits:,} of {tries:,} confident detections "
-            "meet one."
+            f"Read that way they do not, and {hits:,} of {tries:,} confident detections meet one."
         )
     claims = [
         f"look like {_LAYOUTS[layouts[at]]}, but were read as {_LAYOUTS[own[at]]}" for at in changed
@@ -149,10 +150,10 @@ def relative_side(sample: Sample) -> int | None:
 def _without_scale(corners: Array) -> Array:
     """Squares that meet where two boxes could be one, but for the scale of each axis."""
     shape = np.log((corners[:, 2:] - corners[:, :2]) / (corners[:, 2:] + corners[:, :2]))
-    return np.hstack([shape - 0.3, shape + 0.3])
+    return np.hstack([shape - 0.5, shape + 0.5])
 
 
-def misread_units(sample: Sample, at: int, given: list[int]) -> Finding | None:
+def misread_units(sample: Sample, at: int, given: Meetings) -> Finding | None:
     side, other = (sample.truth, sample.detections)[at], (sample.detections, sample.truth)[at]
     scales, leads = _scales(sample, side), {}
     sized = bool(np.isfinite(scales).mean() > 0.5)
@@ -172,7 +173,7 @@ def misread_units(sample: Sample, at: int, given: list[int]) -> Finding | None:
     return Finding(
         side.name,
         f"the coordinates look relative (0 to 1){named}, but those of {other.name} are in pixels",
-        leads[layout].evidence(len(sample.detections.boxes), "when scaled"),
+        f"{leads[layout].evidence} when scaled.",
         f"Multiply them by the image's width and height{convert}",
         {_OPTIONS[at]: RELATIVE + layout} if sized and layout in _LAYOUTS else {},
     )
@@ -220,7 +221,7 @@ def _angle_readings() -> Iterator[tuple[float, float]]:
 
 
 def misread_angles(sample: Sample) -> Finding | None:
-    given, tries = _aligned(sample, (1.0, 1.0))(0).hits(), len(sample.detections.boxes)
+    given, tries = _aligned(sample, (1.0, 1.0))(0), len(sample.detections.boxes)
     if not leaves_room(given, tries):
         return None
     leads = {each: lead_of(sample, _aligned(sample, each), given) for each in _angle_readings()}
@@ -238,7 +239,7 @@ def misread_angles(sample: Sample) -> Finding | None:
     return Finding(
         " and ".join(side.name for side, each in zip(sides, factors, strict=True) if each != 1),
         f"the angles {claim}",
-        found[factors].evidence(tries, "when read that way"),
+        f"{found[factors].evidence} when read that way.",
         remedy,
         {},
     )

@@ -39,11 +39,12 @@ class _Reading(NamedTuple):
     """Whether it was made from the evidence itself, and is no known convention."""
 
 
-def _pairs(sample: Sample, met: Meetings) -> Pairs:
+def _pairs(sample: Sample, met: Meetings, share: float = 1.0) -> Pairs:
     """One detection per object: one of its own class if there is any, and else the best.
 
     A detection lies on the object that it overlaps most. It tells nothing if an object of another
-    class is about as close.
+    class is about as close. Junk meets large objects too, so a `share` under 1 keeps only the
+    pairs that score highest and fit best.
     """
     classes, found = sample.truth.classes, sample.detections
     closest: dict[int, tuple[int, float]] = {}
@@ -57,7 +58,12 @@ def _pairs(sample: Sample, met: Meetings) -> Pairs:
     for row, (at, _) in closest.items():
         if row not in unclear and (at not in chosen or found.classes[row] == classes[at]):
             chosen[at] = row
-    return Counter((found.labels[row], classes[at]) for at, row in chosen.items())
+    kept = list(chosen.items())
+    if share < 1 and kept:
+        merits = [(found.scores[row], closest[row][1]) for _, row in kept]
+        ranks = np.argsort(np.argsort(np.negative(merits), axis=0), axis=0).sum(axis=1)
+        kept = [kept[at] for at in np.argsort(ranks)[: round(share * len(kept))]]
+    return Counter((found.labels[row], classes[at]) for at, row in kept)
 
 
 def _agreeing(pairs: Pairs, classes: Mapping[Any, Any]) -> int:
@@ -163,13 +169,25 @@ class _Trial:
         informed = weight * surprise(self.hits - self.free, self.tries - self.free, self.luck())
         if not learnt and max(strays, self._leaps()) >= 2 and hits >= 2 * given + 5:
             of_one_class = hits >= FEWEST_HITS and min(self.hits, strays) >= 0.8 * self.tries
-            return informed >= SURE / 2 or of_one_class
+            if informed >= SURE / 2 or of_one_class:
+                return True
         # A model that mistakes one class for another still gets it right now and then.
         is_minor = learnt and self.tries < self.all.total() / 2
-        never_right = surprise(hits, hits + given, 0.9 if is_minor else 0.75) >= 3.5
+        rate, sure = (0.9, 3.5) if is_minor else (0.7, SURE / 2)
+        never_right = hits >= 4 * given and surprise(hits, hits + given, rate) >= sure
         if learnt and max(self._hits_by_pair().values(), default=0) >= 0.95 * self.hits:
             return False  # one class that is taken for another is no reordering
-        return never_right and informed >= SURE * 0.7 and purity >= 0.6
+        return never_right and informed >= SURE / 2 and purity >= 0.3
+
+    def explains(self, other: "_Trial") -> bool:
+        """Whether this reading has all of the other's hits, but for those that junk may give."""
+        mine = self.reading.classes
+        lost = [
+            count - self.all[label, mine.get(label)]
+            for (label, cls), count in other._hits_by_pair().items()
+            if mine.get(label) != cls
+        ]
+        return max(lost, default=0) <= 2 and self.gain >= 0.8 * other.gain
 
     def _hits_by_pair(self) -> dict[tuple[Any, Any], int]:
         classes = self.reading.classes
@@ -198,38 +216,49 @@ def misread_classes(
     scene: Scene | None,
     listed: Collection[Any] | None,
     evaluated: Collection[Any] | None,
+    share: float,
 ) -> Finding | None:
-    found, pairs = sample.detections, _pairs(sample, met)
+    found, pairs = sample.detections, _pairs(sample, met, share)
     given = dict(zip(found.labels, found.classes, strict=True))
     wrong = pairs.total() - _agreeing(pairs, given)
     seldom_right = sum(n for (label, _), n in pairs.items() if n > 2 * pairs[label, given[label]])
     if min(wrong, seldom_right) < max(3, pairs.total() / 20):
         return None
 
+    def outside(trial: _Trial) -> int:
+        return sum(label not in trial.reading.classes for label in found.labels)
+
     known = _listed(sample, listed)
     trials = [_Trial(each, pairs, given) for each in (*_conventions(pairs, known), _learnt(pairs))]
-    trials.sort(key=lambda each: -each.gain)
-    strays = sum(count for (label, _), count in pairs.items() if given[label] not in known)
+    trials.sort(key=lambda each: (-each.gain, outside(each)))
+    strays = sum(cls not in known for cls in found.classes)
     is_undeclared = listed and any(given[label] not in listed for label, _ in pairs)
     weight = novelty(sample, met.met())
     for trial in trials:
-        classes = trial.reading.classes
         if trial.gain < 0.8 * trials[0].gain:
             break
-        outside = sum(label not in classes for label in found.labels)
-        cures = outside <= 0.02 * len(found.labels)
+        cures = outside(trial) <= 0.02 * len(found.labels)
         touched = {id_ for label, cls in trial.moved for id_ in (cls, given[label])}
         matters = evaluated is None or not touched.isdisjoint(evaluated)
         # A few boxes are enough where they all agree, and some label is not even in the list.
-        is_plain = is_undeclared and not outside and not trial.reading.learnt
-        is_plain = is_plain and trial.hits == pairs.total() and not trial.given
+        is_plain = is_undeclared and not outside(trial) and not trial.reading.learnt
+        is_plain = is_plain and trial.hits == pairs.total() and not trial.given and share == 1
         if matters and (is_plain or trial.is_overwhelming(weight, strays * cures)):
-            return _finding(sample, trial, given, scene, known)
+            # A convention is exact, and also places the classes that no box shows.
+            exact = (each for each in trials if not each.reading.learnt and each.explains(trial))
+            best = min(exact, key=outside, default=trial)
+            return _finding(sample, best, given, scene, known, is_complete=bool(listed))
     return None
 
 
 def _finding(
-    sample: Sample, trial: _Trial, given: Mapping[Any, Any], scene: Scene | None, known: set[Any]
+    sample: Sample,
+    trial: _Trial,
+    given: Mapping[Any, Any],
+    scene: Scene | None,
+    known: set[Any],
+    *,
+    is_complete: bool,
 ) -> Finding:
     reading, pairs = trial.reading, trial.all
     evidence = (
@@ -249,7 +278,7 @@ def _finding(
             classes[unplaced.pop()] = free.pop()
         caveat = "The map comes from the boxes alone, so check it against the model's class list."
         caveat += f" It lacks {len(unplaced):,} labels that lie on no object." * bool(unplaced)
-    elif scene:
+    elif scene and is_complete:
         classes |= dict.fromkeys(labels - classes.keys())  # they stand for no class
     else:
         classes = dict(reading.classes)

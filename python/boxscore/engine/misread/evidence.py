@@ -16,6 +16,8 @@ SURE = 10.0
 _LEVELS = (0.5, 0.75)
 _RATIO = 2.5
 _CONTROLS = 8
+_STAKE = 0.8
+"""Of a bet, so that no one junk detection loses all."""
 LONGEST_MAP = 100
 
 
@@ -55,10 +57,17 @@ class Meetings(NamedTuple):
     def hits(self) -> list[int]:
         return [min(len(self.met(level)), self._found(level)) for level in _LEVELS]
 
+    def closest(self, rows: Array) -> Array:
+        """The best overlap of each of these detections, or 0."""
+        ious = np.zeros(self.detections.max(initial=rows.max()) + 1)
+        np.maximum.at(ious, self.detections, self.ious)
+        return np.asarray(ious[rows])
+
     def _found(self, level: float) -> int:
         return int(np.count_nonzero(np.bincount(self.detections[self.ious >= level])))
 
 
+NO_MEETINGS = Meetings(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
 Meet = Callable[[int], Meetings]
 """A reading, applied with each image's detections moved this many images on."""
 
@@ -95,46 +104,71 @@ def novelty(sample: Sample, objects: Array) -> float:
     return 1 - float(np.tril(near.all(axis=2), -1).any(axis=1).mean())
 
 
-def leaves_room(given: list[int], tries: int) -> bool:
-    """Whether any reading could be overwhelmingly better than one with these hits."""
-    return _RATIO * given[-1] <= tries and given[0] < 0.9 * tries
+def leaves_room(given: Meetings, tries: int) -> bool:
+    """Whether any reading could be overwhelmingly better than one with these meetings."""
+    loose, close = given.hits()
+    return _RATIO * close <= tries and loose < 0.9 * tries
 
 
 class Lead(NamedTuple):
-    level: float
-    given: int
-    hits: int
+    evidence: str
+    """A sentence that lacks its end, which says how the input was read."""
     fit: float
     """The sum of the overlaps, for choosing between two readings that both lead."""
 
-    def evidence(self, tries: int, how: str) -> str:
-        closely = "closely " if self.level > 0.5 else ""
-        return (
-            f"Of {tries:,} confident detections, {self.given:,} {closely}meet an object as given "
-            f"and {self.hits:,} do {how}."
-        )
 
-
-def lead_of(sample: Sample, meet: Meet, given: list[int], sure: float = SURE) -> Lead | None:
+def lead_of(sample: Sample, meet: Meet, given: Meetings, sure: float = SURE) -> Lead | None:
     """The evidence for a reading, if it is overwhelming.
 
-    It must beat the hits as given, and also its own hits on the objects of the next images, which
-    are of about the same size. A model that knows only where objects usually lie hits those too.
+    It must beat the input as given, and also its own fit to the objects of the next images, which
+    are of about the same size. A model that knows only where objects usually lie fits those too.
     """
-    found, tries, images = meet(0), len(sample.detections.boxes), len(sample.keys)
+    found, tries = meet(0), len(sample.detections.boxes)
+    if len(found.ious) < max(FEWEST_HITS, tries / 10) or len(sample.keys) < 2:
+        return None
+    counts = _meets_more(sample, meet, given, sure) or _fits_closer(sample, meet, given, sure)
+    if not counts:
+        return None
+    return Lead(f"Of {tries:,} confident detections, {counts}", float(found.ious.sum()))
+
+
+def _meets_more(sample: Sample, meet: Meet, given: Meetings, sure: float) -> str | None:
+    found, tries = meet(0), len(sample.detections.boxes)
+    hits, before = found.hits(), given.hits()
     least = max(FEWEST_HITS, tries / 10)
-    if len(found.ious) < least or images < 2:
+    ahead = [at for at, count in enumerate(hits) if count >= max(least, _RATIO * before[at])]
+    if not ahead or hits[0] < before[0]:
         return None
-    hits = found.hits()
-    ahead = [at for at, count in enumerate(hits) if count >= max(least, _RATIO * given[at])]
-    if not ahead or hits[0] < given[0]:
-        return None
-    offsets = range(1, min(images, _CONTROLS + 1))
+    offsets = range(1, min(len(sample.keys), _CONTROLS + 1))
     luck = np.mean([meet(offset).hits() for offset in offsets], axis=0)
     for at in ahead:
-        usual = max(luck[at], given[at]) + 0.5
+        usual = max(luck[at], before[at]) + 0.5
         weight = novelty(sample, found.met(_LEVELS[at]))
         surprising = weight * surprise(hits[at], tries, usual / tries) >= sure
         if surprising and weight * hits[at] >= FEWEST_HITS - 1 and hits[at] >= 1.5 * luck[at]:
-            return Lead(_LEVELS[at], given[at], hits[at], float(found.ious.sum()))
+            return f"{before[at]:,} {'closely ' * at}meet an object as given and {hits[at]:,} do"
     return None
+
+
+def _fits_closer(sample: Sample, meet: Meet, given: Meetings, sure: float) -> str | None:
+    """Almost any box meets a large, central object, so this asks how closely each one fits."""
+    side, found = sample.detections, meet(0)
+    # An image's detections may be near copies, so its best one stands for them all.
+    rows = np.cumsum(side.counts) - side.counts
+    rows = rows[np.argsort(-side.scores[rows], kind="stable")]
+    own, before = found.closest(rows), given.closest(rows)
+    better, worse = (int(np.sum(a > b + 0.05)) for a, b in ((own, before), (before, own)))
+    if better < max(FEWEST_HITS, _RATIO * worse):
+        return None
+    weight = novelty(sample, found.met())
+    if weight * surprise(better, better + worse, 0.5) < sure / 2:
+        return None
+    # Each detection, best first, bets that it fits its own image better than the nearest ones. By
+    # luck a bet pays 1 on average, so the winnings pass e^n once in e^n tries (Ville).
+    offsets = {step % len(sample.keys) for step in range(-_CONTROLS, _CONTROLS + 1)}
+    fits = {offset: (meet(offset).closest(rows) + 0.3) ** 6 for offset in offsets}
+    pays = fits[0] / np.mean(list(fits.values()), axis=0)
+    winnings = np.cumsum(np.log(1 - _STAKE + _STAKE * pays)).max()
+    if weight * winnings < sure:
+        return None
+    return f"taking each image's best, {worse:,} fit an object better as given and {better:,} do"

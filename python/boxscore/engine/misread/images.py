@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from boxscore.engine.misread.evidence import Finding, as_given, lead_of
+from boxscore.engine.misread.evidence import Finding, Meetings, as_given, lead_of
 from boxscore.engine.misread.sample import draw
 from boxscore.engine.scene import Scene, Side
 from boxscore.engine.tables import look_up
@@ -11,7 +11,7 @@ from boxscore.engine.tables import look_up
 _NUMBERED = re.compile(r"(?:^|[/\\])([0-9]{1,30})(?:\.\w+)?$")
 
 
-def misread_image_ids(scene: Scene, given: list[int]) -> Finding | None:
+def misread_image_ids(scene: Scene, given: Meetings) -> Finding | None:
     side = scene.detections
     by_stem: dict[int | str, int] = {}
     for position, name in enumerate(scene.image_fields.column("file_name")):
@@ -25,7 +25,7 @@ def misread_image_ids(scene: Scene, given: list[int]) -> Finding | None:
     return lead and Finding(
         sample.detections.name,
         "the image ids look like the stems of the file names, and not the ground truth's ids",
-        lead.evidence(len(sample.detections.boxes), "on the image of that file name"),
+        f"{lead.evidence} on the image of that file name.",
         "Give each result the 'id' of the image with that 'file_name'",
         {"image_ids": "stem"},
     )

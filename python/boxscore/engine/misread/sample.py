@@ -75,14 +75,6 @@ class Sample(NamedTuple):
         sides = self.truth.of_images(order), found.of_images(order)
         return Sample(self.keys[order], self.sizes[order], *sides)
 
-    def surest(self, share: float) -> "Sample":
-        """With only this share of the detections, those that score highest."""
-        found = self.detections
-        scores = np.nan_to_num(found.scores, nan=-np.inf)
-        rows = np.flatnonzero(scores >= np.sort(scores)[-int(share * len(scores))])
-        counts = np.diff(np.searchsorted(rows, np.cumsum(found.counts)), prepend=0)
-        return self._replace(detections=found.of_rows(rows, counts))
-
     def to_plain(self) -> list[Any]:
         sides = [
             [part.tolist() if isinstance(part, np.ndarray) else part for part in each]
