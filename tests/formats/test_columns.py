@@ -190,7 +190,7 @@ HEAD = "filename,class,xmin,ymin,xmax,ymax,score\n"
     ("text", "message"),
     [
         ("", "no column for the box"),
-        ("a.jpg,1,2,3,4,kite\n", "no column for the box"),
+        ("a.jpg,kite,1,2,3,4\n", "no column for the box"),
         ("filename,class,xmin,ymin,xmax,ymax\n", "no column for the score"),
         (HEAD.replace("score", "score,Score"), "two columns"),
         (HEAD + "\na.jpg,kite,1,2,,4,0.5\n", "line 3: xmax must be a number"),

@@ -1,9 +1,9 @@
 """A table with one row per box, read by the names of its columns: a data frame, or a CSV file."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,89 +21,13 @@ from boxscore.engine.tables import (
 )
 from boxscore.errors import InputError
 from boxscore.formats.format import Format, Reading, Source
+from boxscore.formats.header import BOX_ROLES, CLASS_ROLES, Header
 from boxscore.formats.labels import recoded
 from boxscore.formats.named import image_keys
+from boxscore.formats.splits import choose_split, is_split
 
-# Each role's names, the likeliest first, in lower case and with nothing between words.
-_FILE_NAMES = "filename imagename imagepath filepath imagefile imgname imgpath file path"
-_ROLES = {
-    "image": f"{_FILE_NAMES} imageid imgid image img frame frameid frameindex",
-    "name": "classname labelname categoryname name",
-    "class": "class label category classid categoryid labelid cls labels",
-    "score": "score confidence conf probability prob confidencescore scores",
-    "crowd": "iscrowd isgroupof",
-    "difficult": "difficult",
-    "area": "area",
-    "image width": "imagewidth imgwidth imgw width w",
-    "image height": "imageheight imgheight imgh height h",
-}
-_CORNERS = "xmin ymin xmax ymax", "x1 y1 x2 y2", "x0 y0 x1 y1", "left top right bottom"
-_BOXES = (
-    *(("xyxy", names) for names in (*_CORNERS, "xtl ytl xbr ybr", "minx miny maxx maxy")),
-    *(
-        (layout, f"{place} {size}")
-        for size in ("bboxwidth bboxheight", "bboxw bboxh", "w h", "width height")
-        for layout, places in (
-            ("cxcywh", ("xcenter ycenter", "centerx centery", "cx cy", "xc yc")),
-            ("xywh", ("bboxx bboxy", "xmin ymin", "x1 y1", "left top", "x y")),
-        )
-        for place in places
-    ),
-    ("xywh", "bbox"),
-)
-_BOX_ROLES = ("box 0", "box 1", "box 2", "box 3")
-TEXT_ROLES = ("image", "name", "class", "bbox")
 _BLANK = ("", "nan", "None", "<NA>")
 _MARKS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-
-
-class Header(NamedTuple):
-    names: list[str]
-    places: dict[str, int]
-    """Each role's column."""
-    layout: str
-
-    @classmethod
-    def of(cls, cells: Iterable[Any]) -> "Header":
-        names = [str(cell).strip() for cell in cells]
-        free: dict[str, int] = {}
-        for at, name in enumerate(names):
-            free.setdefault(_plain(name), at)
-        layout, box = next(
-            ((how, each.split()) for how, each in _BOXES if set(each.split()) <= free.keys()),
-            ("", []),
-        )
-        roles = _BOX_ROLES if len(box) == 4 else box
-        places = {role: free.pop(name) for role, name in zip(roles, box, strict=True)}
-        for role, known in _ROLES.items():
-            if found := next((name for name in known.split() if name in free), None):
-                places[role] = free.pop(found)
-        # "name" comes first where it is the image's, and later where it is the class's.
-        if "image" not in places and "class" in places and places.get("name") == 0:
-            places["image"] = places.pop("name")
-        return cls(names, places, layout)
-
-    def require(self, source: Source) -> None:
-        needs = {
-            "the box, such as xmin, ymin, xmax and ymax": bool(self.layout),
-            "the image, such as filename or image_id": "image" in self.places,
-            "the class, such as class or label": bool({"class", "name"} & self.places.keys()),
-            "the score, such as score or confidence": source.is_truth or "score" in self.places,
-        }
-        for what, is_met in needs.items():
-            if not is_met:
-                raise InputError(
-                    f"{source.name} has no column for {what}. Its columns are "
-                    f"{', '.join(self.names)[:300] or 'not named'}. Name them in the first row."
-                )
-        plain = list(map(_plain, self.names))
-        for at in self.places.values():
-            if plain.count(plain[at]) > 1:
-                raise InputError(f"{source.name} has two columns {self.names[at]!r}. Remove one.")
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"\(.*\)$|[\W_]", "", name.lower())
 
 
 class _Columns(NamedTuple):
@@ -112,7 +36,7 @@ class _Columns(NamedTuple):
     origin: Origin
 
     def refuse(self, role: str, row: int, expected: str) -> InputError:
-        cell, name = self.cells[role][row], self.header.names[self.header.places[role]]
+        cell, name = self.cells[role][row], self.header.name_of(role)
         return InputError(f"{self.origin.locate(row)}: {name} must be {expected}, not '{cell}'.")
 
     def numbers(self, role: str, needed: Array | None = None) -> Array:
@@ -144,24 +68,50 @@ class _Columns(NamedTuple):
 
     def classes(self) -> Ids:
         """Names rather than numbers, if there are both."""
-        found = [self.texts(role) for role in ("name", "class") if role in self.cells]
+        found = [self.texts(role) for role in CLASS_ROLES if role in self.cells]
+        if len(found) > 1 and "name" in self.cells and not _settles(found[0], found[-1]):
+            del found[-1]  # it is the name of something else, such as the object or its image
         for ids in found:
             if not all(map(_is_whole, filter(None, ids.values))):
                 return ids
-        return recoded(found[-1], [int(text) if text else "" for text in found[-1].values])
+        ids = self.texts("class") if "class" in self.cells else found[0]
+        return recoded(ids, [int(text) if text else "" for text in ids.values])
 
     def images(self) -> Ids:
         ids = self.texts("image")
         if len(rows := ids.rows_with([""])):
             raise self.refuse("image", rows[0], "the image's name or id")
-        are_files = _plain(self.header.names[self.header.places["image"]]) in _FILE_NAMES.split()
+        # A video's frames share its file name, and several videos share their frames' numbers.
+        are_frames = self.header.knows_images_by("frame")
+        for role in filter(self.cells.__contains__, ("frame", "folder", "camera")):
+            more = self.texts(role)
+            if are_frames or not _settles(ids, more):
+                ids = _joined(ids, more) if role == "frame" else _joined(more, ids)
+        are_files = self.header.knows_images_by("file")
         if not are_files and all(_is_whole(id_) and id_ == str(int(id_)) for id_ in ids.values):
             return Ids(ids.codes, list(map(int, ids.values)))
         return recoded(ids, image_keys(ids.values))
 
+    def in_split(self, images: Ids, source: Source, wanted: str | None) -> Array:
+        """Marks the rows of the split that is to be scored, which may be all of them."""
+        splits = self.texts("split") if "split" in self.cells else Ids.of([])
+        has_several = source.is_truth and sum(map(is_split, splits.values)) > 1
+        if not splits.values or not (wanted or has_several):
+            if wanted and source.is_truth:
+                raise InputError(
+                    f"{source.name} has no column 'split'. Leave out --image-set (image_set)."
+                )
+            return np.ones(len(images.codes), bool)
+        found = {
+            name: [str(images.values[code]) for code in np.unique(images.codes[splits.codes == at])]
+            for at, name in enumerate(splits.values)
+        }
+        chosen = choose_split(source.name, found, wanted, source.partner)
+        return np.asarray(splits.codes == splits.values.index(chosen))
+
     def boxes(self, labelled: Array) -> Array:
         if "bbox" not in self.cells:
-            return np.stack([self.numbers(role, labelled) for role in _BOX_ROLES], axis=1)
+            return np.stack([self.numbers(role, labelled) for role in BOX_ROLES], axis=1)
         boxes = np.full((len(labelled), 4), np.nan)
         for row in np.flatnonzero(labelled).tolist():
             cell = self.cells["bbox"][row]
@@ -187,12 +137,36 @@ class _Columns(NamedTuple):
         return NO_NUMBERS if own.size and own.mean() > 0.9 else np.where(sizes > 0, sizes, np.nan)
 
 
+def _joined(outer: Ids, inner: Ids) -> Ids:
+    """As paths. An outer one that already ends with the inner one is whole."""
+    count = len(inner.values)
+    pairs = Ids.of_integers(outer.codes.astype(np.int64) * count + inner.codes)
+    paths = []
+    for pair in pairs.values:
+        start, end = outer.values[pair // count], inner.values[pair % count]
+        is_whole = start.endswith((f"/{end}", f"\\{end}")) and not end.isdecimal()
+        paths.append(start if is_whole else "/".join(filter(None, (start.rstrip("/"), end))))
+    return recoded(pairs, paths)
+
+
+def _in_use(ids: Ids) -> Ids:
+    used = Ids.of_integers(ids.codes)
+    return Ids(used.codes, [ids.values[at] for at in used.values])
+
+
+def _settles(first: Ids, second: Ids) -> bool:
+    """Whether rows that agree in the first column always agree in the second."""
+    chosen = np.empty(len(first.values), second.codes.dtype)
+    chosen[first.codes] = second.codes
+    return bool((chosen[first.codes] == second.codes).all())
+
+
 def _is_whole(text: str) -> bool:
     return text.removeprefix("-").isdecimal() and len(text) < 19
 
 
 def to_dataset(
-    header: Header, cells: Mapping[str, Array], origin: Origin, source: Source
+    header: Header, cells: Mapping[str, Array], origin: Origin, source: Source, reading: Reading
 ) -> Dataset:
     """`cells` holds a column for each of the header's roles."""
     columns = _Columns(header, cells, origin)
@@ -201,7 +175,8 @@ def to_dataset(
     boxes = columns.boxes(labelled)
     # A row with neither a class nor a box lists an image with nothing in it.
     if len(stray := np.flatnonzero(~labelled)[np.nan_to_num(boxes[~labelled]).any(axis=1)]):
-        raise columns.refuse("class" if "class" in cells else "name", stray[0], "the box's class")
+        role = next(each for each in ("class", *CLASS_ROLES) if each in cells)
+        raise columns.refuse(role, stray[0], "the box's class")
 
     flags = np.full(len(boxes), _core.HAS_BOX, np.uint16)
     table = Table(origin, flags, images, classes, boxes, box_format=header.layout)
@@ -215,14 +190,19 @@ def to_dataset(
     else:
         table.scores = columns.numbers("score", labelled)
         flags |= _core.HAS_SCORE
-    if not labelled.all():
-        table = table.take(np.flatnonzero(labelled))
-        used = Ids.of_integers(table.cls.codes)
-        table = replace(table, cls=Ids(used.codes, [classes.values[at] for at in used.values]))
 
     by_name = any(isinstance(id_, str) for id_ in images.values)
+    in_split, aside = columns.in_split(images, source, reading.image_set), set()
+    if not in_split.all():
+        images = _in_use(Ids(images.codes[in_split], images.values))
+        aside = set(table.image.values) - set(images.values)
+        columns = columns._replace(cells={role: each[in_split] for role, each in cells.items()})
+        boxes = boxes[in_split]
     sizes = columns.image_sizes(images, boxes)
-    listed = Images(images.values, sizes, ids_are_stems=by_name, complete=False)
+    listed = Images(images.values, sizes, ids_are_stems=by_name, complete=False, set_aside=aside)
+    if not (kept := labelled & in_split).all():
+        table = table.take(np.flatnonzero(kept))
+        table = replace(table, image=_in_use(table.image), cls=_in_use(table.cls))
     names = {label: label for label in table.cls.values if isinstance(label, str)}
     return Dataset(table, listed, names or None, relative=relative)
 
@@ -233,13 +213,14 @@ def _is_frame(source: Source) -> bool:
 
 def _read_frame(source: Source, reading: Reading) -> Dataset:
     frame = source.value
+    levels = getattr(getattr(frame, "index", None), "names", ())  # pandas' alone
+    if any(levels) and set(levels).isdisjoint(frame.columns):
+        frame = frame.reset_index()
     keys = list(frame.columns)
     header = Header.of(keys)
-    if "image" not in header.places and getattr(getattr(frame, "index", None), "name", None):
-        return _read_frame(Source(frame.reset_index(), is_truth=source.is_truth), reading)
     header.require(source)
     cells = {role: np.asarray(frame[keys[at]].to_numpy()) for role, at in header.places.items()}
-    return to_dataset(header, cells, Origin(source.name), source)
+    return to_dataset(header, cells, Origin(source.name), source, reading)
 
 
-FRAME = Format("data frame", _is_frame, _read_frame)
+FRAME = Format("data frame", _is_frame, _read_frame, ("image_set",))

@@ -12,11 +12,14 @@ import numpy as np
 
 from boxscore.engine.tables import Array, Dataset, Origin
 from boxscore.errors import InputError
-from boxscore.formats.columns import TEXT_ROLES, Header, to_dataset
+from boxscore.formats.columns import to_dataset
 from boxscore.formats.files import read_text
 from boxscore.formats.format import Format, Reading, Source
+from boxscore.formats.header import TEXT_ROLES, Header
 
 _LINES_ABOVE_HEADER = 50
+# keras-retinanet's files, which Roboflow also exports, have no header.
+_RETINANET = re.compile(r"[^,\n]+\.[A-Za-z]{3,4}(,[\d.]*){4},([\d.]*[^\d.,\n][^,\n]*)?(\n|$)")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _SPACES = str.maketrans({"\N{MINUS SIGN}": "-"} | dict.fromkeys(" '\xa0\u202f\u2009\u2019"))
 
@@ -116,6 +119,8 @@ def _plain_number(text: str, grouping: str) -> str:
 
 def _find_header(text: str) -> tuple[int, str, Header]:
     """The line and the delimiter under which most columns have a known name."""
+    if _RETINANET.match(text):
+        return -1, ",", Header.of(("path", "x1", "y1", "x2", "y2", "class"))
     options = []
     for at, line in enumerate(text[:100_000].split("\n")[:_LINES_ABOVE_HEADER]):
         for delimiter in ",;\t|":
@@ -143,7 +148,7 @@ def _read(source: Source, reading: Reading) -> Dataset:
     body = "".join(text.split("\n", line + 1)[line + 1 :])
     del text
     sheet = _Sheet(path, body, line + 1, delimiter, header)
-    return to_dataset(header, sheet.columns(), sheet, source)
+    return to_dataset(header, sheet.columns(), sheet, source, reading)
 
 
-CSV = Format("CSV", lambda source: _path(source) is not None, _read)
+CSV = Format("CSV", lambda source: _path(source) is not None, _read, ("image_set",))

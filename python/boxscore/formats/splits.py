@@ -1,13 +1,15 @@
 """Chooses the split of a data set that the detections are for."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from boxscore.engine.tables import Dataset
 from boxscore.errors import InputError
 from boxscore.formats.files import Folder
 
 _SPLIT = re.compile(r"(train(ing|val)?|val(id(ation)?)?|test(ing)?)(\d{4})?", re.IGNORECASE)
+# Ultralytics calls its runs val, val2 and so on, so the first only looks like a split.
+_LATER_RUN = re.compile(r"(val|predict|track)-?\d{0,3}(?<!val)")
 _VALIDATION = ("val", "valid", "validation")
 
 
@@ -43,16 +45,31 @@ def enter_split(
     """The subfolder to read, if this folder holds splits, which must not be scored as one."""
     if wanted and (name := split_named(wanted, folder.folders)):
         return Folder(folder.path / name)
-    splits = [Folder(folder.path / name) for name in filter(is_split, folder.folders)]
-    if not (found := {each: keys for each in splits if (keys := keys_in(each))}):
+    splits = {name: Folder(folder.path / name) for name in filter(is_split, folder.folders)}
+    if not (found := {name: keys for name, each in splits.items() if (keys := keys_in(each))}):
         return _enter_wrapper(folder, keys_in(folder))
-    fitting = list(found)
-    if len(fitting) > 1 and detections:
-        fitting = [each for each in fitting if has_images_of(detections, found[each])]
-    if wanted or len(fitting) != 1:
+    for name in filter(_LATER_RUN.fullmatch, folder.folders):
+        if "labels" in (run := Folder(folder.path / name)).folders and keys_in(run):
+            listed = ", ".join([*found, name])
+            raise InputError(f"{folder.path} has labels in several folders ({listed}): give one.")
+    return splits[choose_split(folder.path, found, wanted, detections)]
+
+
+def choose_split(
+    source: object,
+    keys: Mapping[str, Collection[str]],
+    wanted: str | None,
+    detections: Dataset | None,
+) -> str:
+    """The one that is wanted, or else the only one with detections. `keys` are their images'."""
+    fitting = list(keys)
+    if wanted:
+        fitting = list(filter(None, [split_named(wanted, keys)]))
+    elif len(fitting) > 1 and detections:
+        fitting = [name for name in fitting if has_images_of(detections, keys[name])]
+    if len(fitting) != 1:
         raise InputError(
-            f"{folder.path} holds the splits {', '.join(each.path.name for each in found)}. "
-            "Choose one with --image-set (image_set)."
+            f"{source} holds the splits {', '.join(keys)}. Choose one with --image-set (image_set)."
         )
     return fitting[0]
 
