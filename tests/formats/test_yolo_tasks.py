@@ -161,6 +161,7 @@ def test_masks_need_the_pictures_sizes(score):
         ("0 0.5 0.5 0.2 0.2 0.5 0.5 2", "keypoints"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*boxes around its masks")
 def test_the_printout_points_to_the_other_geometry(score, row, other):
     for scored, pointed in (("bbox", other), (other, "bbox")):
         lines = str(score(yolo(row, f"{row} 0.9"), iou_type=scored)).splitlines()

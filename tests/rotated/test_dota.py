@@ -1,5 +1,6 @@
 """DOTA's protocol and files, against dotadevkit."""
 
+import json
 import tempfile
 from pathlib import Path
 
@@ -102,3 +103,27 @@ def test_a_broken_label_is_refused(score, line):
 def test_a_broken_result_is_refused(score):
     with pytest.raises(InputError, match=r"Task1_ship\.txt, line 1"):
         score(f"{SQUARE} ship 0", f"a {SQUARE}")
+
+
+def test_task_2_has_upright_boxes(write):
+    truth = write("labelTxt/a.txt", f"{DIAMOND} ship 0").parent
+    # With the +1, the overlap is 6 x 11 of 11 x 11. Without it, it would be only 0.5.
+    found = write("results/Task2_ship.txt", "a 0.9 0 0 5 10").parent
+    assert evaluate(truth, found, "voc07", iou_thresholds=0.54).map == pytest.approx(1)
+    assert evaluate(truth, found, "voc07", iou_thresholds=0.55).map == 0
+
+
+@pytest.mark.parametrize("in_file", [False, True])
+@pytest.mark.parametrize("closing", [[], [5, 0]])
+def test_a_coco_polygon_of_four_points_is_a_rotated_box(write, in_file, closing):
+    def score(polygon, iou):
+        record = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 10, 10]}
+        truth = {"annotations": [record | {"segmentation": [polygon]}]}
+        found = [record | {"poly": list(map(int, SQUARE.split())), "score": 0.9}]
+        truth = write("truth.json", json.dumps(truth)) if in_file else truth
+        return evaluate(truth, found, "dota", iou_thresholds=iou).map
+
+    diamond = [*map(int, DIAMOND.split()), *closing]  # half of the square
+    assert (score(diamond, 0.49), score(diamond, 0.51)) == (pytest.approx(1), 0)
+    with pytest.raises(InputError, match="annotation 0: rotated boxes were asked for"):
+        score([*diamond[:8], 1, 1], 0.5)

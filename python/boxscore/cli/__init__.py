@@ -39,7 +39,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _tell(kind: str, message: object) -> None:
     with contextlib.suppress(OSError):  # a lost message must not lose the result too
-        print(f"boxscore: {kind}: {printable(str(message))}", file=sys.stderr)
+        line = printable(str(message).replace(".\n", ". "))
+        print(f"boxscore: {kind}: {line}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

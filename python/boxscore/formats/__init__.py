@@ -31,6 +31,7 @@ _FORMATS: dict[str, Sequence[str]] = {
     "memory.IMAGE_ROWS": ["memory"],
     "columns.FRAME": ["memory"],
     "delimited.CSV": [".csv", ".tsv", "folder"],
+    "documents.ROBOFLOW": ["folder"],
     "cvat.XML": [".xml", "folder"],
     "darknet.RESULTS": [".json"],
     "voc.ANNOTATIONS": ["folder"],

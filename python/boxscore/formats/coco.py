@@ -109,6 +109,8 @@ class FileRecords(Origin):
         return self.restore(row, row + 1)[0]
 
     def numbers(self, key: str) -> Ragged:
+        if key == "segmentation":  # which is not on the tape
+            return Records(self.name, self.noun, self.restore()).numbers(key)
         if key not in self._numbers:  # even a few rows cost a pass over the whole tape
             found = _core.member_numbers(self.tape, key, self.threads)
             self._numbers[key] = Ragged.from_offsets(*found)

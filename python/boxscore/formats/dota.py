@@ -1,4 +1,4 @@
-"""DOTA's labels, one file per image, and its Task 1 results, one file per class."""
+"""DOTA's labels, one file per image, and its results, one file per class."""
 
 import itertools
 import re
@@ -18,7 +18,6 @@ from boxscore.geometries.obb import with_upright_boxes
 _NUMBER = r"[-+.\d][-+.\deE]*"
 _HEADER = re.compile(r"(imagesource|gsd|acquisition dates?)\s*:", re.IGNORECASE)
 _OBJECT = re.compile(rf"({_NUMBER}\s+){{8}}(?!{_NUMBER}(\s|$))\S")
-_RESULT_PREFIX = "task1_"
 
 
 def _label_files(folder: Folder) -> dict[str, str]:
@@ -85,18 +84,22 @@ def _read_labels(source: Source, reading: Reading) -> Dataset:
     return _with_corners(table, found.numbers, starts, reading)
 
 
-def _result_files(folder: Folder) -> dict[str, str]:
+def _result_files(folder: Folder, task: int) -> dict[str, str]:
     """{class: path}"""
-    return {
-        name[len(_RESULT_PREFIX) :]: path
-        for name, path in folder.files({"txt"}).items()
-        if name.lower().startswith(_RESULT_PREFIX)
-    }
+    prefix, paths = f"task{task}_", folder.files({"txt"}).items()
+    return {name[len(prefix) :]: path for name, path in paths if name.lower().startswith(prefix)}
+
+
+def _holds_results(source: Source) -> bool:
+    return not source.is_truth and any(_result_files(source.folder, task) for task in (1, 2))
 
 
 def _read_results(source: Source, reading: Reading) -> Dataset:
-    paths = _result_files(source.folder)
-    found = read_labels(source.folder.path, list(paths.values()), reading.threads, count=9)
+    """Task 1 has four corners, and Task 2 an upright box."""
+    rotated, upright = (_result_files(source.folder, task) for task in (1, 2))
+    is_upright = not rotated or (upright and reading.iou_type == "bbox")
+    paths, count = (upright, 5) if is_upright else (rotated, 9)
+    found = read_labels(source.folder.path, list(paths.values()), reading.threads, count=count)
     images = [unicodedata.normalize("NFC", name) for name in found.labels.values]
     table = Table(
         found.origin,
@@ -105,12 +108,13 @@ def _read_results(source: Source, reading: Reading) -> Dataset:
         Ids(found.origin.files, list(paths)),
         scores=np.ascontiguousarray(found.numbers[:, 0]),
     )
+    if is_upright:
+        table.flags |= _core.HAS_BOX
+        return Dataset.by_names(
+            replace(table, boxes=found.numbers[:, 1:].copy(), box_format="xyxy")
+        )
     return _with_corners(table, found.numbers.ravel(), np.arange(1, found.numbers.size, 9), reading)
 
 
 LABELS = Format("DOTA labels", _holds_labels, _read_labels)
-RESULTS = Format(
-    "DOTA results",
-    lambda source: not source.is_truth and bool(_result_files(source.folder)),
-    _read_results,
-)
+RESULTS = Format("DOTA results", _holds_results, _read_results)

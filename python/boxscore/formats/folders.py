@@ -27,6 +27,17 @@ def _accepts_truth(source: Source) -> bool:
     return source.is_truth
 
 
+def _refuse_for_documents(source: Source) -> None:
+    """A folder without label files may hold the file that was meant."""
+    found = source.folder.all_files({"json", "csv"}) if source.kind == "folder" else {}
+    # Ultralytics' results.csv is a log of the training.
+    if paths := [path for path in found.values() if Path(path).name != "results.csv"]:
+        raise InputError(
+            f"{source.name} holds no label files. If the boxes are in one file, give that: "
+            f"{' or '.join(paths[:3])}{' or another' * (len(paths) > 3)}."
+        )
+
+
 def _find_truth(source: Source, image_set: str | None) -> yolo.Layout:
     path, found = Path(source.name), source.partner
     if source.kind == "folder":
@@ -38,6 +49,7 @@ def _find_truth(source: Source, image_set: str | None) -> yolo.Layout:
     else:
         layout = yolo.from_config(path, image_set, found)
     if not layout.labels:
+        _refuse_for_documents(source)
         raise InputError(f"{path} leads to no .xml or .txt annotations.")
     is_used = layout.split or (found and found.split) or image_set in (*path.parts, path.stem)
     if image_set and not is_used:
@@ -125,6 +137,7 @@ def _without(images: Images, keys: Collection[str]) -> Images:
 def _read_detections(source: Source, reading: Reading) -> Dataset:
     layout = yolo.from_folder(source.folder, reading.image_set, None, is_truth=False)
     if not layout.labels and layout.folder.absolute().name != "labels":
+        _refuse_for_documents(source)
         raise InputError(
             f"{source.name} holds no .txt files of detections. A YOLO run writes them with "
             "save_txt=True save_conf=True, or writes predictions.json with save_json=True."

@@ -13,6 +13,7 @@ from boxscore.engine.tables import Array, Dataset, Ragged, Table, to_corners
 from boxscore.errors import InputError
 from boxscore.geometries import GEOMETRIES
 from boxscore.geometries.keypoints import PERSON_SIGMAS
+from boxscore.geometries.obb import quadrilaterals_among
 
 _BOX, _CORNERS = 4, 8
 
@@ -106,7 +107,14 @@ def read_detections(
             "save_conf=True, or if these are scores, give --score-column last (score_column).",
         )
     table = replace(table, scores=scores, box_gives_area=True)
-    return _with_shapes(table, Ragged(rows.values, rows.begin, ends), skeleton, iou_type)
+    found = _with_shapes(table, Ragged(rows.values, rows.begin, ends), skeleton, iou_type)
+    if iou_type == "bbox" and "segm" in found.geometries and "obb" not in found.geometries:
+        problem = (
+            "a segmentation run's text files lack the model's boxes, so the boxes around its masks "
+            "are scored. For the model's own, give the predictions.json that save_json=True writes."
+        )
+        found.notices = [Notice("detections outlines", 0, f"{table.origin.name}: {problem}")]
+    return found
 
 
 def _detected_skeleton(lengths: Array, last: Array, points: int, iou_type: str) -> Skeleton | None:
@@ -147,7 +155,7 @@ def _with_shapes(table: Table, rows: Ragged, skeleton: Skeleton | None, iou_type
             table.boxes[is_polygon] = _outlines(rows.take(np.flatnonzero(is_polygon)))
     else:
         if wanted == "obb":
-            rows = _without_closing_point(rows)
+            rows = quadrilaterals_among(rows)
             problem = "rotated boxes were asked for, but this row is not four corners."
             _refuse(table, ~is_polygon | (rows.end - rows.begin != _CORNERS), f"{problem} {advice}")
         _refuse(table, ~is_polygon, f"masks were asked for, but this row is no polygon. {advice}")
@@ -173,12 +181,6 @@ def _outlines(polygons: Ragged) -> Array:
         for axis in (0, 1)
     ]
     return np.stack(sides, axis=1)
-
-
-def _without_closing_point(rows: Ragged) -> Ragged:
-    values, begin, end = rows
-    closes = (values[begin] == values[end - 2]) & (values[begin + 1] == values[end - 1])
-    return Ragged(values, begin, end - 2 * (closes & (end - begin == _CORNERS + 2)))
 
 
 def repeated_rows(table: Table, rows: Ragged) -> Array:

@@ -19,8 +19,19 @@ def _lacks_box(coordinates: Ragged, rows: int) -> Array:
     return np.asarray((lengths != 5) & (lengths != 8))
 
 
+def quadrilaterals_among(polygons: Ragged) -> Ragged:
+    """Those with four corners, less a fifth point that closes one. The other rows are empty."""
+    values, begin, end = polygons
+    kept, closed = end - begin == 8, np.flatnonzero(end - begin == 10)
+    first = begin[closed]
+    kept[closed] = (values[first] == values[first + 8]) & (values[first + 1] == values[first + 9])
+    return Ragged(values, begin, begin + 8 * kept)
+
+
 def _under_key(table: Table, key: str) -> Ragged:
     found = table.numbers(key)
+    if key == "segmentation":
+        return quadrilaterals_among(found)
     if key != "bbox":
         return found
     # Only five numbers are a rotated box, as detectron2 writes it: in degrees anticlockwise.
@@ -52,7 +63,7 @@ def with_rotated_boxes(table: Table, _: SizesOf = None, threads: int = 1) -> Tab
     # Each key costs a pass over the records, so those that are in use go first.
     first = table.origin.record(int(table.source_row(lacking.argmax())))
     in_use = first if isinstance(first, Mapping) else {}
-    for key in sorted(RECORD_KEYS, key=lambda key: key not in in_use):
+    for key in (*sorted(RECORD_KEYS, key=lambda key: key not in in_use), "segmentation"):
         coordinates = _replace_rows(coordinates, _under_key(table, key), lacking)
         lacking = _lacks_box(coordinates, len(table))
         if not lacking.any():
@@ -90,8 +101,8 @@ OBB = Geometry(
     suppressed_by="obb",
     errors={
         "no_rotated_box": "rotated boxes were asked for, but this has none. Give cx, cy, width, "
-        "height and radians, or four corners: as rows of 'boxes', or as a record's 'obb', 'rbox' "
-        "or 'poly'. Upright boxes need iou_type='bbox' (--iou-type bbox).",
+        "height and radians, or four corners: as rows of 'boxes', or as a record's 'obb', 'rbox', "
+        "'poly' or 'segmentation'. Upright boxes need iou_type='bbox' (--iou-type bbox).",
         "non_finite_rotated_box": "the rotated box is not finite. Fix or remove this annotation.",
     },
     truth_warnings={

@@ -2,7 +2,7 @@
 
 import numbers
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +31,7 @@ PROTOCOLS = (
 )
 NAMES = tuple(dict.fromkeys(each.name.partition("@")[0] for each in PROTOCOLS))
 MOST_SIZE_RANGES = 100
+_SWITCHES = ("strictly_above", "float32", "only_listed_classes", "skips_empty", "class_agnostic")
 
 
 def get_protocol(
@@ -152,6 +153,11 @@ def _checked(protocol: Protocol) -> Protocol:
             ]
             + [protocol.iou_type],
         )
+    for name in _SWITCHES:
+        if getattr(protocol, name) not in (True, False):
+            raise InputError(f"{name} must be True or False, not {getattr(protocol, name)!r}")
+    if not isinstance(protocol.recall_points, Sized):
+        raise InputError(f"recall_points must be a list, not {protocol.recall_points!r}")
     if protocol.interpolation != "steps" and len(protocol.recall_points) < 2:
         raise InputError(f"interpolation={protocol.interpolation!r} needs recall_points to join.")
     if protocol.class_agnostic and protocol.only_listed_classes:
@@ -177,7 +183,8 @@ def _checked(protocol: Protocol) -> Protocol:
         caps=_caps("caps", protocol.caps),
         image_cap=_caps("image_cap", protocol.image_cap)[-1],
         class_cap=_caps("class_cap", protocol.class_cap)[-1],
-        recall_points=fractions("recall_points", points) if len(points) else (),
+        recall_points=tuple(sorted(fractions("recall_points", points))) if len(points) else (),
+        epsilon=fraction("epsilon", protocol.epsilon),
         min_score=if_given(score_threshold, "min_score"),
         nms_iou=if_given(fraction, "nms_iou"),
     )

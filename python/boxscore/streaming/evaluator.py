@@ -85,7 +85,7 @@ class Evaluator:
             raise InputError("with parts or class_agnostic, a class_cap needs boxscore.evaluate.")
         frequencies = read_names(class_frequencies or {})
         self._protocol = rules
-        self._lvis = with_settings("lvis") if protocol is None else None
+        self._lvis = with_settings("lvis") if protocol is None and not class_agnostic else None
         """The protocol for a ground truth that turns out to be LVIS's."""
         self._options: dict[str, Any] = {
             "box_format": choice("box_format", box_format or "xyxy", BOX_FORMATS),

@@ -9,11 +9,24 @@ import numpy as np
 
 from boxscore.engine import checks, misread
 from boxscore.engine.pairing.class_map import ClassMap
-from boxscore.engine.pairing.classes import ClassPairing, pair_classes
+from boxscore.engine.pairing.classes import (
+    ClassPairing,
+    UnpairedClassesError,
+    classes_by_id,
+    pair_classes,
+)
 from boxscore.engine.pairing.images import ImagePairing, pair_images
 from boxscore.engine.rules import Protocol
 from boxscore.engine.scene import ImageFields, Scene, Side
-from boxscore.engine.tables import Array, Dataset, Ragged, Table, positions_of, within_unit_square
+from boxscore.engine.tables import (
+    Array,
+    Dataset,
+    Ragged,
+    Table,
+    in_order,
+    positions_of,
+    within_unit_square,
+)
 from boxscore.errors import InputError
 from boxscore.geometries.keypoints import KEYPOINTS
 from boxscore.geometries.segm import SEGM
@@ -39,7 +52,13 @@ def pair(
     images = pair_images(truth, detections, image_ids)
     # Bare results that name their images by stem are a YOLO model's, whatever the truth is.
     varies = not detections.images and (truth.classes_are_indexes or images.renamed is not None)
-    options = pair_classes(truth, detections, class_names, class_map, numbering_varies=varies)
+    try:
+        options = pair_classes(truth, detections, class_names, class_map, numbering_varies=varies)
+    except UnpairedClassesError:
+        if not protocol.class_agnostic or class_map is not None:
+            raise
+        labels = {*truth.table.cls.values, *detections.table.cls.values}
+        options = [classes_by_id(truth, detections, in_order(labels))]
 
     def scene_with(classes: ClassPairing) -> Scene:
         scene = build_scene(truth, detections, protocol, images, classes)

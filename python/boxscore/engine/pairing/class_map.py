@@ -2,7 +2,7 @@
 
 import re
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from boxscore.engine.misread.classes import COCO_IDS
@@ -81,6 +81,7 @@ def mapped_classes(
     # JSON and the command line can spell a number only as text.
     by_text = {str(label): cls for label, cls in rule.items()}
     known = {name: id_ for id_, name in names.items()} | {str(id_): id_ for id_ in declared}
+    _refuse_strange_keys(by_text, detections, detection_names)
     mapped = {}
     for label in labels:
         key = str(label) if str(label) in by_text else detection_names.get(label)
@@ -95,3 +96,17 @@ def mapped_classes(
         is_id = cls is None or (not isinstance(cls, str) and not declared)
         mapped[label] = cls if is_id else known.get(str(cls), cls)
     return mapped
+
+
+def _refuse_strange_keys(
+    keys: Iterable[str], detections: Dataset, names: Mapping[Any, str]
+) -> None:
+    """Against labels that are numbers with no names, a name would silently change nothing."""
+    labels = detections.table.cls.values
+    if labels and not names and str not in map(type, labels):
+        for key in keys:
+            if not re.fullmatch(r"[-.\d]+", key):
+                raise InputError(
+                    f"class_map has the name {key!r}, but {detections.name} only numbers its "
+                    "classes. Map the numbers, or give their names with --names (class_names)."
+                )

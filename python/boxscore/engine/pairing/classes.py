@@ -17,6 +17,10 @@ from boxscore.errors import InputError
 Names = Mapping[Any, str]
 
 
+class UnpairedClassesError(InputError):
+    """Nothing says which class of one side is which of the other."""
+
+
 class ClassPairing(NamedTuple):
     ids: list[Any]
     names: dict[Any, str]
@@ -165,7 +169,7 @@ class _Sides(NamedTuple):
         truth, detections, names, own = self
         _refuse_digit_strings(truth, detections)
         if truth.classes or truth.classes_are_indexes:
-            raise InputError(
+            raise UnpairedClassesError(
                 f"no class of {detections.name} ({reprlib.repr(list(own.values()))}) is a class of "
                 f"{truth.name} ({reprlib.repr(list(names.values()))}). Say which is which with "
                 "--class-map (class_map)."
@@ -214,7 +218,7 @@ def _require_names(side: Dataset, labels: Sequence[Any], names: Names) -> None:
 
 
 def _needs_names(numbered: Dataset, other: Dataset) -> InputError:
-    return InputError(
+    return UnpairedClassesError(
         f"{numbered.name} numbers its classes, and which class of {other.name} each number means "
         "cannot be known. Give their names, in order, with --names (class_names)."
     )
