@@ -14,7 +14,7 @@ constexpr size_t large = 100'000;
 // One worker's class.
 struct ClassState {
     std::optional<ClassRanking> ranking;
-    double best_score = 0;
+    Column<int32_t> truth_verdicts;
     Column<double> precision, scores;  // panels x thresholds x samples
 };
 
@@ -35,8 +35,8 @@ class Accumulator {
           samples_(interpolation.samples()),
           panels_(panels.size()),
           truth_(matches.truth_by_class(workers)),
-          detections_(matches.detections_by_class(workers)),
           groups_(matches, panels),
+          bins_(groups_.sort(matches, workers)),
           classes_(workers.threads) {
         for (size_t worker = 0; worker < workers.threads; ++worker) {
             tracers_.emplace_back(interpolation);
@@ -48,8 +48,10 @@ class Accumulator {
     }
 
     Curves run(const Workers& workers) {
-        const std::vector<size_t> order = detections_.largest_first();
-        const auto size = [&](size_t cls) { return detections_[cls].size(); };
+        // The largest classes go first, so that the workers finish together.
+        std::vector<size_t> order(matches_.classes);
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::stable_sort(order, std::greater(), [&](size_t cls) { return size(cls); });
 
         // Unless the output is large, any class touches all of its pages, and the workers would
         // queue for them.
@@ -63,7 +65,7 @@ class Accumulator {
         }
 
         // A class too large for one worker's share is split among them all.
-        const size_t share = std::max<size_t>(detections_.total_rows() / workers.threads, 20'000);
+        const size_t share = std::max<size_t>(bins_.total_rows() / workers.threads, 20'000);
         size_t done = 0;
         for (; done < order.size() && size(order[done]) > share; ++done) {
             add_class(order[done], 0, workers);
@@ -75,13 +77,18 @@ class Accumulator {
     }
 
   private:
+    size_t size(size_t cls) const {
+        return bins_.start((cls + 1) * groups_.bins()) - bins_.start(cls * groups_.bins());
+    }
+
     void add_class(size_t cls, size_t worker, const Workers& team) {
         ClassState& state = classes_[worker];
-        const auto rows = truth_[cls].empty() ? std::span<const Row>() : detections_[cls];
+        state.truth_verdicts.resize(truth_[cls].size());
+        std::ranges::transform(truth_[cls], state.truth_verdicts.begin(),
+                               [&](Row row) { return matches_.truth.verdicts[row]; });
         if (!state.ranking) state.ranking.emplace(matches_, groups_);
-        state.ranking->load(rows, team);
-        state.best_score = with_scores_ ? best_score(rows) : 0;
-        detections_.discard(cls);
+        if (!truth_[cls].empty()) state.ranking->load(bins_, cls, team);
+        for (size_t bin = 0; bin < groups_.bins(); ++bin) bins_.discard(cls * groups_.bins() + bin);
 
         const size_t lines = matches_.thresholds * samples_;
         state.precision.resize(lines * panels_);
@@ -91,13 +98,7 @@ class Accumulator {
         });
 
         write_class(cls, state);
-        if (rows.size() > large) state.ranking.reset();
-    }
-
-    double best_score(std::span<const Row> rows) const {
-        const auto best = std::ranges::min_element(
-            rows, std::less(), [&](Row row) { return matches_.rank_item(row); });
-        return rows.empty() ? 0 : matches_.scores[*best];
+        if (size(cls) > large) state.ranking.reset();
     }
 
     // The output's order scatters a class over memory, so it is written in one go.
@@ -119,9 +120,8 @@ class Accumulator {
     void add_panel(size_t cls, size_t panel, ClassState& state, Tracer& tracer) {
         const Verdicts& verdicts = groups_.verdicts(wanted_[panel].range);
         const size_t cap = wanted_[panel].cap;
-        const size_t positives = std::ranges::count_if(truth_[cls], [&](Row row) {
-            return verdicts.is_positive(matches_.truth.verdicts[row]);
-        });
+        const size_t positives = std::ranges::count_if(
+            state.truth_verdicts, [&](int32_t verdict) { return verdicts.is_positive(verdict); });
         Curve& curve = tracer.curve;
         size_t plain = 0;
         if (positives) {
@@ -146,7 +146,7 @@ class Accumulator {
                 if (!scores) continue;
                 const int64_t at = cap ? curve.position(sample) : Curve::never;
                 scores[sample] = at == Curve::never     ? 0
-                                 : at == Curve::at_once ? state.best_score
+                                 : at == Curve::at_once ? state.ranking->best_score()
                                                         : state.ranking->score(uint32_t(at));
             }
         }
@@ -156,8 +156,9 @@ class Accumulator {
     std::span<const Panel> wanted_;
     bool with_scores_;
     size_t samples_, panels_;
-    Groups truth_, detections_;
+    Groups truth_;
     QuietGroups groups_;
+    Groups bins_;
     std::vector<PerWorker<ClassState>> classes_;
     std::vector<PerWorker<Tracer>> tracers_;
     Curves out_;

@@ -1,5 +1,6 @@
 #include "curves/class_ranking.h"
 
+#include <mutex>
 #include <string>
 
 namespace boxscore {
@@ -22,51 +23,71 @@ QuietGroups::QuietGroups(const Matches& matches, std::span<const Panel> panels) 
     }
 }
 
-void ClassRanking::load(std::span<const Row> rows, const Workers& workers) {
-    const int32_t* const verdicts = matches_.detections.verdicts.data();
-    eventful_.resize(rows.size());
-    quiet_.resize(rows.size());
-    size_t events = 0;
-    for (size_t at = 0; at < rows.size(); ++at) {
-        if (at + 48 < rows.size()) prefetch(verdicts + rows[at + 48]);
-        eventful_[events] = quiet_[at - events] = rows[at];  // and one is kept, with no branch
-        events += groups_.is_eventful(verdicts[rows[at]]);
-    }
-    eventful_.resize(events);
-    quiet_.resize(events ? rows.size() - events : 0);
-
-    matches_.rank(eventful_, ranked_, scratch_, workers);
-    entries_.resize(events);
-    for (size_t at = 0; at < events; ++at) {
-        entries_[at] = {uint32_t(verdicts[ranked_[at].row]), matches_.ranks[ranked_[at].row]};
-    }
-    count_quiet(workers);
+Groups QuietGroups::sort(const Matches& matches, const Workers& workers) const {
+    const auto bin_of = [rows = matches.detections, ranks = matches.ranks, caps = std::span(caps_),
+                         pattern_of = pattern_of_.data(), stride = stride(),
+                         groups = size()](size_t row) -> int32_t {
+        size_t exceeded = 0;
+        for (const size_t cap : caps) exceeded += ranks[row] >= cap;
+        if (ranks[row] == unranked || exceeded == caps.size()) return -1;
+        const int32_t cls = rows.cls[row];
+        if ((cls | rows.image[row]) < 0) return -1;
+        // As an unsigned number, `eventful` is past every group.
+        const size_t group = exceeded * stride + uint32_t(pattern_of[rows.verdicts[row]]);
+        return int32_t(cls * (groups + 1) + std::min(group, groups));
+    };
+    if (matches.classes * bins() > INT32_MAX) throw std::bad_alloc();
+    return {workers, matches.ranks.size(), matches.classes * bins(), bin_of};
 }
 
-void ClassRanking::count_quiet(const Workers& workers) {
-    constexpr size_t batch = 1024;
+void ClassRanking::load(const Groups& bins, size_t cls, const Workers& workers) {
+    const size_t first = cls * groups_.bins();
+    matches_.rank(bins[first + groups_.size()], ranked_, scratch_, workers);
+    entries_.resize(ranked_.size());
+    for (size_t at = 0; at < ranked_.size(); ++at) {
+        const Row row = ranked_[at].row;
+        entries_[at] = {uint32_t(matches_.detections.verdicts[row]), matches_.ranks[row]};
+    }
+    best_.reset();
+    if (!ranked_.empty()) best_ = ranked_[0], index_.build(ranked_);
+
     const size_t gaps = ranked_.size() + 1;
-    places_.resize(quiet_.size());
-    if (!quiet_.empty()) index_.build(ranked_);
-    parallel_for(workers, (quiet_.size() + batch - 1) / batch, [&](size_t task, size_t) {
-        const size_t begin = task * batch, size = std::min(batch, quiet_.size() - begin);
+    counts_.clear();
+    counts_.pad(groups_.size() * gaps);
+    for (size_t group = 0; group < groups_.size(); ++group) {
+        count_quiet(bins[first + group], &counts_[group * gaps], workers);
+    }
+    const size_t stride = groups_.stride() * gaps;
+    for (size_t at = stride; at < counts_.size(); ++at) counts_[at] += counts_[at - stride];
+}
+
+void ClassRanking::count_quiet(std::span<const Row> rows, uint32_t* counts,
+                               const Workers& workers) {
+    if (rows.empty()) return;
+    constexpr size_t batch = 1024, ahead = 24;
+    std::mutex mutex;
+    const auto count_batch = [&](size_t task, size_t) {
+        const size_t begin = task * batch, size = std::min(batch, rows.size() - begin);
         std::array<Ranked, batch> items;
         for (size_t at = begin; at < begin + size; ++at) {
-            if (at + 24 < quiet_.size()) matches_.prefetch_row(quiet_[at + 24]);
-            const Row row = quiet_[at];
-            items[at - begin] = matches_.rank_item(row);
-            places_[at] =
-                groups_.group(matches_.detections.verdicts[row], matches_.ranks[row]) * gaps;
+            const Row later = rows[std::min(at + ahead, rows.size() - 1)];
+            prefetch(&matches_.scores[later]), prefetch(&matches_.detections.image.codes[later]);
+            items[at - begin] = matches_.rank_item(rows[at]);
         }
-        std::array<uint32_t, batch> before;
-        index_.count_before({items.data(), size}, before.data());
-        for (size_t at = 0; at < size; ++at) places_[begin + at] += before[at];
-    });
-    counts_.clear();
-    counts_.pad((groups_.size() + 1) * gaps);
-    for (const size_t place : places_) ++counts_[place];
-    const size_t stride = groups_.stride() * gaps, end = groups_.size() * gaps;
-    for (size_t at = stride; at < end; ++at) counts_[at] += counts_[at - stride];
+        std::array<uint32_t, batch> gaps;
+        if (ranked_.empty()) {
+            gaps.fill(0);
+        } else {
+            index_.count_before({items.data(), size}, gaps.data());
+        }
+        const std::lock_guard lock(mutex);
+        for (size_t at = 0; at < size; ++at) {
+            ++counts[gaps[at]];
+            if (gaps[at] == 0 && (!best_ || items[at] < *best_)) best_ = items[at];
+        }
+    };
+    parallel_for(workers.for_work(rows.size(), 8 * batch), (rows.size() + batch - 1) / batch,
+                 count_batch);
 }
 
 size_t ClassRanking::find_events(const Panel& panel, Column<uint32_t>& scratch,

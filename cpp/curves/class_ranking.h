@@ -6,6 +6,8 @@
 // and the smallest cap that lets it in.
 #pragma once
 
+#include <optional>
+
 #include "curves/accumulate.h"
 #include "support/interner.h"
 
@@ -14,19 +16,14 @@ namespace boxscore {
 // What is the same for every class.
 class QuietGroups {
   public:
-    static constexpr int32_t eventful = -1;
-
     QuietGroups(const Matches& matches, std::span<const Panel> panels);
 
     const Verdicts& verdicts(size_t range) const { return verdicts_[range]; }
     size_t size() const { return patterns_.size() * caps_.size(); }
-    bool is_eventful(int32_t verdict) const { return pattern_of_[verdict] == eventful; }
-    // Of a quiet detection; size() for one that is over every cap.
-    size_t group(int32_t verdict, uint32_t rank) const {
-        size_t exceeded = 0;
-        for (const size_t cap : caps_) exceeded += rank >= cap;
-        return std::min(exceeded * patterns_.size() + pattern_of_[verdict], size());
-    }
+    // Sorts the detections into bins, reading their columns in order. Each class has bins() of
+    // them: one for each group, and then one for the eventful. Those over every cap are in none.
+    Groups sort(const Matches& matches, const Workers& workers) const;
+    size_t bins() const { return size() + 1; }
     // Groups this far apart differ only in having the next cap.
     size_t stride() const { return patterns_.size(); }
     // Calls visit(group) for those with the panel's cap that are false positives in its range.
@@ -39,6 +36,8 @@ class QuietGroups {
     }
 
   private:
+    static constexpr int32_t eventful = -1;
+
     std::vector<Verdicts> verdicts_;   // by size range
     std::vector<size_t> caps_;         // distinct and rising
     Interner patterns_;                // a Verdicts::Kind for each size range
@@ -50,26 +49,28 @@ class ClassRanking {
     ClassRanking(const Matches& matches, const QuietGroups& groups)
         : matches_(matches), groups_(groups) {}
 
-    void load(std::span<const Row> rows, const Workers& workers);
+    // `bins` are those of QuietGroups::sort().
+    void load(const Groups& bins, size_t cls, const Workers& workers);
     // Returns the count of all plain false positives.
     // `scratch` is the caller's, so that panels can be worked on in parallel.
     size_t find_events(const Panel& panel, Column<uint32_t>& scratch, Column<Event>& events) const;
     // Of the detection at an Event's position.
     double score(uint32_t position) const { return matches_.scores[ranked_[position].row]; }
+    // Of all the class's detections; 0 if it has none.
+    double best_score() const { return best_ ? matches_.scores[best_->row] : 0; }
 
   private:
-    void count_quiet(const Workers& workers);
+    void count_quiet(std::span<const Row> rows, uint32_t* counts, const Workers& workers);
 
     struct Entry {
         uint32_t verdict, rank;
     };
     const Matches& matches_;
     const QuietGroups& groups_;
-    Column<Row> eventful_, quiet_;
+    std::optional<Ranked> best_;
     Column<Ranked> ranked_, scratch_;  // the eventful detections
     Column<Entry> entries_;            // the same
     RankIndex index_;                  // of the same
-    Column<size_t> places_;            // of each quiet detection in `counts_`
     // groups x gaps, where gap i is just above ranked_[i]. A group includes those of smaller caps.
     Column<uint32_t> counts_;
 };

@@ -13,6 +13,49 @@ void prefetch_geometry(const Table& table, Row row) {
     if (!table.coordinates.begin.empty()) prefetch(&table.coordinates.begin[row]);
 }
 
+// An image's rows mostly lie together, so whole stretches of them are sorted and not each row.
+class RowsByImage {
+  public:
+    RowsByImage(const Workers& workers, const Side& side, size_t images)
+        : starts_(stretches(side.image.codes.first(side.size()))),
+          groups_(workers, starts_.size() - 1, images,
+                  [image = side.image, starts = starts_.data()](size_t at) {
+                      return image[starts[at]];
+                  }) {}
+
+    std::span<const Row> rows(size_t image, Column<Row>& out) const {
+        out.clear();
+        for (const Row at : groups_[image]) {
+            const size_t count = starts_[at + 1] - starts_[at];
+            Row* const first = out.extend(count);
+            std::iota(first, first + count, starts_[at]);
+        }
+        return out;
+    }
+
+  private:
+    // Where each starts, and then where the last ends.
+    static Column<Row> stretches(std::span<const int32_t> codes) {
+        Column<Row> starts(codes.size() + 1);
+        Row* next = starts.data();
+        int32_t last = -1;
+        for (size_t row = 0; row < codes.size(); ++row) {
+            *next = Row(row);
+            next += codes[row] != std::exchange(last, codes[row]);
+        }
+        *next++ = Row(codes.size());
+        starts.resize(next - starts.data());
+        return starts;
+    }
+
+    Column<Row> starts_;
+    Groups groups_;
+};
+
+struct ImageRows {
+    Column<Row> truth, detections;
+};
+
 }  // namespace
 
 Image::Image(const Scene& scene)
@@ -48,7 +91,9 @@ void Image::deal_truth(std::span<const Row> rows) {
     places_.clear();
     for (const Row row : rows) {
         prefetch_geometry(side, row);
-        prefetch(&side.flags[row]);
+        prefetch(&side.flags[row]), prefetch(&side.cls.codes[row]);
+    }
+    for (const Row row : rows) {
         const int32_t cls = side.cls[row];
         const bool unseen =
             scene_.rules.skips_empty && side.has(row, flag::has_area) && !(side.areas[row] > 0);
@@ -147,16 +192,16 @@ void for_each_image(const Scene& scene, const Workers& workers,
 
 SceneFindings visit_images(const Scene& scene, const Workers& workers,
                            const std::function<void(Image&, size_t)>& visit) {
-    const auto by_image = [&](const Side& side) {
-        return Groups(workers, side.size(), scene.images,
-                      [image = side.image](size_t row) { return image[row]; });
-    };
-    const Groups truth = by_image(scene.truth), detections = by_image(scene.detections);
+    const RowsByImage truth(workers, scene.truth, scene.images);
+    const RowsByImage detections(workers, scene.detections, scene.images);
+    std::vector<PerWorker<ImageRows>> scratch(workers.threads);
     std::vector<std::unique_ptr<Image>> images(workers.threads);
     for_each_image(scene, workers, [&](size_t position, size_t worker) {
-        if (truth[position].empty() && detections[position].empty()) return;
+        const auto truth_rows = truth.rows(position, scratch[worker].truth);
+        const auto detection_rows = detections.rows(position, scratch[worker].detections);
+        if (truth_rows.empty() && detection_rows.empty()) return;
         if (!images[worker]) images[worker] = std::make_unique<Image>(scene);
-        images[worker]->load(position, truth[position], detections[position]);
+        images[worker]->load(position, truth_rows, detection_rows);
         visit(*images[worker], worker);
     });
 

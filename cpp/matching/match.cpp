@@ -83,17 +83,19 @@ SceneMatches match(const Scene& scene, const Workers& available, bool with_partn
     const size_t rows = scene.detections.size();
     SceneMatches out;
     const Workers workers = workers_for(scene, available);
-    // Mapped beforehand, or one thread's mapping would wait for the other's page faults.
-    out.ranks.reserve(rows), out.detection_verdicts.reserve(rows);
-    parallel_for(workers.for_work(rows, 50'000), 2, [&](size_t task, size_t) {
-        if (task == 0) {
-            out.ranks.assign(rows, unranked);
-            if (with_partners) out.partner_overlaps = {rows, 0.0};
-        } else {
-            out.detection_verdicts.assign(rows, 0);
-            out.truth_verdicts = {scene.truth.size(), 0};
-            if (with_partners) out.partners = {rows, -1};
-        }
+    out.ranks.resize(rows), out.detection_verdicts.resize(rows);
+    out.truth_verdicts.resize(scene.truth.size());
+    if (with_partners) out.partners.resize(rows), out.partner_overlaps.resize(rows);
+    const size_t parts = workers.for_work(rows, 50'000).threads;
+    parallel_for(workers, parts, [&](size_t part, size_t) {
+        const auto fill = [&]<class T>(Column<T>& column, T value) {
+            const size_t begin = column.size() * part / parts;
+            const size_t count = column.size() * (part + 1) / parts - begin;
+            prefault(column.data() + begin, count * sizeof value);
+            std::fill_n(column.data() + begin, count, value);
+        };
+        fill(out.ranks, unranked), fill(out.detection_verdicts, 0), fill(out.truth_verdicts, 0);
+        fill(out.partners, -1), fill(out.partner_overlaps, 0.0);
     });
 
     SharedVerdicts verdicts;

@@ -35,6 +35,21 @@ class Interner {
         return code(key);
     }
 
+    // Appends the code of each of another's keys, from the one after the last in `codes`.
+    void translate(const Interner& other, Column<int32_t>& codes) {
+        constexpr size_t ahead = 16;
+        for (size_t at = codes.size(); at < other.size(); ++at) {
+            if (at + ahead < other.size()) prefetch(&slots_[home(fingerprint(other[at + ahead]))]);
+            codes.push_back(code(other[at]));
+        }
+    }
+
+    void clear() {
+        std::ranges::fill(slots_, Slot{});
+        keys_.clear();
+        ends_.resize(1);
+    }
+
     size_t size() const { return ends_.size() - 1; }
     std::string_view operator[](size_t code) const {
         return {keys_.data() + ends_[code], ends_[code + 1] - ends_[code]};

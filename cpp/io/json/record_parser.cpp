@@ -6,6 +6,13 @@
 namespace boxscore {
 
 void RecordParser::parse(std::span<char> list, Schema schema) {
+    // The ids of a block that was not committed may be no real ones, and a table that outgrows the
+    // cache costs more than it saves commit().
+    constexpr size_t most_ids = 6000;
+    if (std::exchange(uncommitted_, true) || block_.image_ids.size() > most_ids) {
+        block_.image_ids.clear(), block_.category_ids.clear();
+        shared_images_.clear(), shared_classes_.clear();
+    }
     schema_ = schema;
     block_.columns.clear();
     block_.tape.clear();
@@ -191,14 +198,16 @@ std::string_view RecordParser::text_since(const char* start) {
 }
 
 void RecordParser::commit(Records& records, BlockCopy& copy) {
-    const auto recode = [](Column<int32_t>& codes, Recoder& recoder, const Interner& mine,
-                           Interner& shared) {
+    const auto recode = [](Column<int32_t>& codes, Column<int32_t>& shared_codes,
+                           const Interner& mine, Interner& shared) {
+        shared.translate(mine, shared_codes);
         for (int32_t& code : codes) {
-            if (code >= 0) code = recoder(code, [&] { return shared.code(mine[code]); });
+            if (code >= 0) code = shared_codes[code];
         }
     };
-    recode(block_.columns.images, recode_images_, block_.image_ids, records.image_ids);
-    recode(block_.columns.classes, recode_classes_, block_.category_ids, records.category_ids);
+    recode(block_.columns.images, shared_images_, block_.image_ids, records.image_ids);
+    recode(block_.columns.classes, shared_classes_, block_.category_ids, records.category_ids);
+    uncommitted_ = false;
     records.columns.append(block_.columns, copy);
     copy.add(records.tape, block_.tape);
 }

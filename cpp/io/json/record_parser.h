@@ -34,7 +34,8 @@ class RecordParser {
     json::document document_;
     PieceParser key_parser_;
     Records block_;
-    Recoder recode_images_, recode_classes_;
+    Column<int32_t> shared_images_, shared_classes_;  // by the block's own code
+    bool uncommitted_ = false;
     Column<double> numbers_;
     struct {
         size_t start, size;
