@@ -8,7 +8,9 @@ import pickletools
 import subprocess
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -25,6 +27,7 @@ from scenes import (
 )
 
 import boxscore
+from boxscore.runtime import collector_paused
 
 
 @pytest.fixture(scope="module")
@@ -252,3 +255,43 @@ def test_a_saved_eval_loads_without_boxscore(files):
         printed.decode().strip()
         == f"[1, 10, 100] {score(PYCOCOTOOLS, *files).eval['scores'].sum()}"
     )
+
+
+def test_a_coco_takes_over_the_attributes_of_another(files):
+    def client(api):
+        pair = api.COCO(), api.COCO()
+        for new, loaded in zip(pair, load(api, *files), strict=True):
+            new.__dict__.update(loaded.__dict__)
+        return epoch(pair[0]), finish(api.COCOeval(*pair, "bbox")).stats
+
+    assert_both_agree(client)
+
+
+def test_a_batch_of_results_is_freed_without_the_collector(files):
+    class Result(dict):
+        pass
+
+    with quiet(), collector_paused():
+        truth = boxscore.COCO(files[0])
+        batch = [Result(each) for each in json.loads(files[1].read_text())]
+        first = weakref.ref(batch[0])
+        finish(boxscore.COCOeval(truth, truth.loadRes(batch), "bbox"))
+        del batch
+        assert first() is None
+
+
+def test_an_own_anntorle_is_not_asked_about_unlisted_images(files):
+    truth = json.loads(files[0].read_text())
+    polygon = {"segmentation": [[0, 0, 9, 0, 9, 9]], "image_id": 999, "id": 10**6}
+    truth["annotations"].append(truth["annotations"][0] | polygon)
+
+    def client(api):
+        class Own(api.COCO):
+            def annToRLE(self, ann):
+                return super().annToRLE(ann)
+
+        pair = load(SimpleNamespace(COCO=Own), truth, files[1])
+        return finish(api.COCOeval(*pair, "segm")).stats
+
+    with pytest.warns(UserWarning, match="999"):
+        assert_both_agree(client)

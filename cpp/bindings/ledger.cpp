@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "io/bytes.h"
+
 namespace boxscore {
 namespace {
 
@@ -11,25 +13,15 @@ class Snapshot {
   public:
     // Containers that are nested deeper than `depth` count as plain values.
     Snapshot(py::handle record, size_t depth) {
-        static const auto* const array_type = Py_TYPE(py::array().ptr());
         objects_.reserve(120);
-        containers_.reserve(4);
-        objects_.push_back(py::reinterpret_borrow<py::object>(record));
-        for (size_t at = 0, level = 0; level < depth && at < objects_.size(); ++level) {
-            for (const size_t end = objects_.size(); at < end; ++at) {
-                PyObject* const object = objects_[at].ptr();
-                const size_t first = objects_.size();
-                if (PyFloat_CheckExact(object)) continue;
-                if (PyList_Check(object) || PyDict_Check(object)) {
-                    each_item(object, [&](PyObject* item) {
-                        objects_.push_back(py::reinterpret_borrow<py::object>(item));
-                    });
-                    containers_.push_back({object, first, objects_.size() - first});
-                } else if (Py_TYPE(object) == array_type && bytes_of(object).size() <= 64) {
-                    containers_.push_back({object, bytes_.size(), bytes_of(object).size()});
-                    bytes_ += bytes_of(object);
-                }
-            }
+        containers_.reserve(8);
+        add(record.ptr(), depth);
+        for (size_t at = 0; at < containers_.size(); ++at) {
+            const Container parent = containers_[at];
+            if (is_array(parent.object)) continue;
+            const size_t first = objects_.size();
+            each_item(parent.object, [&](PyObject* item) { add(item, parent.depth - 1); });
+            containers_[at].first = first, containers_[at].size = objects_.size() - first;
         }
     }
 
@@ -37,7 +29,7 @@ class Snapshot {
 
     bool is_edited() const {
         return std::ranges::any_of(containers_, [&](const Container& each) {
-            if (!PyList_Check(each.object) && !PyDict_Check(each.object)) {
+            if (is_array(each.object)) {
                 return bytes_of(each.object) !=
                        std::string_view(bytes_).substr(each.first, each.size);
             }
@@ -65,13 +57,32 @@ class Snapshot {
     struct Container {
         PyObject* object;
         size_t first, size;  // in objects_, or in bytes_ for an array
+        size_t depth;        // that is left to watch
     };
+
+    BOXSCORE_ALWAYS_INLINE void add(PyObject* object, size_t depth) {
+        objects_.emplace_back(py::reinterpret_borrow<py::object>(object));
+        if (!PyFloat_CheckExact(object) && depth) add_container(object, depth);
+    }
+
+    void add_container(PyObject* object, size_t depth) {
+        if (PyList_Check(object) || PyDict_Check(object)) {
+            containers_.push_back({object, 0, 0, depth});
+        } else if (is_array(object) && bytes_of(object).size() <= 64) {
+            containers_.push_back({object, bytes_.size(), bytes_of(object).size(), depth});
+            bytes_ += bytes_of(object);
+        }
+    }
+
+    static bool is_array(PyObject* object) {
+        static const auto* const array_type = Py_TYPE(py::array().ptr());
+        return Py_TYPE(object) == array_type;
+    }
 
     static void each_item(PyObject* container, auto visit) {
         if (PyList_Check(container)) {
-            for (Py_ssize_t at = 0; at < PyList_GET_SIZE(container); ++at) {
-                visit(PyList_GET_ITEM(container, at));
-            }
+            const auto size = static_cast<size_t>(PyList_GET_SIZE(container));
+            for (PyObject* item : std::span(PySequence_Fast_ITEMS(container), size)) visit(item);
             return;
         }
         PyObject *key, *value;

@@ -16,6 +16,7 @@ class JsonLoader {
         if (text.starts_with('[')) {
             if (py::object numbers = load_numbers(text)) return numbers;
         }
+        if (is_plain_string(text)) return py::str(text.substr(1, text.size() - 2));
         try {
             json::value value = parser_.parse(text);
             return convert(value, 0);
@@ -32,6 +33,13 @@ class JsonLoader {
     }
 
   private:
+    static bool is_plain_string(std::string_view text) {
+        return text.size() >= 2 && text.front() == '"' && text.back() == '"' &&
+               std::all_of(text.begin() + 1, text.end() - 1, [](unsigned char each) {
+                   return each >= ' ' && each < 127 && each != '"' && each != '\\';
+               });
+    }
+
     // Polygons are most of a data set, and are read in one pass. Null for any text but lists of
     // plain numbers.
     py::object load_numbers(std::string_view text) {
@@ -127,11 +135,11 @@ class Restorer {
         py::object record = py::dict();
         tape.read(
             [&](Field field, std::string_view detail) {
-                record[names_[size_t(field)]] = value(field, row, detail, loader);
+                set(record, names_[size_t(field)], value(field, row, detail, loader));
             },
             [&](std::string_view key, std::string_view text) {
                 if (key.empty()) return void(record = loader.load(text));
-                record[loader.key(key)] = loader.load(text);
+                set(record, loader.key(key), loader.load(text));
             });
         return record;
     }
@@ -154,6 +162,10 @@ class Restorer {
     int64_t plain_id(Row row) const { return ids_.empty() ? 0 : ids_[row]; }
 
   private:
+    static void set(py::handle dict, py::handle key, py::handle value) {
+        if (PyDict_SetItem(dict.ptr(), key.ptr(), value.ptr())) throw py::error_already_set();
+    }
+
     py::object value(Field field, Row row, std::string_view detail, JsonLoader& loader) const {
         const auto number = [&](double value, size_t at = 0) -> py::object {
             const bool integer = at / 8 < detail.size() && detail[at / 8] >> at % 8 & 1;
@@ -305,7 +317,8 @@ class RecordFinder {
     void prefetch_rows(std::span<const Row> rows) const {
         for (const Row row : rows)
             prefetch(&places_[checked(row) / stride]), restorer_.prefetch_columns(row);
-        for (const Row row : rows) restorer_.prefetch_mask(row);
+        for (const Row row : rows)
+            places_[row / stride].prefetch_next(), restorer_.prefetch_mask(row);
     }
 
     TapeReader tape_at(Row row) const {

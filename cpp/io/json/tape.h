@@ -13,6 +13,10 @@ class TapeReader {
 
     bool at_end() const { return tape_.rest().empty(); }
 
+    void prefetch_next() const {
+        prefetch(tape_.rest().data()), prefetch(spelt_out_.rest().data());
+    }
+
     // Steps over one record. Calls in_column(field, detail) for each member whose value is in a
     // column, and as_text(quoted key, JSON text) for the others. A record that is no object has an
     // empty key.

@@ -110,8 +110,9 @@ def _spread(curves: Curves, places: Array) -> Curves:
     # Allocators hand one large block out again more readily than two.
     precision, scores = np.full((2, thresholds, points, len(places), *panels), -1.0)
     spread = Curves(precision, np.full((thresholds, len(places), *panels), -1.0), scores)
-    for whole, part in zip(spread, curves, strict=True):
-        whole[..., places >= 0, :, :] = part.take(places[places >= 0], -3)
+    for at in np.flatnonzero(places >= 0):
+        for whole, part in zip(spread, curves, strict=True):
+            whole[..., at, :, :] = part[..., places[at], :, :]
     return spread
 
 

@@ -53,7 +53,7 @@ class _Keys(KeysView[Any]):
     _mapping: Index
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._mapping)
+        return Index.__iter__(self._mapping)
 
     def __reversed__(self) -> Iterator[Any]:
         return reversed(list(self))

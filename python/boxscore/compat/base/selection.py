@@ -12,12 +12,11 @@ from boxscore.compat.base.stores import Chosen, rows_outside
 from boxscore.compat.base.views import is_overridden
 from boxscore.compat.pycocotools.coco import COCO
 from boxscore.engine import checks
-from boxscore.engine.matches import Matches
 from boxscore.engine.pairing import build_scene
 from boxscore.engine.pairing.classes import classes_by_id
 from boxscore.engine.pairing.images import images_by_id
 from boxscore.engine.rules import FREQUENCIES, NO_CAP, Protocol
-from boxscore.engine.scene import Scene, match, prepare
+from boxscore.engine.scene import Scene, prepare
 from boxscore.engine.tables import Dataset, Ids, Images, Record, absent_from
 from boxscore.errors import InputError
 from boxscore.formats import coco
@@ -42,10 +41,6 @@ class Scope(NamedTuple):
     image_ids: list[Any]
     class_ids: list[Any]
     by_class: bool
-
-    def match(self, protocol: Protocol) -> tuple[Scene, Matches]:
-        scene = self.prepared(self.select(protocol)[0])
-        return scene, match(scene, thread_count())
 
     def prepared(self, scene: Scene) -> Scene:
         scene = prepare(scene, thread_count())
@@ -100,11 +95,13 @@ class Scope(NamedTuple):
             if store and not own_masks:
                 return store.choose(images, unwanted, protocol.iou_type)
             records = _from_indexes(owner, images, unwanted)
-        shown = (
-            [each | {"segmentation": as_rle(owner, each)} for each in records]
-            if own_masks
-            else records
-        )
+        shown = records
+        if own_masks:
+            scored = set(self.image_ids)  # the others are only read to be reported
+            shown = [
+                each | {"segmentation": as_rle(owner, each)} if each["image_id"] in scored else each
+                for each in records
+            ]
         return Chosen(
             coco.parse_records(Indexed(name, "annotation", shown), protocol.iou_type).table,
             lambda rows: [records[row] for row in rows.tolist()],

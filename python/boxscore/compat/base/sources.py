@@ -11,7 +11,7 @@ import numpy as np
 
 from boxscore.compat.base.indexes import Index, ListIndex, Sections, Unbuilt
 from boxscore.compat.base.results import Results, ResultStore
-from boxscore.compat.base.stores import AnnotationStore, ImageStore, Store
+from boxscore.compat.base.stores import AnnotationStore, ImageLists, ImageStore, Store
 from boxscore.engine.tables import Array, Record
 from boxscore.formats import coco
 from boxscore.runtime import once
@@ -73,7 +73,7 @@ class Source:
 
     @once
     def imgToAnns(self) -> dict[Any, list[Record]]:
-        return ListIndex.of(self.annotations.by_image) if self.annotations else defaultdict(list)
+        return ListIndex.of(ImageLists(self.annotations)) if self.annotations else defaultdict(list)
 
     @once
     def catToImgs(self) -> defaultdict[Any, list[Any]]:

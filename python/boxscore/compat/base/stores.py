@@ -90,18 +90,17 @@ class ImageStore(Store):
         return None if -1 in rows or not len(sizes) or self.ledger.edited(rows) else sizes[rows]
 
 
-class ImageLists:
-    """What imgToAnns holds: a list of annotations for each image."""
+class RowsByImage:
+    """The rows of each image's annotations."""
 
-    def __init__(self, images: Ids, take: Callable[[Sequence[int]], list[Record]]) -> None:
+    def __init__(self, images: Ids) -> None:
         self.keys, codes = positions_of(images.values), images.codes
         if len(self.keys) < len(images.values):  # 1 and 1.0 are one image
             merged = Ids.of(images.values)
             self.keys, codes = positions_of(merged.values), merged.codes[codes]
         self._rows, self._starts = _core.group_rows(codes, len(self.keys))
-        self._take, self._ledger = take, _core.Ledger(1)
 
-    def _rows_at(self, group: int) -> Array:
+    def at(self, group: int) -> Array:
         starts = self._starts
         return (
             self._rows[starts[group] : starts[group + 1]]
@@ -111,15 +110,25 @@ class ImageLists:
 
     def rows_of(self, ids: Collection[Any]) -> Array:
         if len(ids) == 1:  # as a data loader asks
-            return self._rows_at(self.keys.get(next(iter(ids)), len(self._starts)))
-        found = [self._rows_at(self.keys[id_]) for id_ in ids if id_ in self.keys]
+            return self.at(self.keys.get(next(iter(ids)), len(self._starts)))
+        found = [self.at(self.keys[id_]) for id_ in ids if id_ in self.keys]
         return np.concatenate([self._rows[:0], *found])
+
+
+class ImageLists:
+    """What imgToAnns holds: a list of annotations for each image.
+
+    The store does not refer back to it, so a batch of results is freed as soon as it is dropped.
+    """
+
+    def __init__(self, store: "AnnotationStore") -> None:
+        self.store, self.keys, self._ledger = store, store.by_image.keys, _core.Ledger(1)
 
     def find(self, ids: Iterable[Any]) -> list[list[Record]]:
         """An image that has no list gets an empty one, as from a defaultdict."""
-        groups = [self.keys.setdefault(id_, len(self.keys)) for id_ in ids]
+        groups, store = [self.keys.setdefault(id_, len(self.keys)) for id_ in ids], self.store
         return self._ledger.take(
-            groups, lambda new: [self._take(self._rows_at(at).tolist()) for at in new]
+            groups, lambda new: [store.take(store.by_image.at(at).tolist()) for at in new]
         )
 
     def has(self, id_: Any) -> bool:
@@ -155,8 +164,8 @@ class AnnotationStore(Store):
         return Ids(codes if rows is None else codes[rows], values)
 
     @once
-    def by_image(self) -> ImageLists:
-        return ImageLists(self.image_column(), self.take)
+    def by_image(self) -> RowsByImage:
+        return RowsByImage(self.image_column())
 
     @once
     def keys(self) -> Collection[Any]:

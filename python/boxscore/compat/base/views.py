@@ -9,13 +9,19 @@ Value = TypeVar("Value")
 class View:
     """An attribute that comes from the instance's `_source`, until it is assigned."""
 
+    def __init__(self, empty: Callable[[], Any] = dict) -> None:
+        self.empty = empty
+        """Makes its value where there is no source."""
+
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:
             return self
-        return vars(instance).setdefault(self.name, getattr(instance._source, self.name))
+        source = instance._source
+        value = self.empty() if source is None else getattr(source, self.name)
+        return vars(instance).setdefault(self.name, value)
 
 
 def is_view(instance: object, name: str) -> bool:

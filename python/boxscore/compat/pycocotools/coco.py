@@ -58,13 +58,18 @@ class COCO:
     anns: Any = View()
     imgs: Any = View()
     cats: Any = View()
-    imgToAnns: Any = View()
-    catToImgs: Any = View()
+    imgToAnns: Any = View(lambda: defaultdict(list))
+    catToImgs: Any = View(lambda: defaultdict(list))
     _source: sources.Source | None = None
 
     def __init__(self, annotation_file: PathLike | None = None) -> None:
-        self.dataset, self.anns, self.cats, self.imgs = {}, {}, {}, {}
-        self.imgToAnns, self.catToImgs = defaultdict(list), defaultdict(list)
+        self._source = None
+        for name in _VIEWS:
+            # A view is left unset, or it would hide those of a COCO whose __dict__ is copied in.
+            if is_view(self, name):
+                vars(self).pop(name, None)
+            else:
+                setattr(self, name, vars(COCO)[name].empty())
         if annotation_file is not None:
             self._load(annotation_file)
 
@@ -97,9 +102,8 @@ class COCO:
     def _annotation_store(self, image_ids: Iterable[Any]) -> AnnotationStore | None:
         """None unless it says what the indexes do about these images."""
         store: AnnotationStore | None = getattr(self.anns, "unedited_store", None)
-        if store is None or getattr(self.imgToAnns, "unedited_store", None) is not store.by_image:
-            return None
-        return None if store.by_image.has_edits(image_ids) else store
+        lists = store and getattr(self.imgToAnns, "unedited_store", None)
+        return store if lists and lists.store is store and not lists.has_edits(image_ids) else None
 
     def createIndex(self) -> None:
         self._say("creating index...")
@@ -271,7 +275,7 @@ class COCO:
         return stored.pack(attributes=[own], views=names, source=source.state())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        values = stored.unpack(state) if stored.is_packed(state) else {"attributes": [state]}
+        values: Any = stored.unpack(state) if stored.is_packed(state) else {"attributes": [state]}
         vars(self).update(*values["attributes"])
         if "source" in values:
             source = self._source = sources.Source.of_state(**values["source"])

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ from boxscore.compat.pycocotools.params import (
 )
 from boxscore.engine import checks, coverage, misread, summary
 from boxscore.engine.matches import Matches
-from boxscore.engine.rules import Protocol
+from boxscore.engine.rules import Protocol, Statistic
 from boxscore.engine.scene import Scene, match
 from boxscore.engine.tables import Record, in_order
 from boxscore.errors import InputError
@@ -36,6 +37,11 @@ from boxscore.runtime import thread_count
 
 _VIEWS = ("_gts", "_dts", "ious", "evalImgs")
 _MASK_IOU, _IOU_KEYS = maskUtils.iou, ("bbox", "segmentation")
+
+
+@lru_cache
+def _statistics(iou_type: str, caps: tuple[int, ...]) -> list[Statistic]:
+    return summary.pycocotools_statistics(usual_protocol(iou_type), caps)
 
 
 @stock
@@ -290,9 +296,7 @@ class COCOeval:
         thresholds = protocol.iou_thresholds
         defined = (np.maximum(recall, precision[:, 0]) > -1).any(axis=(0, 2, 3)).tolist()
         values, lines = [], []
-        for each in summary.pycocotools_statistics(
-            usual_protocol(protocol.iou_type), protocol.caps
-        ):
+        for each in _statistics(protocol.iou_type, protocol.caps):
             mean = averages.mean(each, defined)
             values.append(-1.0 if mean is None else mean)
             title = (

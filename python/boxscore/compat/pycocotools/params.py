@@ -3,7 +3,7 @@
 import copy
 import operator
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -73,9 +73,8 @@ def to_protocol(params: Any) -> Protocol:
         raise InputError(
             "params.areaRng must be a list of [low, high], and params.maxDets a list of counts."
         ) from None
-    return replace(
-        usual_protocol(iou_type),
-        iou_type=iou_type,
+    return _varied(
+        iou_type,
         iou_thresholds=fractions("params.iouThrs", params.iouThrs),
         parameters=parameters_of(params, iou_type),
         size_names=tuple(params.areaRngLbl)[: len(ranges)],
@@ -83,6 +82,12 @@ def to_protocol(params: Any) -> Protocol:
         caps=caps,
         recall_points=tuple(np.ravel(params.recThrs).tolist()),
     )
+
+
+@lru_cache
+def _varied(iou_type: str, **changes: Any) -> Protocol:
+    """A loop over images asks for the same one thousands of times."""
+    return replace(usual_protocol(iou_type), iou_type=iou_type, **changes)
 
 
 @cache
