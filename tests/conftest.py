@@ -3,7 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 settings.register_profile(
     "seeded",
@@ -11,6 +11,8 @@ settings.register_profile(
     deadline=None,
     database=None,
     max_examples=int(os.environ.get("BOXSCORE_EXAMPLES", 60)),
+    # Explaining a failure, after it has been shrunk, can take minutes.
+    phases=[phase for phase in Phase if phase is not Phase.explain],
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
