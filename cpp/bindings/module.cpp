@@ -2,7 +2,8 @@
 
 namespace boxscore {
 void register_sample(py::module_&);
-}
+void register_delimited(py::module_&);
+}  // namespace boxscore
 
 PYBIND11_MODULE(_core, module) {
     module.doc() = "The C++ core of boxscore. Private: its interface changes freely.";
@@ -18,4 +19,5 @@ PYBIND11_MODULE(_core, module) {
     boxscore::register_cells(module);
     boxscore::register_masks(module);
     boxscore::register_sample(module);
+    boxscore::register_delimited(module);
 }

@@ -172,6 +172,7 @@ def compress_masks(masks: Sequence[Any], height: float, width: float, /) -> list
 # sample.cpp
 _SampledRows = tuple[Array, Array, list[Any], list[Any]]
 
+def read_columns(body: str, delimiter: str, kinds: str, /) -> list[Any] | None: ...
 def sample_rows(
     scene: Scene, ceiling: float, most_images: int, /
 ) -> tuple[Array, Array, _SampledRows, _SampledRows] | None: ...

@@ -32,16 +32,20 @@ _MARKS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 class _Columns(NamedTuple):
     header: Header
-    cells: Mapping[str, Array]
+    cells: Mapping[str, Array | Ids]
     origin: Origin
 
+    def column(self, role: str) -> Array:
+        cells = self.cells[role]
+        return np.array(cells.values, object)[cells.codes] if isinstance(cells, Ids) else cells
+
     def refuse(self, role: str, row: int, expected: str) -> InputError:
-        cell, name = self.cells[role][row], self.header.name_of(role)
+        cell, name = self.column(role)[row], self.header.name_of(role)
         return InputError(f"{self.origin.locate(row)}: {name} must be {expected}, not '{cell}'.")
 
     def numbers(self, role: str, needed: Array | None = None) -> Array:
         """A blank cell is NaN, unless its row is `needed`."""
-        cells = self.cells[role]
+        cells = self.column(role)
         try:
             return cells.astype(float)
         except (TypeError, ValueError, OverflowError):
@@ -57,12 +61,13 @@ class _Columns(NamedTuple):
 
     def texts(self, role: str) -> Ids:
         """Stripped, and "" where blank. A whole number loses the decimals of a float."""
-        cells = self.cells[role].tolist()
-        try:
-            values = list(dict.fromkeys(cells))
-        except TypeError:
-            raise self.refuse(role, 0, "one name or number in each row") from None
-        ids = Ids(look_up(cells, positions_of(values)), values)
+        if not isinstance(ids := self.cells[role], Ids):
+            cells = ids.tolist()
+            try:
+                values = list(dict.fromkeys(cells))
+            except TypeError:
+                raise self.refuse(role, 0, "one name or number in each row") from None
+            ids = Ids(look_up(cells, positions_of(values)), values)
         texts = (re.sub(r"^(\d+)\.0*$", r"\1", str(each).strip()) for each in ids.values)
         return recoded(ids, [text if text not in _BLANK else "" for text in texts])
 
@@ -112,9 +117,9 @@ class _Columns(NamedTuple):
     def boxes(self, labelled: Array) -> Array:
         if "bbox" not in self.cells:
             return np.stack([self.numbers(role, labelled) for role in BOX_ROLES], axis=1)
-        boxes = np.full((len(labelled), 4), np.nan)
+        boxes, cells = np.full((len(labelled), 4), np.nan), self.column("bbox")
         for row in np.flatnonzero(labelled).tolist():
-            cell = self.cells["bbox"][row]
+            cell = cells[row]
             try:
                 is_text = isinstance(cell, str)
                 x, y, width, height = (
@@ -166,7 +171,11 @@ def _is_whole(text: str) -> bool:
 
 
 def to_dataset(
-    header: Header, cells: Mapping[str, Array], origin: Origin, source: Source, reading: Reading
+    header: Header,
+    cells: Mapping[str, Array | Ids],
+    origin: Origin,
+    source: Source,
+    reading: Reading,
 ) -> Dataset:
     """`cells` holds a column for each of the header's roles."""
     columns = _Columns(header, cells, origin)

@@ -4,13 +4,13 @@ import csv
 import io
 import itertools
 import re
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from boxscore.engine.tables import Array, Dataset, Origin
+from boxscore import _core
+from boxscore.engine.tables import Array, Dataset, Ids, Origin
 from boxscore.errors import InputError
 from boxscore.formats.columns import to_dataset
 from boxscore.formats.files import read_text
@@ -55,30 +55,23 @@ class _Sheet(Origin):
     def locate(self, row: int) -> str:
         return f"{self.name}, line {next(itertools.islice(self.rows(), row, None))[0]}"
 
-    def tidy_columns(self) -> dict[str, Array]:
-        """Raises ValueError unless every row is full and every number is plain."""
-        kinds = ["U1"] * len(self.header.names)
-        for role, at in self.header.places.items():
-            kinds[at] = "O" if role in TEXT_ROLES else "f8"
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of a file with no rows
-            rows = np.loadtxt(
-                io.StringIO(self.body),
-                ",".join(kinds),
-                comments=None,
-                delimiter=self.delimiter,
-                quotechar='"',
-                ndmin=1,
-            )
-        return {role: rows[f"f{at}"] for role, at in self.header.places.items()}
-
-    def columns(self) -> dict[str, Array]:
+    def columns(self) -> Mapping[str, Array | Ids]:
         # In a file with another delimiter, a point may group thousands.
-        if self.delimiter != ";" and ', "' not in self.body:
-            try:
-                return self.tidy_columns()
-            except ValueError:
-                pass
+        return (self.delimiter != ";" and self._tidy_columns()) or self._untidy_columns()
+
+    def _tidy_columns(self) -> dict[str, Array | Ids] | None:
+        """None unless every row is full and every number is plain."""
+        places, kinds = self.header.places, ["-"] * len(self.header.names)
+        for role, at in places.items():
+            kinds[at] = "t" if role in TEXT_ROLES else "n"
+        found = _core.read_columns(self.body, self.delimiter, "".join(kinds))
+        if found is None:
+            return None
+        return {
+            role: Ids(*found[at]) if kinds[at] == "t" else found[at] for role, at in places.items()
+        }
+
+    def _untidy_columns(self) -> dict[str, Array]:
         places = self.header.places
         rows = [[cells[at] for at in places.values()] for _, cells in self.rows()]
         found = dict(zip(places, np.array(rows, object).reshape(-1, len(places)).T, strict=True))
