@@ -69,9 +69,10 @@ def _shape(given: Record) -> Shape | None:
 
 
 def _load(path: str) -> Any:
+    text = read_text(path)
     try:
-        return json.loads(read_text(path))
-    except (json.JSONDecodeError, RecursionError) as error:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: broken JSON: {error}") from None
 
 

@@ -25,7 +25,7 @@ class FileNames:
         for key in self.ids:
             stem = key.rpartition("/")[2]
             found.setdefault(stem, []).append(key)
-            if stem.isdecimal():  # Ultralytics writes such a stem as a number
+            if stem.isdecimal() and len(stem) < 256:  # Ultralytics writes such a stem as a number
                 found.setdefault(int(stem), []).append(key)
             elif stem.rpartition(".")[2].lower() in PICTURE_SUFFIXES:  # as x.jpg beside x.png
                 found.setdefault(image_key(stem), []).append(key)

@@ -140,7 +140,8 @@ def _renamings(
             )
         yield None
         if own and own.ids_are_stems:
-            yield {id_: int(id_) if id_.isdecimal() else id_ for id_ in (*own.ids, *used)}
+            stems = (*own.ids, *used)
+            yield {id_: int(id_) if id_.isdecimal() and len(id_) < 256 else id_ for id_ in stems}
         return
     # "1" against 1 is a mistake in ids, not a file name.
     may_be_ids = own_keys is None and not by_stem and not listing.ids_are_stems
