@@ -94,7 +94,8 @@ py::tuple record_ids(const py::object& records, py::object key) {
             }
         }
         PyObject* value =
-            PyDict_Check(record.ptr()) ? PyDict_GetItem(record.ptr(), key.ptr()) : nullptr;
+            PyDict_Check(record.ptr()) ? PyDict_GetItemWithError(record.ptr(), key.ptr()) : nullptr;
+        if (!value && PyErr_Occurred()) forgive();
         codes.push_back(seen.code(value ? value : Py_None));
     });
     return py::make_tuple(to_numpy(std::move(codes)), seen.values);
@@ -296,6 +297,13 @@ Field RecordReader::identify(PyObject* key, size_t position) {
 }
 
 void RecordReader::read_box(PyObject* value) {
+    if (PyList_CheckExact(value) && PyList_GET_SIZE(value) == 4) {  // as json.load gives it
+        std::array<double, 4> box;
+        size_t read = 0;
+        for (; read < 4 && PyFloat_CheckExact(PyList_GET_ITEM(value, read)); ++read)
+            box[read] = PyFloat_AS_DOUBLE(PyList_GET_ITEM(value, read));
+        if (read == 4) return columns.set_box(box, true);
+    }
     const bool float32 = is_float32(value);
     numbers_.clear();
     const bool all_numbers = value == Py_None || append_numbers(value, numbers_);

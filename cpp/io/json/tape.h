@@ -49,6 +49,7 @@ class TapeReader {
     }
 
     void skip() {
+        if (tape_.rest().front() == step::same) return void(tape_.take<char>());
         read([](Field, std::string_view) {}, [](std::string_view, std::string_view) {});
     }
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore import _core
-from boxscore.engine.tables import Array, Ids, Record, Table, positions_of
+from boxscore.engine.tables import Array, Ids, Record, Table, look_up, positions_of
 from boxscore.errors import InputError
 from boxscore.formats import coco
 from boxscore.runtime import collector_paused, once
@@ -83,9 +83,9 @@ class ImageStore(Store):
     def has(self, id_: Any) -> bool:
         return id_ in self.keys
 
-    def sizes(self, ids: Iterable[Any]) -> Array | None:
+    def sizes(self, ids: Sequence[Any]) -> Array | None:
         """Height and width; None if the columns cannot tell."""
-        rows = [self.keys.get(id_, -1) for id_ in ids]
+        rows = look_up(ids, self.keys)
         sizes: Array = self.given.columns.sizes
         return None if -1 in rows or not len(sizes) or self.ledger.edited(rows) else sizes[rows]
 
@@ -98,21 +98,22 @@ class RowsByImage:
         if len(self.keys) < len(images.values):  # 1 and 1.0 are one image
             merged = Ids.of(images.values)
             self.keys, codes = positions_of(merged.values), merged.codes[codes]
-        self._rows, self._starts = _core.group_rows(codes, len(self.keys))
+        self._codes, self._count = codes, len(self.keys)
+
+    @once
+    def groups(self) -> tuple[Array, Array]:
+        """All rows, and where each image's start. An evaluation of all images needs neither."""
+        return _core.group_rows(self._codes, self._count)
 
     def at(self, group: int) -> Array:
-        starts = self._starts
-        return (
-            self._rows[starts[group] : starts[group + 1]]
-            if group + 1 < len(starts)
-            else self._rows[:0]
-        )
+        rows, starts = self.groups
+        return rows[starts[group] : starts[group + 1]] if group < self._count else rows[:0]
 
     def rows_of(self, ids: Collection[Any]) -> Array:
         if len(ids) == 1:  # as a data loader asks
-            return self.at(self.keys.get(next(iter(ids)), len(self._starts)))
+            return self.at(self.keys.get(next(iter(ids)), self._count))
         found = [self.at(self.keys[id_]) for id_ in ids if id_ in self.keys]
-        return np.concatenate([self._rows[:0], *found])
+        return np.concatenate([self.at(self._count), *found])
 
 
 class ImageLists:
@@ -149,7 +150,7 @@ class AnnotationStore(Store):
     def __init__(self, given: coco.FileRecords) -> None:
         super().__init__(given)
         self.finder.index_ids()
-        _ = self.by_image  # now, so that workers share it
+        _ = self.by_image.groups  # now, so that workers share them
 
     @once
     def table(self) -> Table:
