@@ -51,8 +51,8 @@ void check_numbers() {
 
 // An edge of this triangle moves by a pixel if a multiplication and an addition are fused.
 void check_polygon() {
-    const double triangle[] = {0.2, 15.3, 7.2, 14.1, 5.4, 6.6};
-    const std::string_view expected = "m02<2O1N2O05LU4";
+    const double triangle[] = {12.4, 1.9, 1.1, 11.9, 14.6, 0.7};
+    const std::string_view expected = "f31>0m10SO";
     Mask filled{{16, 16}, {}}, read{{16, 16}, {}};
     check(!fill_polygon(triangle, filled), "masks", "the polygon has no fault");
     Column<int64_t> runs;
