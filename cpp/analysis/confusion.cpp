@@ -1,5 +1,7 @@
 #include "analysis/confusion.h"
 
+#include "geometry/registry.h"
+
 namespace boxscore {
 namespace {
 
@@ -96,14 +98,17 @@ class alignas(64) ConfusionCounter {
 
 Column<int64_t> count_confusions(const Scene& scene, const Matches& matches, double score,
                                  const Workers& available) {
-    const Workers workers = workers_for(scene, available);
-    const Groups truth(workers, scene.truth.size(), scene.images,
+    const Groups truth(available, scene.truth.size(), scene.images,
                        [image = scene.truth.image](size_t row) { return image[row]; });
-    const Groups detections(workers, scene.detections.size(), scene.images, [=](size_t row) {
+    const Groups detections(available, scene.detections.size(), scene.images, [=](size_t row) {
         const bool counts =
             matches.scores[row] >= score && matches.outcome(matches.detections, row) != ignored;
         return counts ? matches.detections.image[row] : -1;
     });
+    // Most detections fall short of the score, and are no work.
+    const Workers workers =
+        available.for_work(truth.total_rows() + detections.total_rows(),
+                           similarity_named(scene.rules.similarity).rows_per_thread);
     std::vector<ConfusionCounter> counters;
     for (size_t worker = 0; worker < workers.threads; ++worker)
         counters.emplace_back(scene, matches);

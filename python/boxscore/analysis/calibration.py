@@ -53,8 +53,7 @@ class Calibration(Tabular):
 def measure(scored: Scored, score: float, iou: float, bins: int) -> Calibration:
     score = score_threshold("score", score)
     bins = whole_number("bins", bins, 1, MOST_BINS)
-    partners = scored._partners(iou, "LaECE") if scored.has_geometry else None
-    matches = partners.matches if partners else scored._at(iou)
+    matches = scored._at(iou)
     hits, wrong = hits_and_false_positives(matches, score)
     rows = np.concatenate([hits, wrong])
     scores = matches.scores[rows]
@@ -73,8 +72,8 @@ def measure(scored: Scored, score: float, iou: float, bins: int) -> Calibration:
         d_ece = float(np.abs(claimed - right).sum() / counts.sum())
 
     la_ece = None
-    if partners:
-        gaps = scores - np.append(partners.overlaps[hits], np.zeros(len(wrong)))
+    if scored.has_geometry:
+        gaps = scores - np.append(scored._overlaps(hits, iou, "LaECE"), np.zeros(len(wrong)))
         classes = matches.detections.cls.at(rows)
         counted = positives(matches)[classes] > 0
         la_ece = _mean_over_classes(gaps[counted], classes[counted], places[counted], bins)
@@ -86,6 +85,7 @@ def _mean_over_classes(gaps: Array, classes: Array, places: Array, bins: int) ->
     """Of each class's calibration error. Gaps cancel within a bin, but not between bins."""
     if not len(gaps):
         return np.nan
-    _, classes, counts = np.unique(classes, return_inverse=True, return_counts=True)
+    counts = np.bincount(classes)
+    classes, counts = np.cumsum(counts > 0)[classes] - 1, counts[counts > 0]
     totals = np.bincount(classes * bins + places, gaps, len(counts) * bins).reshape(-1, bins)
     return float(np.mean(np.abs(totals).sum(axis=1) / counts))

@@ -10,6 +10,7 @@ from boxscore.analysis.scored import Scored
 from boxscore.analysis.tabular import Grid, Tabular
 from boxscore.engine.tables import Array
 from boxscore.errors import InputError
+from boxscore.text_table import format_value
 
 
 class ClassLRP(NamedTuple):
@@ -35,13 +36,10 @@ class LRP(Tabular):
     false_positives: float
     false_negatives: float
     per_class: dict[Any, ClassLRP]
-
-    @property
-    def thresholds(self) -> dict[Any, float]:
-        return {name: each.threshold for name, each in self.per_class.items()}
+    thresholds: dict[Any, float]
 
     def title(self) -> str:
-        return f"Optimal LRP {self.value:.4f} at IoU {self.iou:.2f}"
+        return f"Optimal LRP {format_value(self.value)} at IoU {self.iou:.2f}"
 
     def _grid(self) -> Grid:
         means = self.value, self.location, self.false_positives, self.false_negatives
@@ -63,7 +61,8 @@ def optimal(scored: Scored, iou: float) -> LRP:
     columns = np.array(list(per_class.values())).reshape(-1, len(ClassLRP._fields)).T
     with np.errstate(invalid="ignore"):
         value, location, fp, fn, _ = np.nansum(columns, 1) / np.isfinite(columns).sum(1)
-    return LRP(iou, float(value), float(location), float(fp), float(fn), per_class)
+    thresholds = {name: each.threshold for name, each in per_class.items()}
+    return LRP(iou, float(value), float(location), float(fp), float(fn), per_class, thresholds)
 
 
 def _of_class(sweep: Sweep, overlaps: Array, iou: float) -> ClassLRP:

@@ -219,6 +219,15 @@ class Scored(Tabular):
     def _partners(self, iou: float, purpose: str) -> Partners:
         return match_partners(self.scene(purpose), iou, self._threads)
 
+    def _overlaps(self, hits: Array, iou: float, purpose: str) -> Array:
+        """Of these true positives, in row order, which must be all that reach some score.
+
+        No other detection can take their objects, so they meet the same ones when matched alone.
+        """
+        scene = self.scene(purpose)
+        alone = replace(scene, detections=scene.detections.take(hits))
+        return match_partners(alone, iou, self._threads).overlaps
+
 
 def _average_precisions(summary: Summary) -> Array:
     found = summary.by_class(AP)
