@@ -190,7 +190,7 @@ def test_intervals():
     difference = boxscore.compare(good, worse, resamples=200)
     assert 0 < difference.low < difference.value == good.map - worse.map
     assert list(difference.per_class) == list(good.per_class)
-    assert boxscore.compare(good, good, resamples=10)[:3] == (0, 0, 0)
+    assert boxscore.compare(good, good, resamples=20)[:3] == (0, 0, 0)
     truth["annotations"] = [each for each in truth["annotations"] if each["id"] != 1]
     with pytest.raises(boxscore.InputError, match="different ground truth"):
         boxscore.compare(good, boxscore.evaluate(truth, results))

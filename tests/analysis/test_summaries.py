@@ -45,8 +45,8 @@ def test_compare_names_what_changed_most():
 
 def test_a_class_with_under_five_objects_has_no_interval():
     truth = {at: [CAT] + [DOG] * (at < 4) + [[*DOG[:5], "owl"]] * (at < 5) for at in range(200)}
-    result = boxscore.evaluate(truth, truth, "voc12")
-    for found in (result.confidence_interval(resamples=20), boxscore.compare(result, result)):
+    result = boxscore.evaluate(truth, {at: truth[at] for at in range(0, 200, 2)}, "voc12")
+    for found in (result.confidence_interval(resamples=100), boxscore.compare(result, result)):
         withheld = [name for name, each in found.per_class.items() if math.isnan(each.low)]
         assert withheld == [DOG[-1]]
 

@@ -76,7 +76,8 @@ def resample(
 ) -> Array:
     """AP as resamples x classes. The same seed and number of images give the same draws."""
     resamples = whole_number("resamples", resamples, 1, MOST_RESAMPLES)
-    random, images = np.random.default_rng(seed), len(matches.image_ids)
+    # numpy also takes None or a generator, which would give a pair of results different draws.
+    random, images = np.random.default_rng(whole_number("seed", seed)), len(matches.image_ids)
     step = max(_MOST_WEIGHTS_AT_ONCE // max(images, 1), 1)
     parts = []
     for done in range(0, resamples, step):
@@ -102,7 +103,8 @@ def intervals(
     objects, images = positives(matches), len(matches.image_ids)
 
     def around(estimate: float, values: Array, trusted: bool, rarity: float = 0) -> Interval:
-        if not trusted or not len(values):
+        # Of too few draws, none is expected outside the interval, so they cannot show its ends.
+        if not trusted or round(len(values) * (1 - level), 9) < 1:
             return Interval(estimate, np.nan, np.nan)
         # AP runs high on few objects, and resampling adds about half of that bias again. A plain
         # percentile interval would be off by both. So the draws' spread is put around the estimate,
@@ -118,6 +120,8 @@ def intervals(
     counts = defined.sum(axis=1)
     means = np.nansum(draws, axis=1)[counts > 0] / counts[counts > 0]
     trusted = (objects >= LEAST_OBJECTS) & (images >= LEAST_IMAGES_FOR_CLASSES)
+    if not paired:  # if all of a class's objects are missed, or all perfect, the draws are the same
+        trusted &= np.fmax.reduce(draws) > np.fmin.reduce(draws) + 1e-9
     by_class = {
         name: around(estimate, draws[defined[:, at], at], trusted[at])
         for at, (name, estimate) in enumerate(per_class.items())

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore import _core
-from boxscore.analysis.counts import count_rows
+from boxscore.analysis.counts import count_rows, positives
 from boxscore.analysis.examples import Item, corners, items
 from boxscore.analysis.scored import Scored
 from boxscore.analysis.tabular import Grid, Tabular
@@ -16,6 +16,7 @@ from boxscore.engine.rules import AP
 from boxscore.engine.scene import Partners
 from boxscore.engine.summary import Summary
 from boxscore.engine.tables import Array
+from boxscore.text_table import format_value
 
 TYPES = ("class", "location", "both", "duplicate", "background", "missed")
 """The first five are the core's reasons, counted from 1."""
@@ -54,6 +55,10 @@ class Errors(Tabular):
     gains: dict[str, float]
     """The rise in `ap` if that type alone were fixed."""
     per_class: dict[Any, ClassErrors]
+    unfound: dict[Any, float]
+    """The share of missed objects in each class that has some, and no true positive."""
+    unfound_cost: float
+    """Those shares' part of the mean. No gain shows it: without those objects, AP is still 0."""
     _scored: Scored
     _partners: Partners
     _missed: Array
@@ -119,13 +124,17 @@ class Errors(Tabular):
             "counts": dict(self.counts),
             "gains": dict(self.gains),
             "per_class": {str(name): each._asdict() for name, each in self.per_class.items()},
+            "unfound": {str(name): share for name, share in self.unfound.items()},
+            "unfound_cost": self.unfound_cost,
         }
 
     def title(self) -> str:
-        return f"Errors at IoU {self.iou:.2f}, where AP is {self.ap:.4f}"
+        return f"Errors at IoU {self.iou:.2f}, where AP is {format_value(self.ap)}"
 
     def _grid(self) -> Grid:
         rows = [(kind, self.counts[kind], self.gains[kind]) for kind in TYPES]
+        if self.unfound:
+            rows.append(("classes never found", len(self.unfound), self.unfound_cost))
         return ("Error", "Count", "AP gain if fixed"), rows
 
 
@@ -147,6 +156,12 @@ def find(scored: Scored, iou: float) -> Errors:
     counted = ~np.isnan(before)
     # A class left with no objects has no AP to gain, and stays in the mean.
     gains = np.nan_to_num(np.column_stack(fixed) - before[:, None])
+    objects, never = positives(matches), count_rows(matches.detections.cls, hits, size) == 0
+    unfound = {
+        scored.classes[at]: float(counts[at, -1] / objects[at])
+        for at in np.flatnonzero(never & (counts[:, -1] > 0))
+    }
+    in_mean = max(int(counted.sum()), 1)
 
     def by_type(values: Array) -> dict[str, Any]:
         return dict(zip(TYPES, values.tolist(), strict=True))
@@ -155,11 +170,13 @@ def find(scored: Scored, iou: float) -> Errors:
         iou,
         float(before[counted].mean()) if counted.any() else np.nan,
         by_type(counts.sum(axis=0)),
-        by_type(gains.sum(axis=0) / max(counted.sum(), 1)),
+        by_type(gains.sum(axis=0) / in_mean),
         {
             scored.classes[at]: ClassErrors(by_type(counts[at]), by_type(gains[at]))
             for at in np.flatnonzero(counted | counts.any(axis=1))
         },
+        unfound,
+        sum(unfound.values()) / in_mean,
         scored,
         partners,
         missed,

@@ -9,7 +9,7 @@ import numpy as np
 from boxscore import _core
 from boxscore.analysis.counts import count_rows, hits_and_false_positives, positive_rows, positives
 from boxscore.analysis.scored import Scored
-from boxscore.arguments import fraction, score_threshold
+from boxscore.arguments import fraction, score_threshold, whole_number
 from boxscore.engine.matches import Matches, accumulate
 from boxscore.engine.summary import average_precisions
 from boxscore.engine.tables import Array
@@ -91,16 +91,16 @@ class Sweep(NamedTuple):
             return OperatingPoint.of(np.inf, 0, 0, self.objects)
         return sweep.point(sweep.f1.argmax())
 
-    def reaching(self, precision: float, recall: float) -> OperatingPoint:
+    def reaching(self, ratio: str, least: float) -> OperatingPoint:
         """The highest threshold with the recall, or with the most recall that has the precision.
 
         It is NaN if none does.
         """
         sweep = self.at_distinct_scores()
-        good = (sweep.precision >= precision) & (sweep.recall >= recall) & (sweep.tp > 0)
+        good = (getattr(sweep, ratio) >= least) & (sweep.tp > 0)
         if not good.any():
             return OperatingPoint.of(np.nan, 0, 0, self.objects)
-        return sweep.point((good if recall else sweep.tp * good).argmax())
+        return sweep.point((good if ratio == "recall" else sweep.tp * good).argmax())
 
     def point(self, at: Any) -> OperatingPoint:
         return OperatingPoint.of(self.scores[at], self.tp[at], self.fp[at], self.objects)
@@ -158,7 +158,7 @@ def counts_by_image(matches: Matches, threshold: float) -> tuple[Array, Array, A
 def worst_images(scored: Scored, count: int, score: float, iou: float) -> list[ImageErrors]:
     matches = scored._at(iou)
     fp, fn, tp = counts_by_image(matches, score_threshold("score", score))
-    order = np.argsort(-(fp + fn), kind="stable")[:count].tolist()
+    order = np.argsort(-(fp + fn), kind="stable")[: whole_number("count", count)].tolist()
     worst = [
         ImageErrors(matches.image_ids[at], int(fp[at]), int(fn[at]), int(tp[at])) for at in order
     ]
@@ -204,8 +204,9 @@ def threshold_for(
 ) -> OperatingPoints:
     if (precision is None) == (recall is None):
         raise InputError("give either precision or recall, as in threshold_for(precision=0.9).")
-    wanted = fraction("precision", precision or 0), fraction("recall", recall or 0)
-    return _chosen(scored, iou, lambda sweep: sweep.reaching(*wanted))
+    ratio = "precision" if recall is None else "recall"
+    least = fraction(ratio, precision or recall or 0)
+    return _chosen(scored, iou, lambda sweep: sweep.reaching(ratio, least))
 
 
 def pr_curve(scored: Scored, cls: Any, iou: float) -> PRCurve:

@@ -94,6 +94,12 @@ def _costly_errors(errors: Errors, gallery: Gallery, mean_ap: float) -> Html:
                     gallery.cards(list(map(card_of, shown))) if shown else None,
                 )
             )
+    if errors.unfound_cost >= _LEAST_COST:
+        cost = f"costs {number(errors.unfound_cost)}"
+        findings.insert(
+            sum(gain > errors.unfound_cost for gain in errors.gains.values()),
+            _finding("Classes never found", cost, wording.unfound_sentences(errors.unfound)),
+        )
     start = f"AP at IoU {errors.iou:.2f} is {number(errors.ap)}. "
     rest = "A cost is what it would gain if that error alone were fixed."
     strict = f" mAP is {number(errors.ap - mean_ap)} lower, as higher IoUs ask for a closer fit."
@@ -103,7 +109,7 @@ def _costly_errors(errors: Errors, gallery: Gallery, mean_ap: float) -> Html:
         strict if errors.ap - mean_ap >= _LEAST_COST else None,
     )
     key = gallery.preface() if findings and gallery.has_pictures else None
-    return join(text, tag("ol.findings", findings), key)
+    return join(text, tag("ol.findings", findings[:3]), key)
 
 
 def _costly_classes(result: Scored, sweeps: dict[Any, Sweep]) -> Html:
@@ -176,7 +182,9 @@ def _threshold_and_classes(
         ends, moving = intervals.per_class[name][1:], slider.cells(sweeps[name], fields)
         rows.append([name, bar(ap, *ends), interval(*ends), *values, objects, *moving])
         if errors:
-            gain, kind = max((gain, kind) for kind, gain in errors.per_class[name].gains.items())
+            gains = errors.per_class[name].gains
+            gains = gains | {"missed": errors.unfound.get(name, gains["missed"])}
+            gain, kind = max((gain, kind) for kind, gain in gains.items())
             rows[-1].append(KINDS[kind].title if gain >= _LEAST_COST else "")
     header = ["Class", "AP", "95% interval", *others, "Objects", *map(COUNTS.get, fields)]
     totals = table(["", *COUNTS.values()], [["All", *slider.cells(overall)]], id="totals")

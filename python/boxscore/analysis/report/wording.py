@@ -45,6 +45,13 @@ def error_sentences(errors: Errors, kind: str) -> Html:
     return join(what, f" {share:.0%} of the loss is in ", _listed(worst), ".")
 
 
+def unfound_sentences(shares: dict[Any, float]) -> Html:
+    classes = sorted(shares, key=lambda name: -shares[name])
+    more = f", among {counted(len(classes), 'class')}" if len(classes) > 3 else ""
+    advice = "Check that the model was trained on such objects, and uses the same name or id."
+    return join("No object is found in ", _listed(classes[:3]), f"{more}. {advice}")
+
+
 def _listed(names: list[Any]) -> Html:
     *first, last = map(named, names)
     return join(Html(", ".join(first)), " and " * bool(first), last)
