@@ -295,3 +295,37 @@ def test_an_own_anntorle_is_not_asked_about_unlisted_images(files):
 
     with pytest.warns(UserWarning, match="999"):
         assert_both_agree(client)
+
+
+def test_subclasses_that_delegate_or_have_a_load_of_their_own(files):
+    def client(api):
+        class Loading(api.COCO):
+            def _load(self, image):
+                return self.loadAnns(self.getAnnIds(image))
+
+        truth = Loading(str(files[0]))
+
+        class Delegating(api.COCO):
+            def __init__(self):
+                pass
+
+            def __getattr__(self, name):
+                return getattr(truth, name)
+
+        evaluator = api.COCOeval(Delegating(), truth.loadRes(str(files[1])), "bbox")
+        return finish(evaluator).stats, copy.deepcopy(api.COCO()).anns
+
+    assert_both_agree(client)
+
+
+@pytest.mark.parametrize("is_read", [False, True])
+def test_an_area_written_into_the_callers_dicts_after_loadres_counts(files, is_read):
+    def client(api):
+        truth, results = api.COCO(str(files[0])), json.loads(files[1].read_text())
+        found = truth.loadRes(results)
+        for each in results[1::2]:
+            each["area"] = 5
+        areas = is_read and [each["area"] for each in found.anns.values()]
+        return areas, finish(api.COCOeval(truth, found, "bbox")).stats
+
+    assert_both_agree(client)

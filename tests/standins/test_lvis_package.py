@@ -126,3 +126,24 @@ def test_a_subclass_may_load_the_data_its_own_way(pair, files):
         return numbers_of(evaluator)
 
     assert_agree(pair, client)
+
+
+def test_own_frequency_groups_and_an_own_cap(pair, files):
+    def client(api):
+        class Results(api.LVISResults):
+            def limit_dets_per_image(self, anns, max_dets):
+                return anns[::2]
+
+        class Evaluator(api.LVISEval):
+            def _prepare_freq_group(self):
+                return super()._prepare_freq_group()[::-1]
+
+        truth = api.LVIS(files[0])
+        evaluator = Evaluator(truth, Results(truth, files[1]), "bbox")
+        evaluator.run()
+        first = numbers_of(evaluator)
+        evaluator.freq_groups = [[0, 1], [], [1]]
+        evaluator.summarize()
+        return first, numbers_of(evaluator)
+
+    assert_agree(pair, client)

@@ -145,3 +145,9 @@ def test_batches_with_nothing_in_them(iou_type):
     one = row_of(1, masks=torch.ones(1, 4, 4), keypoints=torch.arange(1.0, 52).reshape(1, 17, 3))
     metric.update([one, nothing], [one, nothing])
     assert metric.compute()[prefix + "map"] == 1
+
+
+def test_set_dtype_keeps_the_batches():
+    metric = MeanAveragePrecision()
+    metric.update([row_of(2)], [row_of(2)])
+    assert metric.set_dtype(torch.float16).compute()["map"] == 1

@@ -179,6 +179,13 @@ class MeanAveragePrecision(Metric):
             vars(self).update(before)
             raise
 
+    def set_dtype(self, dst_type: Any) -> Any:
+        """The batches are bytes, which no cast may touch."""
+        batches, self.batches = self.batches, []
+        super().set_dtype(dst_type)
+        self.batches = batches
+        return self
+
     def _images(self) -> dict[str, list[Any]]:
         """The dicts of the "detections" and of the "truth", and what was "matched" already."""
         batches = [batch for tensor in self.batches for batch in from_tensor(tensor)]

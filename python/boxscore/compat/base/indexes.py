@@ -53,10 +53,10 @@ class _Keys(KeysView[Any]):
     _mapping: Index
 
     def __iter__(self) -> Iterator[Any]:
-        return Index.__iter__(self._mapping)
+        return iter(self._mapping)
 
     def __reversed__(self) -> Iterator[Any]:
-        return reversed(list(self))
+        return iter(list(self)[::-1])
 
     def __repr__(self) -> str:
         return f"dict_keys({list(self)})"

@@ -3,10 +3,13 @@
 Those are for clients. An evaluation reads each result as it was given, unless it is edited.
 """
 
+import contextlib
 import math
 import numbers
+import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -39,6 +42,11 @@ class ResultStore(AnnotationStore):
         self._sizes_of = sizes_of
         self.originals: dict[int, Record] = {}
         """Copies of a caller's dicts, from before they were completed."""
+        self._areas_are_edits = False
+        """True if none came with an 'area', so that any is the caller's later edit."""
+        if isinstance(given, list):
+            with contextlib.suppress(TypeError):  # what is no dict is refused when it is read
+                self._areas_are_edits = not any(map(operator.contains, given, repeat("area")))
 
     @once
     def unchecked(self) -> Table:
@@ -99,6 +107,9 @@ class ResultStore(AnnotationStore):
         by_id = {row + 1: record for row, record in zip(rows, records, strict=True)}
         if boxless := _complete_boxes(by_id) if self._first_has_box else by_id:
             self._complete_outlines(boxless)
+        for row in rows if self._areas_are_edits else ():
+            if "area" in self.originals[row]:
+                self.given[row]["area"] = self.originals[row]["area"]
         return records
 
     def first(self) -> Record:
@@ -137,14 +148,18 @@ class ResultStore(AnnotationStore):
             return super().columns(rows, edited, iou_type)
         if rows is None and not self.originals and not edited:
             read = coco.parse_records(coco.Records(_NAME, "record", self.given), iou_type).table
-            return coco.as_results(read)
-        name = _NAME if self.is_list else self.unchecked.origin.name
-        read = self._parse(rows, edited, iou_type, name, "record")
-        table = replace(coco.as_results(read), box_gives_area=self._first_has_box)
-        if edited and isinstance(read.origin, Picked):  # as in pycocotools, their 'area' counts
-            flags = np.where(np.isin(read.origin.rows, list(edited)), read.flags, table.flags)
-            table = replace(table, flags=flags, areas=read.areas)
-        return table
+            table = coco.as_results(read)
+        else:
+            name = _NAME if self.is_list else self.unchecked.origin.name
+            read = self._parse(rows, edited, iou_type, name, "record")
+            table = replace(coco.as_results(read), box_gives_area=self._first_has_box)
+        # As in pycocotools, 'area' counts where it was edited after loadRes.
+        is_own = read.flags & _core.HAS_AREA * self._areas_are_edits > 0
+        if edited and isinstance(read.origin, Picked):
+            is_own |= np.isin(read.origin.rows, list(edited))
+        if not is_own.any():
+            return table
+        return replace(table, flags=np.where(is_own, read.flags, table.flags), areas=read.areas)
 
 
 def _has_box(record: Record) -> bool:

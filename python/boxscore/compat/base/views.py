@@ -11,7 +11,7 @@ class View:
 
     def __init__(self, empty: Callable[[], Any] = dict) -> None:
         self.empty = empty
-        """Makes its value where there is no source."""
+        """Makes its value while `_source` is None."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -19,6 +19,8 @@ class View:
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:
             return self
+        if "_source" not in vars(instance):  # not initialised; a subclass may have a __getattr__
+            raise AttributeError(self.name)
         source = instance._source
         value = self.empty() if source is None else getattr(source, self.name)
         return vars(instance).setdefault(self.name, value)

@@ -84,6 +84,7 @@ class LVIS(COCO):
         return self.annToMask(ann)
 
 
+@stock
 class LVISResults(LVIS):
     """The `max_dets` best results of each image, or all of them if that is -1."""
 
@@ -101,7 +102,8 @@ class LVISResults(LVIS):
             else results.parsed()
         )
         # Few results are over the cap, and the others need no dicts.
-        if 0 <= max_dets < np.bincount(parsed.table.image.codes).max(initial=0):
+        most = np.bincount(parsed.table.image.codes).max(initial=0)
+        if max_dets >= 0 and (most > max_dets or is_overridden(self, "limit_dets_per_image")):
             checks.require_ids(parsed.table)
             results = self.limit_dets_per_image(results if is_list else results.restore(), max_dets)
         truth = lvis_gt if isinstance(lvis_gt, LVIS) else LVIS(lvis_gt)

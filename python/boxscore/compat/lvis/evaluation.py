@@ -112,8 +112,16 @@ class LVISEval:
         evaluator = self._configured()
         evaluator.evaluate()
         self.params.img_ids = evaluator.params.imgIds
-        self.freq_groups = self._configured()._frequency_groups()
         vars(self).pop("eval_imgs", None)
+        vars(self)["freq_groups"] = self._prepare_freq_group()
+
+    def _prepare_freq_group(self) -> list[list[int]]:
+        return self._configured()._frequency_groups()
+
+    @once
+    def freq_groups(self) -> list[list[int]]:
+        """The positions of the classes behind APr, APc and APf."""
+        return self._prepare_freq_group()
 
     @property
     def ious(self) -> Any:
@@ -165,7 +173,7 @@ class LVISEval:
         arrays = {key: self.eval[key][..., None] for key in ("precision", "recall")}
         evaluator.eval = arrays | {"params": evaluator.params}
         statistic = (AP if summary_type == "ap" else AR)._replace(iou=iou_thr, size=area_rng)
-        classes = None if freq_group_idx is None else evaluator._frequency_groups()[freq_group_idx]
+        classes = None if freq_group_idx is None else self.freq_groups[freq_group_idx]
         return evaluator._mean(statistic, classes)
 
     def summarize(self) -> None:

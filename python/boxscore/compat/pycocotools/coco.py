@@ -71,33 +71,13 @@ class COCO:
             else:
                 setattr(self, name, vars(COCO)[name].empty())
         if annotation_file is not None:
-            self._load(annotation_file)
+            _read_data_set(self, annotation_file)
 
     def _say(self, text: object) -> None:
         print(text)
 
     def _new_results(self) -> "COCO":
         return COCO()
-
-    def _load(self, path: PathLike) -> None:
-        self._say("loading annotations into memory...")
-        start = time.time()
-        content = coco.read_file(path, thread_count())
-        if not isinstance(content, dict):
-            raise InputError(f"{path} is a list. Load results with gt.loadRes(file).")
-        self._say(f"Done (t={time.time() - start:0.2f}s)")
-        self._adopt(sources.Source(content))
-
-    def _adopt(self, source: sources.Source) -> None:
-        if is_overridden(self, "createIndex") or not all(is_view(self, v) for v in _VIEWS):
-            self.dataset = dict(source.sections)
-            self.createIndex()
-            return
-        self._say("creating index...")
-        self._source = source
-        for name in _VIEWS:
-            vars(self).pop(name, None)
-        self._say("index created!")
 
     def _annotation_store(self, image_ids: Iterable[Any]) -> AnnotationStore | None:
         """None unless it says what the indexes do about these images."""
@@ -207,7 +187,7 @@ class COCO:
             loaded.dataset = _caption_dataset(source.sections, results)
             loaded.createIndex()
         else:
-            loaded._adopt(source)
+            _adopt(loaded, source)
         return loaded
 
     def download(self, tarDir: PathLike | None = None, imgIds: Any = ()) -> int | None:
@@ -261,6 +241,8 @@ class COCO:
         return copied
 
     def __getstate__(self) -> dict[str, Any]:
+        for name in _VIEWS if self._source is None else ():
+            getattr(self, name, None)  # an empty one is made when it is first read
         attributes = dict(vars(self))
         if (source := attributes.pop("_source", None)) is None:
             return stored.pack(attributes=[attributes])
@@ -283,6 +265,29 @@ class COCO:
 
 
 _CROWD_FORMS = {False: (0, "0", None), True: (1, "1")}
+
+
+def _read_data_set(owner: COCO, path: PathLike) -> None:
+    """Not a method, since subclasses have their own with names such as _load."""
+    owner._say("loading annotations into memory...")
+    start = time.time()
+    content = coco.read_file(path, thread_count())
+    if not isinstance(content, dict):
+        raise InputError(f"{path} is a list. Load results with gt.loadRes(file).")
+    owner._say(f"Done (t={time.time() - start:0.2f}s)")
+    _adopt(owner, sources.Source(content))
+
+
+def _adopt(owner: COCO, source: sources.Source) -> None:
+    if is_overridden(owner, "createIndex") or not all(is_view(owner, name) for name in _VIEWS):
+        owner.dataset = dict(source.sections)
+        owner.createIndex()
+        return
+    owner._say("creating index...")
+    owner._source = source
+    for name in _VIEWS:
+        vars(owner).pop(name, None)
+    owner._say("index created!")
 
 
 def _read_array(truth: COCO, array: Array) -> Table:
