@@ -51,15 +51,6 @@ class Groups {
         return {rows_.data() + starts_[group], rows_.data() + starts_[group + 1]};
     }
 
-    // The order in which to hand groups to workers, so that they finish together.
-    std::vector<size_t> largest_first() const {
-        std::vector<size_t> order(size());
-        std::iota(order.begin(), order.end(), 0);
-        std::ranges::stable_sort(order, std::greater(),
-                                 [&](size_t group) { return (*this)[group].size(); });
-        return order;
-    }
-
     // For a group that will not be read again.
     void discard(size_t group) {
         boxscore::discard(rows_.data() + starts_[group], (*this)[group].size_bytes());

@@ -100,8 +100,10 @@ def surprise(hits: float, tries: float, rate: float) -> float:
 def novelty(sample: Sample, objects: Array) -> float:
     """The share of these objects that are not just an earlier one again, as in a still video."""
     boxes = np.nan_to_num(sample.truth.boxes[objects[:256], :4])
-    near = abs(boxes[:, None] - boxes) <= 0.015 * np.median(abs(boxes).max(axis=1))
-    return 1 - float(np.tril(near.all(axis=2), -1).any(axis=1).mean())
+    # Not np.median, whose first call imports numpy.ma and takes longer than a small evaluation.
+    reach = 0.015 * np.sort(abs(boxes).max(axis=1))[len(boxes) // 2]
+    near = np.logical_and.reduce([abs(side[:, None] - side) <= reach for side in boxes.T])
+    return 1 - float(np.tril(near, -1).any(axis=1).mean())
 
 
 def leaves_room(given: Meetings, tries: int) -> bool:
