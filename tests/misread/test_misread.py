@@ -316,3 +316,27 @@ def test_y_first_boxes_everywhere():
     assert boxscore.box_iou([[10, 0, 18, 8]], found[0]["boxes"], box_format="yxyx") == 0.625
     boxes = [[10, 0, 18, 8], [10, 0, 15, 8]]
     assert boxscore.nms(boxes, [0.5, 0.9], iou=0.6, box_format="yxyx").tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("scale", "padding", "message"),
+    [
+        ((416 / 640, 416 / 480), 0, "stretched to 416 x 416"),
+        ((1000 / 640, 1000 / 480), 0, "stretched to 1000 x 1000"),
+        ((100 / 640, 100 / 480), 0, "stretched to 100 x 100"),
+        ((2, 2), 0, "longer side of 1280"),
+        ((1, 1), 80, "letterboxed to 640 x 640"),
+        ((0.5, 0.5), 40, "letterboxed to 320 x 320"),
+    ],
+)
+def test_boxes_in_the_pixels_of_the_models_input(scale, padding, message):
+    def resized(record):
+        return {"bbox": (record["bbox"] * np.tile(scale, 2) + (0, padding, 0, 0)).tolist()}
+
+    truth, results = changed(*street(), None, resized)
+    refusal(boxscore.evaluate, truth, results, match=message)
+    assert boxscore.evaluate(truth, results, as_given=True).map == right(truth, results)
+
+
+def test_a_class_map_that_spoils_right_numbers():
+    refusal(boxscore.evaluate, *street(), class_map="+1", match="the ground truth's already")

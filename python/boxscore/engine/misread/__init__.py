@@ -11,6 +11,7 @@ from boxscore.engine.misread import boxes
 from boxscore.engine.misread.classes import best_numbering, misread_classes
 from boxscore.engine.misread.evidence import FEWEST_HITS, LONGEST_MAP, Finding, as_given, spelt
 from boxscore.engine.misread.images import misread_image_ids
+from boxscore.engine.misread.resizing import misread_size
 from boxscore.engine.misread.sample import NO_SAMPLE, OUTLINES, ROTATED, Sample, draw, merge
 from boxscore.engine.scene import Scene
 from boxscore.errors import InputError, warn
@@ -111,10 +112,8 @@ def _find(
     layouts = {sample.truth.layout, sample.detections.layout}
     if hits < FEWEST_HITS and (at := boxes.relative_side(sample)) is not None:
         return None if ROTATED in layouts else boxes.misread_units(sample, at, met)
-    finding = None
-    if ROTATED in layouts:
-        finding = boxes.misread_angles(sample)
-    elif OUTLINES not in layouts:
+    finding = boxes.misread_angles(sample) if ROTATED in layouts else misread_size(sample, met)
+    if not finding and layouts.isdisjoint((ROTATED, OUTLINES)):
         finding = boxes.misread_layout(sample, met)
     # File names are slow to read, so they wait until the objects of other images fit as well.
     if not finding and scene and hits <= tries / 5 + 1.5 * as_given(sample)(1).hits()[0]:

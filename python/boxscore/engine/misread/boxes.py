@@ -19,7 +19,7 @@ from boxscore.engine.misread.evidence import (
     leaves_room,
     meeting,
 )
-from boxscore.engine.misread.sample import Drawn, Sample
+from boxscore.engine.misread.sample import OUTLINES, Drawn, Sample
 from boxscore.engine.tables import Array, to_corners
 
 RELATIVE = "relative-"
@@ -76,6 +76,16 @@ def absurd_share(sample: Sample) -> float:
 class _Reading(NamedTuple):
     layouts: tuple[str, str]
     lead: Lead
+
+
+def best_fit_of_layouts(sample: Sample) -> float:
+    """The most overlap that any layout of one side gives."""
+    truth, found = sample.truth, sample.detections
+    if OUTLINES in (truth.layout, found.layout):
+        return 0.0
+    pairs = [(_reread(sample, truth, each), found.boxes) for each in _LAYOUTS]
+    pairs += [(truth.boxes, _reread(sample, found, each)) for each in _LAYOUTS]
+    return max(float(meeting(sample, *pair)(0).ious.sum()) for pair in pairs)
 
 
 def misread_layout(sample: Sample, given: Meetings) -> Finding | None:

@@ -97,7 +97,9 @@ def _conventions(pairs: Pairs, listed: Collection[Any]) -> Iterator[_Reading]:
     for shift, _ in shifts.most_common(2):
         yield _Reading(
             {id_ - shift: id_ for id_ in ids},
-            f"the class numbers look {abs(shift)} too {'low' if shift > 0 else 'high'}",
+            f"the class numbers look {abs(shift)} too {'low' if shift > 0 else 'high'}"
+            if shift
+            else "the class numbers look like the ground truth's already",
             f"Add {shift} to each label" if shift > 0 else f"Subtract {-shift} from each label",
             f"{shift:+}",
         )
