@@ -1,7 +1,9 @@
 """Tables with more columns than a box needs. Each expected AP is worked out beside it."""
 
+from pathlib import Path
+
 import pytest
-from projects import HALF, scorer
+from projects import BOX_A, BOX_B, HALF, prediction, scorer
 
 import boxscore
 
@@ -83,3 +85,25 @@ def test_retinanets_files_have_no_header(tmp_path, monkeypatch):
         "d.csv": f"file,class,{BOX},score\nb.jpg,kite,{HERE},0.9",
     }
     assert scorer(tmp_path, monkeypatch)(files, "valid", "d.csv").map == pytest.approx(HALF)
+
+
+def test_the_detections_of_another_split_are_left_out(score):
+    header, objects = "file,split,class", [f"a,train,kite,{HERE}", f"b,val,kite,{THERE}"]
+    score(header, objects, objects[:1])
+    Path("d.csv").write_text(f"file,class,{BOX},score\na,kite,{HERE},0.9\nb,kite,{THERE},0.8")
+    assert boxscore.evaluate("t.csv", "d.csv", image_set="val").map == pytest.approx(1)
+
+
+def test_results_go_by_the_column_of_ids(tmp_path):
+    rows = [f"image_id,filename,category_id,{BOX}", f"1,2.jpg,1,{HERE}", f"2,1.jpg,1,{THERE}"]
+    (truth := tmp_path / "t.csv").write_text("\n".join(rows))
+    by_id = [prediction(1, 1, BOX_A), prediction(2, 1, BOX_B)]
+    by_stem = [prediction(2, 1, BOX_A), prediction(1, 1, BOX_B)]
+    assert boxscore.evaluate(truth, by_id).map == pytest.approx(1)
+    assert boxscore.evaluate(truth, by_stem, image_ids="stem").map == pytest.approx(1)
+
+
+def test_a_table_that_lacks_most_images_gives_a_warning(score):
+    found = [f"{image},kite,{HERE}" for image in "abcdef"]
+    with pytest.warns(boxscore.InputWarning, match="does not mention 5 of the 6 images"):
+        assert score("file,class", found[-1:], found).map == pytest.approx(1 / 6)

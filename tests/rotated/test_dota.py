@@ -127,3 +127,13 @@ def test_a_coco_polygon_of_four_points_is_a_rotated_box(write, in_file, closing)
     assert (score(diamond, 0.49), score(diamond, 0.51)) == (pytest.approx(1), 0)
     with pytest.raises(InputError, match="annotation 0: rotated boxes were asked for"):
         score([*diamond[:8], 1, 1], 0.5)
+
+
+def test_one_split_of_the_data_set_is_scored(write):
+    write("set/train/labelTxt/b.txt", f"{SQUARE} ship 0")
+    truth = write("set/val/labelTxt/a.txt", f"{SQUARE} ship 0").parents[2]
+    found = write("results/Task1_ship.txt", f"a 0.9 {SQUARE}").parent
+    assert evaluate(truth, found, "dota").map == pytest.approx(1)
+    assert evaluate(truth, [], "dota", image_set="train").map == 0
+    with pytest.raises(InputError, match="holds the splits train, val"):
+        evaluate(truth, [], "dota")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -96,6 +96,16 @@ class _Columns(NamedTuple):
         if not are_files and all(_is_whole(id_) and id_ == str(int(id_)) for id_ in ids.values):
             return Ids(ids.codes, list(map(int, ids.values)))
         return recoded(ids, image_keys(ids.values))
+
+    def image_ids(self, images: Ids) -> dict[Any, int]:
+        """By the images' names, if a second column gives each a number of its own."""
+        ids = self.texts("id")
+        if not (
+            all(map(_is_whole, ids.values)) and _settles(ids, images) and _settles(images, ids)
+        ):
+            return {}
+        rows = np.unique(images.codes, return_index=True)[1]
+        return {images.values[images.codes[row]]: int(ids.values[ids.codes[row]]) for row in rows}
 
     def in_split(self, images: Ids, source: Source, wanted: str | None) -> Array:
         """Marks the rows of the split that is to be scored, which may be all of them."""
@@ -201,6 +211,8 @@ def to_dataset(
         flags |= _core.HAS_SCORE
 
     by_name = any(isinstance(id_, str) for id_ in images.values)
+    theirs = source.partner.table.image.values if source.partner else ()
+    ids = columns.image_ids(images) if "id" in cells and set(map(type, theirs)) == {int} else {}
     in_split, aside = columns.in_split(images, source, reading.image_set), set()
     if not in_split.all():
         images = _in_use(Ids(images.codes[in_split], images.values))
@@ -212,6 +224,11 @@ def to_dataset(
     if not (kept := labelled & in_split).all():
         table = table.take(np.flatnonzero(kept))
         table = replace(table, image=_in_use(table.image), cls=_in_use(table.cls))
+    if ids:  # numbers may be ids or stems, which is settled as for a COCO file
+        records = [{"file_name": f"{name}.jpg"} for name in images.values]
+        table.image = recoded(table.image, [ids[name] for name in table.image.values])
+        listed = Images([ids[name] for name in images.values], sizes, records.copy, complete=False)
+        listed.set_aside = {ids[name] for name in aside}
     names = {label: label for label in table.cls.values if isinstance(label, str)}
     return Dataset(table, listed, names or None, relative=relative)
 

@@ -13,6 +13,7 @@ from boxscore.errors import InputError
 from boxscore.formats.files import Folder, read_text
 from boxscore.formats.format import Format, Reading, Source
 from boxscore.formats.labels import Lines, first_words, label_files, read_labels, recoded
+from boxscore.formats.splits import choose_split, is_split
 from boxscore.geometries.obb import with_upright_boxes
 
 _NUMBER = r"[-+.\d][-+.\deE]*"
@@ -25,10 +26,19 @@ def _label_files(folder: Folder) -> dict[str, str]:
     return label_files(Folder(inner) if inner and inner.is_dir() else folder)
 
 
+def _splits(top: Folder) -> dict[str, dict[str, str]]:
+    """The label files of each, unless they have been converted to YOLO's."""
+    folders = {name: Folder(top.path / name) for name in filter(is_split, top.folders)}
+    if any("labels" in each.folders for each in (top, *folders.values())):
+        return {}
+    return {name: _label_files(each) for name, each in folders.items() if each.child("labeltxt")}
+
+
 def _holds_labels(source: Source) -> bool:
     if not source.is_truth:
         return False
-    line = " ".join(first_words(_label_files(source.folder).values()))
+    groups = _splits(source.folder).values() or [_label_files(source.folder)]
+    line = " ".join(first_words(path for paths in groups for path in paths.values()))
     return bool(_HEADER.match(line) or _OBJECT.match(line))
 
 
@@ -58,7 +68,12 @@ def _malformed(lines: Lines, suspects: Array) -> Array:
 
 
 def _read_labels(source: Source, reading: Reading) -> Dataset:
-    paths = _label_files(source.folder)
+    if splits := _splits(source.folder):
+        paths = splits[choose_split(source.name, splits, reading.image_set, source.partner)]
+    elif reading.image_set:
+        raise InputError(f"{source.name} holds no splits. Leave out --image-set (image_set).")
+    else:
+        paths = _label_files(source.folder)
     found = read_labels(source.folder.path, list(paths.values()), reading.threads, count=0)
     codes, names = found.labels
     is_header = np.array([bool(_HEADER.match(name)) for name in names], bool)
@@ -116,5 +131,5 @@ def _read_results(source: Source, reading: Reading) -> Dataset:
     return _with_corners(table, found.numbers.ravel(), np.arange(1, found.numbers.size, 9), reading)
 
 
-LABELS = Format("DOTA labels", _holds_labels, _read_labels)
+LABELS = Format("DOTA labels", _holds_labels, _read_labels, ("image_set",))
 RESULTS = Format("DOTA results", _holds_results, _read_results)

@@ -11,6 +11,7 @@ from boxscore.formats.format import Source
 _FILE_NAMES = "filename imagename imagepath filepath imagefile imgname imgpath file path"
 _ROLES = {
     "image": f"{_FILE_NAMES} imageid imgid image img",
+    "id": "imageid imgid",
     "frame": "frame frameid frameindex frameidx framenumber framenum videoframe",
     "folder": "folder directory dir path video videoname videoid sequence seq clip",
     "camera": "camera cameraid cam",
@@ -41,7 +42,7 @@ _BOXES = (
 )
 BOX_ROLES = ("box 0", "box 1", "box 2", "box 3")
 CLASS_ROLES = ("class name", "class", "name")
-TEXT_ROLES = ("image", "frame", "folder", "camera", "split", *CLASS_ROLES, "bbox")
+TEXT_ROLES = ("image", "id", "frame", "folder", "camera", "split", *CLASS_ROLES, "bbox")
 
 
 class Header(NamedTuple):

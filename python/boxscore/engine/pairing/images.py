@@ -1,6 +1,7 @@
 """Images pair up by id, by file name or by position."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from boxscore.errors import InputError
 from boxscore.formats.files import image_key, stem
 
 IMAGE_IDS = ("id", "stem")
+_FEWEST_STRANGERS = 5
 
 
 class ImagePairing(NamedTuple):
@@ -66,7 +68,9 @@ def pair_images(truth: Dataset, detections: Dataset, image_ids: str | None = Non
     renamed = _choose_renaming(truth, detections, listing, listed, image_ids)
     theirs = theirs if renamed is None else [renamed[id_] for id_ in theirs]
     for id_ in () if listing.complete else theirs:
-        listed.setdefault(id_, len(listed))
+        if id_ not in listing.set_aside:
+            listed.setdefault(id_, len(listed))
+    notices = _few_are_listed(truth, detections, theirs, list(islice(listed, len(ids), None)))
     ids = in_order(listed)
     positions, listed_at = positions_of(ids), [listed[id_] for id_ in ids]
     strangers, sizes = absent_from(positions, truth.table.image.values), listing.sizes
@@ -79,8 +83,22 @@ def pair_images(truth: Dataset, detections: Dataset, image_ids: str | None = Non
         listed_at,
         sizes.take(listed_at, axis=0, mode="clip") if len(sizes) else sizes,
         renamed,
-        checks.unlisted_images(truth.table, strangers, "truth"),
+        [*notices, *checks.unlisted_images(truth.table, strangers, "truth")],
     )
+
+
+def _few_are_listed(
+    truth: Dataset, detections: Dataset, theirs: list[Any], background: list[Any]
+) -> list[checks.Notice]:
+    """So many background images are more often the images of another split."""
+    if len(background) < max(_FEWEST_STRANGERS, len(theirs) / 2):
+        return []
+    text = (
+        f"{truth.name} does not mention {len(background):,} of the {len(theirs):,} images of "
+        f"{detections.name}, such as {background[0]!r}. They count as having no objects. If they "
+        "were never labelled, leave their detections out."
+    )
+    return [checks.Notice("detections background", 0, text)]
 
 
 def _choose_renaming(
