@@ -192,7 +192,7 @@ def outcome(path, *given):
 
 
 @pytest.mark.parametrize("iou_type", ["bbox", "segm", "boundary", "keypoints", "obb"])
-@settings(max_examples=settings().max_examples // 2)
+@settings(max_examples=settings().max_examples // 3)
 @given(data=st.data())
 def test_records_and_files(tmp_path_factory, iou_type, data):
     scene = data.draw(scenes(iou_type, EDITS))
@@ -203,6 +203,22 @@ def test_records_and_files(tmp_path_factory, iou_type, data):
     for name, path in RECORD_PATHS.items():
         assert outcome(path, *scene, iou_type) == expected, name
         assert outcome(path, *files, iou_type) == expected, f"{name}, from files"
+
+
+@pytest.mark.parametrize("iou_type", ["bbox", "segm", "keypoints", "obb"])
+def test_each_edit_alone(iou_type):
+    """Drawn scenes leave some edits out, and which ones varies with the source code."""
+    place, box = {"image_id": 1, "category_id": 1}, [4, 4, 32, 32]
+    for edit, apply in EDITS.items():
+        fields = place | {"bbox": box, "area": 1024, "iscrowd": 0}
+        objects = [fields | {"id": id_} | geometry_in(box, iou_type, True) for id_ in (1, 2)]
+        results = [place | {"score": 0.5} | geometry_in(box, iou_type, False)]
+        apply(objects[0] if edit.startswith("object") else results[0])
+        truth = {"images": [SIZE | {"id": 1}], "categories": [{"id": 1}], "annotations": objects}
+        found = {
+            name: outcome(path, truth, results, iou_type) for name, path in RECORD_PATHS.items()
+        }
+        assert found == dict.fromkeys(found, found["evaluate"]), edit
 
 
 def per_image(records, iou_type, *fields):

@@ -71,7 +71,7 @@ py::tuple record_numbers(const py::object& records, const py::str& key) {
     for_each_item(records, [&](const py::object& record) {
         const size_t row = rows++;
         const py::object value = record.attr("get"_name)(key);
-        if (value.is_none()) return;
+        if (value.is_none() || is_box_outline(value.ptr())) return;
         if (is_nested(value.ptr())) {
             if (!append_numbers(value.ptr(), found.open(row))) found.open(row);
         } else if (const std::optional<double> number = to_number(value.ptr())) {
