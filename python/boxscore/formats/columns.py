@@ -217,7 +217,7 @@ def to_dataset(
     if not in_split.all():
         images = _in_use(Ids(images.codes[in_split], images.values))
         aside = set(table.image.values) - set(images.values)
-        columns = columns._replace(cells={role: each[in_split] for role, each in cells.items()})
+        columns = columns._replace(cells={role: columns.column(role)[in_split] for role in cells})
         boxes = boxes[in_split]
     sizes = columns.image_sizes(images, boxes)
     listed = Images(images.values, sizes, ids_are_stems=by_name, complete=False, set_aside=aside)

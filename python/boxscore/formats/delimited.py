@@ -57,14 +57,7 @@ class _Sheet(Origin):
 
     def columns(self) -> Mapping[str, Array | Ids]:
         # In a file with another delimiter, a point may group thousands.
-        found = (self.delimiter != ";" and self._tidy_columns()) or self._untidy_columns()
-        if "split" not in found:
-            return found
-        # A split is cut from whole columns.
-        return {
-            role: np.array(cells.values, object)[cells.codes] if isinstance(cells, Ids) else cells
-            for role, cells in found.items()
-        }
+        return (self.delimiter != ";" and self._tidy_columns()) or self._untidy_columns()
 
     def _tidy_columns(self) -> dict[str, Array | Ids] | None:
         """None unless every row is full and every number is plain."""
