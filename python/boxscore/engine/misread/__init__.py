@@ -9,7 +9,14 @@ import numpy as np
 
 from boxscore.engine.misread import boxes
 from boxscore.engine.misread.classes import best_numbering, misread_classes
-from boxscore.engine.misread.evidence import FEWEST_HITS, LONGEST_MAP, Finding, as_given, spelt
+from boxscore.engine.misread.evidence import (
+    FEWEST_HITS,
+    LONGEST_MAP,
+    Finding,
+    as_given,
+    leaves_room,
+    spelt,
+)
 from boxscore.engine.misread.images import misread_image_ids
 from boxscore.engine.misread.resizing import misread_size
 from boxscore.engine.misread.sample import NO_SAMPLE, OUTLINES, ROTATED, Sample, draw, merge
@@ -116,7 +123,10 @@ def _find(
     if not finding and layouts.isdisjoint((ROTATED, OUTLINES)):
         finding = boxes.misread_layout(sample, met)
     # File names are slow to read, so they wait until the objects of other images fit as well.
-    if not finding and scene and hits <= tries / 5 + 1.5 * as_given(sample)(1).hits()[0]:
+    is_doubtful = (
+        leaves_room(met, tries) and hits <= tries / 5 + 1.5 * as_given(sample)(1).hits()[0]
+    )
+    if not finding and scene and is_doubtful:
         finding = misread_image_ids(scene, met)
     for share in _SHARES if hits >= _FEWEST_DETECTIONS else ():
         finding = finding or misread_classes(sample, met, scene, listed, classes, share)

@@ -227,8 +227,10 @@ def misread_classes(
     if min(wrong, seldom_right) < max(3, pairs.total() / 20):
         return None
 
+    uses = Counter(found.labels)
+
     def outside(trial: _Trial) -> int:
-        return sum(label not in trial.reading.classes for label in found.labels)
+        return sum(count for label, count in uses.items() if label not in trial.reading.classes)
 
     known = _listed(sample, listed)
     trials = [_Trial(each, pairs, given) for each in (*_conventions(pairs, known), _learnt(pairs))]
