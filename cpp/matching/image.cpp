@@ -114,7 +114,7 @@ void Image::rank_detections(std::span<const Row> rows) {
     ranked_.resize(rows.size());
     for (size_t at = 0; at < rows.size(); ++at) {
         const Row row = rows[at];
-        const bool scored = side.has(row, flag::has_score);
+        const bool scored = !side.scores.empty() && side.has(row, flag::has_score);
         const double score = scored ? side.scores[row] : std::nan("");
         if (std::isnan(score)) findings.note(scored ? "nan_score" : "no_score", row);
         prefetch_geometry(side, row);
