@@ -123,7 +123,8 @@ def _subset(scored: AnyScored, image_ids: Any, positions: Mapping[Any, int]) -> 
     if kept.min(initial=0) < 0:
         start = scored._matches.image_ids[:3]
         raise InputError(f"there is no image {ids[kept.argmin()]!r}; the ids start {start}")
-    matches, scene = _in_images(scored._matches, scored._scene, np.unique(kept))
+    kept = np.flatnonzero(np.bincount(kept))  # np.unique would spend longer importing numpy.ma
+    matches, scene = _in_images(scored._matches, scored._scene, kept)
     return replace(scored, _matches=matches, _scene=scene)
 
 
