@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -19,6 +21,8 @@ from boxscore.runtime import once
 
 AnyScored = TypeVar("AnyScored", bound=Scored)
 By = Mapping[Any, Iterable[Any]] | str | Callable[[dict[str, Any]], Any]
+# Copying a slice's rows takes one thread, but each slice then starts the core's own threads.
+_MOST_AT_ONCE = 4
 
 
 class SliceRow(NamedTuple):
@@ -67,11 +71,13 @@ class Slices(Tabular, dict[Any, AnyScored]):
 def slices(scored: AnyScored, by: By) -> Slices[AnyScored]:
     positions = positions_of(scored._matches.image_ids)
     groups = by if isinstance(by, Mapping) else _grouped(scored, by)
-    return Slices({name: _subset(scored, ids, positions) for name, ids in groups.items()})
+    kept = [_positions_named(ids, positions) for ids in groups.values()]
+    with ThreadPoolExecutor(min(scored._threads, _MOST_AT_ONCE)) as pool:
+        return Slices(zip(groups, pool.map(partial(_subset, scored), kept), strict=True))
 
 
 def subset(scored: AnyScored, image_ids: Iterable[Any]) -> AnyScored:
-    return _subset(scored, image_ids, positions_of(scored._matches.image_ids))
+    return _subset(scored, _positions_named(image_ids, positions_of(scored._matches.image_ids)))
 
 
 def _grouped(scored: Scored, by: Any) -> dict[Any, list[Any]]:
@@ -115,15 +121,18 @@ def _records(scored: Scored) -> list[dict[str, Any]]:
     return records
 
 
-def _subset(scored: AnyScored, image_ids: Any, positions: Mapping[Any, int]) -> AnyScored:
+def _positions_named(image_ids: Any, positions: Mapping[Any, int]) -> Array:
     if isinstance(image_ids, str) or not isinstance(image_ids, Iterable):
         raise InputError(f"image ids must be a list, such as [{image_ids!r}], not {image_ids!r}.")
     ids = image_ids.tolist() if hasattr(image_ids, "tolist") else list(image_ids)
     kept = look_up(ids, positions)
     if kept.min(initial=0) < 0:
-        start = scored._matches.image_ids[:3]
+        start = list(positions)[:3]
         raise InputError(f"there is no image {ids[kept.argmin()]!r}; the ids start {start}")
-    kept = np.flatnonzero(np.bincount(kept))  # np.unique would spend longer importing numpy.ma
+    return np.flatnonzero(np.bincount(kept))  # np.unique would spend longer importing numpy.ma
+
+
+def _subset(scored: AnyScored, kept: Array) -> AnyScored:
     matches, scene = _in_images(scored._matches, scored._scene, kept)
     return replace(scored, _matches=matches, _scene=scene)
 
