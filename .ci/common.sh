@@ -40,7 +40,8 @@ new_venv() {
 
 # Builds the core without Python's bindings in build/NAME: build_core NAME CMAKE_OPTION...
 build_core() {
-  cmake -S . -B "build/$1" -G Ninja -DBOXSCORE_WERROR=ON -DCMAKE_UNITY_BUILD=ON \
+  # The cache of an earlier run names tools in a virtual environment that is gone.
+  cmake --fresh -S . -B "build/$1" -G Ninja -DBOXSCORE_WERROR=ON -DCMAKE_UNITY_BUILD=ON \
     -DPython_EXECUTABLE="$(command -v python)" "${@:2}" >/dev/null
   cmake --build "build/$1" --parallel "$(nproc)" -- --quiet
 }
