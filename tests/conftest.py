@@ -39,3 +39,11 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def files(write):
+    from scenes import coco_scene  # it needs pycocotools, which the packaging tests go without
+
+    truth, results = coco_scene(3, images=14)
+    return str(write("gt.json", truth)), str(write("dt.json", results))

@@ -7,22 +7,13 @@ import subprocess
 import sys
 
 import pytest
+from commands import python
 from scenes import PYCOCOTOOLS, coco_scene, score
 
 import boxscore
 from boxscore.cli import main
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a shell and signals")
-
-
-@pytest.fixture
-def files(write):
-    truth, results = coco_scene(3, images=14)
-    return str(write("gt.json", truth)), str(write("dt.json", results))
-
-
-def python(*arguments):
-    return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
 
 
 def test_json_output_is_alone_on_standard_output(write):

@@ -7,20 +7,9 @@ import subprocess
 import sys
 
 import pytest
-from scenes import coco_scene
+from commands import python
 
 import boxscore
-
-
-@pytest.fixture
-def files(write):
-    truth, results = coco_scene(3, images=14)
-    return str(write("gt.json", truth)), str(write("dt.json", results))
-
-
-def python(*arguments):
-    return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
-
 
 CLIENT = """
 import importlib.metadata, multiprocessing, sys
