@@ -6,39 +6,42 @@
 
 namespace boxscore {
 
-// One side of a cell.
+[[noreturn]] inline void refuse_input(const py::str& message) {
+    py::set_error(py::module_::import("boxscore.errors").attr("InputError"), message);
+    throw py::error_already_set();
+}
+
 struct CellSide {
-    const Objects* objects = nullptr;
-    Range range;
+    Objects objects;  // their areas and traits
     std::vector<py::object> ids;
     std::vector<double> marks;  // what stands for each id in dtMatches and gtMatches
 
-    void start(const Objects& source, Range part);
-    void add_id(py::object id);
+    void add(py::object id, double area, uint8_t traits);
 };
 
 struct CellView {
     py::object image_id, category_id;
-    CellSide truth, detections;
-    std::vector<py::object> scores;
+    CellSide truth = {}, detections = {};
+    std::vector<py::object> scores = {};
     // Column-major, with `stride` rows; null if nothing overlaps.
     const double* overlaps = nullptr;
     size_t stride = 0;
 };
 
+// Threads may share one, since nothing that could let another run is called while it matches.
 class CellRecorder {
   public:
-    CellRecorder(std::span<const double> thresholds, SizeRange range);
+    CellRecorder(const std::vector<double>& thresholds, double low, double high);
 
     py::dict record(const CellView& cell, py::handle size_range, py::handle cap);
 
+    const SizeRange range;
+
   private:
     size_t thresholds_;
-    SizeRange range_;
     Matcher matcher_;
     std::vector<Overlap> found_;
-    std::vector<size_t> places_;
-    py::object no_matches_, no_flags_;  // for cells without truth; being empty, they can be shared
+    py::array_t<double> no_matches_, no_flags_;  // being empty, all cells without truth share them
 };
 
 // The columns of a Matches, from the records of one size range given as classes x images.

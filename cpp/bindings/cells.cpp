@@ -36,40 +36,25 @@ py::list scene_overlaps(const py::object& source) {
     return found;
 }
 
-// For each side, four columns: whether a row takes part, its area, and whether it is ignored or
-// broken.
-py::list measure_rows(const py::object& source) {
-    struct Measures {
-        explicit Measures(size_t rows)
-            : seen(rows, 0), ignored(rows, 0), broken(rows, 0), areas(rows, 0) {}
-
-        void add(const Objects& objects, Range range) {
-            for (size_t at = range.begin; at < range.end; ++at) {
-                const Row row = objects.rows[at];
-                seen[row] = 1;
-                areas[row] = objects.areas[at];
-                ignored[row] = (objects.traits[at] & Objects::ignored) != 0;
-                broken[row] = (objects.traits[at] & Objects::broken) != 0;
-            }
+// For each side, {row: (area, whether it is ignored, whether it is broken)} of those that take
+// part.
+py::tuple measure_rows(const py::object& source) {
+    const auto add = [](const Objects& objects, Range range, const py::dict& measures) {
+        for (size_t at = range.begin; at < range.end; ++at) {
+            measures[py::int_(objects.rows[at])] =
+                py::make_tuple(objects.areas[at], int{(objects.traits[at] & Objects::ignored) != 0},
+                               (objects.traits[at] & Objects::broken) != 0);
         }
-
-        Column<uint8_t> seen, ignored, broken;
-        Column<double> areas;
     };
-    const SceneView scene(source);
-    Measures truth(scene.truth.size()), detections(scene.detections.size());
-    each_cell(scene, [&](Image& image, const Cell& cell) {
-        truth.add(image.geometry->truth, cell.truth);
-        detections.add(image.geometry->detections, cell.detections);
+    py::dict truth, detections;
+    each_cell(SceneView(source), [&](Image& image, const Cell& cell) {
+        add(image.geometry->truth, cell.truth, truth);
+        add(image.geometry->detections, cell.detections, detections);
     });
-    py::list sides;
-    for (Measures* side : {&truth, &detections}) {
-        sides.append(
-            py::make_tuple(to_numpy(std::move(side->seen)), to_numpy(std::move(side->areas)),
-                           to_numpy(std::move(side->ignored)), to_numpy(std::move(side->broken))));
-    }
-    return sides;
+    return py::make_tuple(truth, detections);
 }
+
+py::list nones(size_t count) { return py::list(py::make_tuple(py::none())) * py::int_(count); }
 
 py::list scene_records(const py::object& source, const py::list& truth_ids,
                        const py::list& detection_ids, const py::list& image_ids,
@@ -77,29 +62,24 @@ py::list scene_records(const py::object& source, const py::list& truth_ids,
     const SceneView scene(source);
     std::vector<CellRecorder> recorders;
     for (const SizeRange range : scene.rules.size_ranges) {
-        recorders.emplace_back(scene.rules.thresholds, range);
+        recorders.emplace_back(scene.rules.thresholds, range.low, range.high);
     }
-    py::list nothing;
-    nothing.append(py::none());
-    const py::list records = nothing * py::int_(scene.classes * recorders.size() * scene.images);
-
-    CellView view;
+    const auto side_of = [](const Objects& objects, Range range, const py::list& ids) {
+        CellSide side;
+        for (size_t at = range.begin; at < range.end; ++at)
+            side.add(ids[objects.rows[at]], objects.areas[at], objects.traits[at]);
+        return side;
+    };
+    const py::list records = nones(scene.classes * recorders.size() * scene.images);
     Column<double> overlaps;
     each_cell(scene, [&](Image& image, const Cell& cell) {
         Geometry& geometry = *image.geometry;
-        view.image_id = image_ids[image.position];
-        view.category_id = category_ids[cell.cls];
-        view.truth.start(geometry.truth, cell.truth);
-        view.detections.start(geometry.detections, cell.detections);
-        view.scores.clear();
-        for (size_t at = cell.truth.begin; at < cell.truth.end; ++at) {
-            view.truth.add_id(truth_ids[geometry.truth.rows[at]]);
-        }
-        for (size_t at = cell.detections.begin; at < cell.detections.end; ++at) {
-            const Row row = geometry.detections.rows[at];
-            view.detections.add_id(detection_ids[row]);
-            view.scores.push_back(py::float_(scene.detections.scores[row]));
-        }
+        CellView view{image_ids[image.position], category_ids[cell.cls],
+                      side_of(geometry.truth, cell.truth, truth_ids),
+                      side_of(geometry.detections, cell.detections, detection_ids)};
+        for (size_t at = cell.detections.begin; at < cell.detections.end; ++at)
+            view.scores.push_back(
+                py::float_(scene.detections.scores[geometry.detections.rows[at]]));
         overlaps.resize(cell.detections.size() * cell.truth.size());
         if (!overlaps.empty()) geometry.fill_matrix(cell.detections, overlaps.data());
         view.overlaps = overlaps.data();
@@ -115,7 +95,7 @@ py::list scene_records(const py::object& source, const py::list& truth_ids,
 // evalImgs, with an entry made by `make` at each of `places`, which knows its owner and its place.
 py::list unread_records(const py::object& make, const py::object& owner,
                         const Array<int64_t>& places, size_t size) {
-    const py::list records = py::list(py::make_tuple(py::none())) * py::int_(size);
+    const py::list records = nones(size);
     for (const int64_t place : span_of(places)) {
         const py::object record = steal(PyObject_CallNoArgs(make.ptr()));
         record.attr("owner"_name) = owner;
@@ -180,68 +160,39 @@ py::object cell_overlaps(const py::object& truth, const py::object& detections, 
     return matrix;
 }
 
-// Matches cells of annotation dicts in one size range.
-class DictRecorder {
-  public:
-    DictRecorder(const std::vector<double>& thresholds, double low, double high)
-        : recorder_(thresholds, {low, high}), range_{low, high} {}
-
-    py::dict record(const py::object& truth, const py::object& detections,
-                    const py::object& overlaps, py::object image_id, py::object category_id,
-                    py::handle size_range, py::handle cap) {
-        view_.image_id = std::move(image_id);
-        view_.category_id = std::move(category_id);
-        read_side(truth, truth_, view_.truth, [&](py::handle annotation, double area) {
-            const bool is_ignored = number_at(annotation, "ignore"_name, 0) != 0;
-            const bool crowd = number_at(annotation, "iscrowd"_name, 0) != 0;
-            annotation["_ignore"_name] = int{is_ignored || range_.excludes(area)};
-            return (is_ignored ? Objects::ignored : 0) | (crowd ? Objects::crowd : 0);
-        });
-        view_.scores.clear();
-        read_side(best_first(detections, cap.cast<size_t>()), detections_, view_.detections,
-                  [&](py::handle annotation, double& area) {
-                      view_.scores.push_back(member(annotation, "score"_name));
-                      if (!(area >= 0 && area < infinity)) area = 0;  // a broken detection
-                      return 0;
-                  });
-
-        const size_t rows = view_.scores.size(), columns = view_.truth.ids.size();
-        view_.overlaps = nullptr;
-        if (!rows || !columns || !py::len(overlaps))
-            return recorder_.record(view_, size_range, cap);
-        const Matrix matrix(overlaps);
-        if (matrix.ndim() != 2 || size_t(matrix.shape(0)) < rows ||
-            size_t(matrix.shape(1)) != columns) {
-            throw InputError("the matrix must have a row for each of " + std::to_string(rows) +
-                             " detections and a column for each of " + std::to_string(columns) +
-                             " ground truths");
-        }
-        view_.overlaps = matrix.data();
-        view_.stride = matrix.shape(0);
-        return recorder_.record(view_, size_range, cap);
+// The record of one cell of annotation dicts, given their overlaps.
+py::dict record_dicts(CellRecorder& recorder, const py::object& truth, const py::object& detections,
+                      const py::object& overlaps, py::object image_id, py::object category_id,
+                      py::handle size_range, py::handle cap) {
+    CellView view{std::move(image_id), std::move(category_id)};
+    for_each_item(truth, [&](const py::object& each) {
+        const double area = number_at(each, "area"_name, 0);
+        const bool is_ignored = number_at(each, "ignore"_name, 0) != 0;
+        const bool is_crowd = number_at(each, "iscrowd"_name, 0) != 0;
+        each["_ignore"_name] = int{is_ignored || recorder.range.excludes(area)};
+        view.truth.add(member(each, "id"_name), area,
+                       (is_ignored ? Objects::ignored : 0) | (is_crowd ? Objects::crowd : 0));
+    });
+    for (const py::handle each : best_first(detections, cap.cast<size_t>())) {
+        const double area = number_at(each, "area"_name, 0);
+        const bool is_broken = !(area >= 0 && area < infinity);
+        view.detections.add(member(each, "id"_name), is_broken ? 0 : area, 0);
+        view.scores.push_back(member(each, "score"_name));
     }
 
-  private:
-    template <class TraitsOf>
-    static void read_side(py::handle annotations, Objects& objects, CellSide& side,
-                          TraitsOf traits_of) {
-        objects.areas.clear();
-        objects.traits.clear();
-        side.start(objects, {});
-        for_each_item(annotations, [&](const py::object& annotation) {
-            double area = number_at(annotation, "area"_name, 0);
-            objects.traits.push_back(static_cast<uint8_t>(traits_of(annotation, area)));
-            objects.areas.push_back(area);
-            side.add_id(member(annotation, "id"_name));
-            ++side.range.end;
-        });
+    const size_t rows = view.scores.size(), columns = view.truth.ids.size();
+    if (!rows || !columns || !py::len(overlaps)) return recorder.record(view, size_range, cap);
+    const Matrix matrix(overlaps);
+    if (matrix.ndim() != 2 || size_t(matrix.shape(0)) < rows ||
+        size_t(matrix.shape(1)) != columns) {
+        refuse_input(
+            "ious[{}, {}]: the matrix must have a row for each of {} detections and a column for each of {} ground truths"_s
+                .format(view.image_id, view.category_id, rows, columns));
     }
-
-    CellRecorder recorder_;
-    SizeRange range_;
-    CellView view_;
-    Objects truth_, detections_;
-};
+    view.overlaps = matrix.data();
+    view.stride = matrix.shape(0);
+    return recorder.record(view, size_range, cap);
+}
 
 }  // namespace
 
@@ -255,9 +206,9 @@ void register_cells(py::module_& module) {
     module.def("cell_overlaps", &cell_overlaps);
     module.def("read_cell_records", &read_cell_records, "records"_a, "class_starts"_a, "images"_a,
                "thresholds"_a);
-    py::class_<DictRecorder>(module, "DictRecorder")
+    py::class_<CellRecorder>(module, "CellRecorder")
         .def(py::init<const std::vector<double>&, double, double>())
-        .def("record", &DictRecorder::record);
+        .def("record", &record_dicts);
 }
 
 }  // namespace boxscore

@@ -1,7 +1,7 @@
-#include "bindings/fingerprints.h"
-
+// A few numbers per image, by which boxscore.formats.repeats knows an image that comes again.
 #include <cstring>
 
+#include "bindings/common.h"
 #include "geometry/box.h"
 
 namespace boxscore {
@@ -45,8 +45,8 @@ std::array<double, 4> place_of(const Table& table, Row row) {
     return {hash.value(), 0, 0, 0};
 }
 
-}  // namespace
-
+// images x 7: a hash of the truth's rows in any order; then the detections' total weight, and their
+// weighted mean x, y, width, height and class. `class_keys` has a number for each class code.
 py::array fingerprints(const py::object& source, const Array<int32_t>& image_lookup,
                        const Array<double>& class_keys, size_t images, bool is_truth) {
     constexpr size_t width = 7;
@@ -87,5 +87,9 @@ py::array fingerprints(const py::object& source, const Array<int32_t>& image_loo
     }
     return prints;
 }
+
+}  // namespace
+
+void register_fingerprints(py::module_& module) { module.def("fingerprints", &fingerprints); }
 
 }  // namespace boxscore

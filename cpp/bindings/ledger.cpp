@@ -1,7 +1,7 @@
-#include "bindings/ledger.h"
-
+// Records that have been handed out to a client, which may edit them at any depth.
 #include <unordered_map>
 
+#include "bindings/common.h"
 #include "io/bytes.h"
 
 namespace boxscore {
@@ -131,7 +131,7 @@ class Ledger {
                 record = PyList_GetItem(built.ptr(), at);
                 if (!record) throw py::error_already_set();
                 Snapshot& added = watched_.try_emplace(row, record, depth_).first->second;
-                if (places.size() > few) added.shrink();
+                if (places.size() > 64) added.shrink();  // so many are likely to be held for long
             }
             records[places[at]] = record;
         }
@@ -170,9 +170,6 @@ class Ledger {
     }
 
   private:
-    // Few enough to still be in the processor's cache when they are checked.
-    static constexpr size_t few = 16;
-
     py::handle find(Row row) const {
         if (const auto found = watched_.find(row); found != watched_.end())
             return found->second.record();
@@ -194,10 +191,10 @@ class Ledger {
             done.push_back(std::move(snapshot));
             each = watched_.erase(each);
         }
-        sweep_at_ = std::max(few, 2 * watched_.size());
+        sweep_at_ = 2 * watched_.size();
     }
 
-    size_t depth_, sweep_at_ = few;
+    size_t depth_, sweep_at_ = 0;
     std::unordered_map<Row, Snapshot> watched_;
     std::unordered_map<Row, py::object> edited_;
 };

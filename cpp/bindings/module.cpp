@@ -1,6 +1,8 @@
 #include "bindings/common.h"
 
 namespace boxscore {
+void register_ledger(py::module_&);
+void register_fingerprints(py::module_&);
 void register_sample(py::module_&);
 void register_delimited(py::module_&);
 }  // namespace boxscore
@@ -11,6 +13,8 @@ PYBIND11_MODULE(_core, module) {
     pybind11::dtype::of<double>();
     boxscore::register_files(module);
     boxscore::register_restoring(module);
+    boxscore::register_ledger(module);
+    boxscore::register_fingerprints(module);
     boxscore::register_objects(module);
     boxscore::register_arrays(module);
     boxscore::register_stacking(module);

@@ -1,5 +1,4 @@
 // One array, tensor or list of rows per image, to arrays of boxscore's own.
-#include "bindings/fingerprints.h"
 #include "bindings/objects.h"
 
 namespace boxscore {
@@ -177,7 +176,6 @@ py::object copy_image(const py::handle image, const py::tuple& keys, const py::t
 void register_stacking(py::module_& module) {
     module.def("stack_arrays", &stack_arrays);
     module.def("copy_image", &copy_image);
-    module.def("fingerprints", &fingerprints);
 }
 
 }  // namespace boxscore

@@ -24,7 +24,7 @@ from boxscore.engine.tables import (
 )
 from boxscore.errors import InputError
 from boxscore.formats.json_file import read_columns
-from boxscore.runtime import PathLike, collector_paused, thread_count
+from boxscore.runtime import PathLike, collector_paused, once, thread_count
 
 
 @dataclass(eq=False, repr=False)
@@ -106,7 +106,7 @@ class FileRecords(Origin):
         return f"{self.name}, {self.noun} {row}"
 
     def record(self, row: int) -> Any:
-        return self.restore(row, row + 1)[0]
+        return self.records([row])[0]
 
     def numbers(self, key: str) -> Ragged:
         if key == "segmentation":  # which is not on the tape
@@ -116,14 +116,18 @@ class FileRecords(Origin):
             self._numbers[key] = Ragged.from_offsets(*found)
         return self._numbers[key]
 
-    def restore(self, begin: int = 0, end: int | None = None) -> list[Any]:
-        table, ids = self.columns.table, self.columns.ids
-        end = len(self) if end is None else end
+    @once
+    def finder(self) -> _core.RecordFinder:
+        columns = self.columns
+        return _core.RecordFinder(columns.table, columns.ids, self.tape, self.noun == "image")
+
+    def restore(self) -> list[Any]:
+        with collector_paused():
+            return self.records(range(len(self)))
+
+    def records(self, rows: Sequence[int]) -> list[Any]:
         try:
-            with collector_paused():
-                return _core.restore_records(
-                    table, ids, self.tape, self.noun == "image", begin, end
-                )
+            return self.finder.records(rows)
         except (ValueError, RecursionError) as error:
             raise InputError(f"{self.name}: broken JSON in one {self.noun}: {error}") from None
 

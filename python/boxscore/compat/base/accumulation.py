@@ -42,10 +42,7 @@ def matches_of_records(records: Sequence[Any], evaluated: Any, size_range: int) 
     shape = len(class_ids), len(evaluated.areaRng), len(image_ids)
     starts = [(at * shape[1] + size_range) * shape[2] for at in range(shape[0])]
     thresholds = np.size(evaluated.iouThrs)
-    try:
-        found = _core.read_cell_records(records, starts, shape[2], thresholds)
-    except _core.ReadError as error:
-        raise InputError(str(error)) from None
+    found = _core.read_cell_records(records, starts, shape[2], thresholds)
     return Matches.of_columns(image_ids, class_ids, (1, thresholds), **found)
 
 

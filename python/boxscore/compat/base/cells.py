@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ from boxscore.compat.pycocotools.params import parameters_of
 from boxscore.engine.rules import NO_CAP, Protocol
 from boxscore.engine.scene import Scene, Side, match, prepare
 from boxscore.engine.tables import Array, Record
-from boxscore.errors import InputError
 from boxscore.formats import coco
 from boxscore.runtime import collector_paused, once
 
@@ -51,35 +51,32 @@ class Evaluation:
         scene, chosen = self.scope.select(protocol)
         scene, tables = self.scope.prepared(scene), []
         owners, sides = self.scope[:2], (scene.truth, scene.detections)
-        for owner, side, source, (seen, *measures) in zip(
+        for owner, side, source, measures in zip(
             owners, sides, chosen, _core.measure_rows(scene), strict=True
         ):
-            rows, table = np.flatnonzero(seen), side.table
+            rows, table = np.sort(np.fromiter(measures, np.intp)), side.table
             rows = rows[np.argsort(side.image.at(rows), kind="stable")]
-            keys = [
+            images, classes = (
                 map(ids.values.__getitem__, ids.codes[rows].tolist())
                 for ids in (table.image, table.cls)
-            ]
+            )
             records, cells = source.records(table.source_row(rows)), defaultdict(list)
             is_truth, masks = side is scene.truth, has_masks(protocol)
-            for image, cls, record, area, ignored, broken in zip(
-                *keys, records, *(each[rows].tolist() for each in measures), strict=True
+            for row, image, cls, record in zip(
+                rows.tolist(), images, classes, records, strict=True
             ):
+                area, ignored, broken = measures[row]
                 # What would mislead a later evaluation is written into a copy.
-                if record.get("area") != area and not (
-                    broken and self.refusal and "area" in record
-                ):
+                keeps_area = broken and self.refusal and "area" in record
+                if record.get("area") != area and not keeps_area:
                     record = record | {"area": area}
                 if masks and (rle := as_rle(owner, record)) is not record.get("segmentation"):
                     record = record if is_truth else dict(record)
                     record["segmentation"] = rle
                 if is_truth:
                     stated = record.get("iscrowd") == 1 or record.get("num_keypoints") == 0
-                    record = (
-                        record
-                        if (stated if ignored else not record.get("ignore"))
-                        else dict(record)
-                    )
+                    is_harmless = stated if ignored else not record.get("ignore")
+                    record = record if is_harmless else dict(record)
                     record["ignore"] = ignored
                 cells[image, cls].append(record)
             tables.append(cells)
@@ -189,30 +186,6 @@ def cell_overlaps(truth: Sequence[Record], detections: Sequence[Record], protoco
     return next((matrix for *_, matrix in _core.scene_overlaps(scene)), [])
 
 
-# A recorder is taken out while in use, so threads never share one.
-_recorders: dict[tuple[Any, ...], _core.DictRecorder] = {}
-
-
-def match_cell(
-    truth: Sequence[Record],
-    detections: Sequence[Record],
-    overlaps: Any,
-    cell: tuple[Any, Any],
-    size_range: Any,
-    setting: tuple[Any, ...],
-) -> Record:
-    """An entry of evalImgs. `setting` is the thresholds as bytes, both size bounds and the cap."""
-    thresholds, low, high, cap = setting
-    recorder = _recorders.pop(setting, None)
-    if recorder is None:
-        if len(_recorders) > 64:
-            _recorders.clear()
-        recorder = _core.DictRecorder(
-            fractions("params.iouThrs", np.frombuffer(thresholds)), low, high
-        )
-    try:
-        record = recorder.record(truth, detections, overlaps, *cell, size_range, cap)
-    except _core.ReadError as error:
-        raise InputError(f"ious[{cell[0]}, {cell[1]}]: {error}") from None
-    _recorders[setting] = recorder
-    return record
+@lru_cache
+def recorder(thresholds: bytes, low: float, high: float) -> _core.CellRecorder:
+    return _core.CellRecorder(fractions("params.iouThrs", np.frombuffer(thresholds)), low, high)

@@ -45,17 +45,9 @@ class Store:
     def __init__(self, given: Any, depth: int = ANY_DEPTH) -> None:
         self.given, self.ledger = given, _core.Ledger(depth)
 
-    @once
-    def finder(self) -> _core.RecordFinder:
-        columns, of_images = self.given.columns, self.given.noun == "image"
-        return _core.RecordFinder(columns.table, columns.ids, self.given.tape, of_images)
-
     def as_given(self, rows: Sequence[int]) -> list[Record]:
-        try:
-            return self.finder.records(rows)
-        except (ValueError, RecursionError) as error:
-            where = f"{self.given.name}: broken JSON in one {self.given.noun}"
-            raise InputError(f"{where}: {error}") from None
+        records: list[Record] = self.given.records(rows)
+        return records
 
     build = as_given
 
@@ -71,7 +63,7 @@ class ImageStore(Store):
     def __init__(self, given: coco.FileRecords) -> None:
         super().__init__(given)
         with contextlib.suppress(InputError):  # it is raised again when images are needed
-            _ = self.finder, self.keys  # now, so that workers share them
+            _ = self.keys, given.records(range(len(given))[-1:])  # for workers to share
 
     @once
     def keys(self) -> dict[Any, int]:
@@ -149,6 +141,7 @@ class AnnotationStore(Store):
 
     def __init__(self, given: coco.FileRecords) -> None:
         super().__init__(given)
+        self.finder = given.finder
         self.finder.index_ids()
         _ = self.by_image.groups  # now, so that workers share them
 

@@ -254,7 +254,7 @@ class COCOeval:
         if not truth and not detections:
             return None
         overlaps = self.ious[key] if truth and detections else ()
-        return cells.match_cell(truth, detections, overlaps, key, aRng, setting)
+        return cells.recorder(*setting[:3]).record(truth, detections, overlaps, *key, aRng, maxDet)
 
     def _evaluated(self) -> tuple[Matches | list[Any], Any]:
         """The engine's matches or else the entries of evalImgs, and the params that they cover."""

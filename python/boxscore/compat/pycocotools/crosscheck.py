@@ -168,7 +168,7 @@ def _content(source: Any) -> Any:
         return source
     content = coco.read_file(source, thread_count())
     if isinstance(content, coco.FileRecords):
-        return content.restore(0, 1)
+        return content.records(range(len(content))[:1])
     return {
         name: value.restore() if isinstance(value, coco.FileRecords) else value
         for name, value in content.items()
