@@ -196,7 +196,7 @@ def test_darknet_results_against_pixels(write, cvat):
 
 
 def test_darknet_faults(write, yolo):
-    with pytest.warns(boxscore.InputWarning, match="frame 0, object 0: .*not finite"):
+    with pytest.warns(boxscore.InputWarning, match="image 'tree.jpg', row 0: .*not finite"):
         assert exactly(yolo, write("result.json", darknet("tree.jpg", "-nan"))) == 0
     with pytest.raises(boxscore.InputError, match="Did Darknet finish"):
         exactly(yolo, write("result.json", darknet("tree.jpg")[:-2]))

@@ -24,33 +24,40 @@ __all__ = [
 
 ClassNames = Mapping[Any, str] | Iterable[str] | PathLike
 
-# Each format, and what it is asked about: "memory", "folder", any "file", or a file's suffix.
-# Its module is imported only then.
-_FORMATS: dict[str, Sequence[str]] = {
-    "memory.IMAGE_DICTS": ["memory"],
-    "memory.IMAGE_ROWS": ["memory"],
-    "columns.FRAME": ["memory"],
-    "delimited.CSV": [".csv", ".tsv", "folder"],
-    "documents.ROBOFLOW": ["folder"],
-    "cvat.XML": [".xml", "folder"],
-    "darknet.RESULTS": [".json"],
-    "voc.ANNOTATIONS": ["folder"],
-    "voc.RESULTS": ["folder"],
-    "dota.LABELS": ["folder"],
-    "dota.RESULTS": ["folder"],
-    "runs.RUN": ["folder"],
-    "runs.ROTATED": [".json"],
-    "labelme.FOLDER": ["folder"],
+# Each format, its side, and what it is asked about: "memory", "folder", any "file", a file's
+# suffix, or a quoted key near a file's start. Its module is imported only then.
+_FORMATS: dict[str, tuple[str | None, Sequence[str]]] = {
+    "memory.IMAGE_DICTS": (None, ["memory"]),
+    "memory.IMAGE_ROWS": (None, ["memory"]),
+    "columns.FRAME": (None, ["memory"]),
+    "delimited.CSV": (None, [".csv", ".tsv"]),
+    "cvat.XML": (None, [".xml"]),
+    "darknet.RESULTS": (DETECTIONS, ['"relative_coordinates"', '"frame_id"']),
+    "voc.ANNOTATIONS": (TRUTH, ["folder"]),
+    "voc.RESULTS": (DETECTIONS, ["folder"]),
+    "dota.LABELS": (TRUTH, ["folder"]),
+    "dota.RESULTS": (DETECTIONS, ["folder"]),
+    "labelme.FOLDER": (None, ["folder"]),
     # These take whatever is left, so other formats go above them.
-    "folders.LABELS": ["folder", ".yaml", ".yml", ".data", ".txt"],
-    "folders.DETECTIONS": ["folder"],
-    "documents.COCO": ["file", "memory"],
+    "folders.LABELS": (TRUTH, ["folder", ".yaml", ".yml", ".data", ".txt"]),
+    "folders.DETECTIONS": (DETECTIONS, ["folder"]),
+    "documents.COCO": (None, ["file", "memory"]),
 }
 
 
+def _open(value: Any, *, is_truth: bool) -> Source:
+    source = Source(value, is_truth=is_truth)
+    if source.kind == "folder":
+        from boxscore.formats.exports import document_in
+
+        if document := document_in(source.folder, is_truth=is_truth):
+            return Source(document, is_truth=is_truth)
+    return source
+
+
 def find_format(source: Source) -> Format:
-    for entry, asked_about in _FORMATS.items():
-        if source.kind in asked_about or source.suffix in asked_about:
+    for entry, (side, signs) in _FORMATS.items():
+        if side in (None, source.side) and any(map(source.shows, signs)):
             module, name = entry.split(".")
             candidate: Format = getattr(import_module(f"{__name__}.{module}"), name)
             if candidate.accepts(source):
@@ -73,14 +80,14 @@ def read_source(source: Source, reading: Reading) -> Dataset:
 
 
 def read_one(value: Any, reading: Reading, *, is_truth: bool) -> Dataset:
-    return read_source(Source(value, is_truth=is_truth), reading)
+    return read_source(_open(value, is_truth=is_truth), reading)
 
 
 def read_pair(truth: Any, detections: Any, reading: Reading) -> tuple[Dataset, Dataset]:
     if are_image_dicts(truth) and are_image_dicts(detections):
         sides, formats = read_batch(truth, detections, reading), [IMAGE_DICTS]
     else:
-        labelled, found = Source(truth, is_truth=True), Source(detections, is_truth=False)
+        labelled, found = _open(truth, is_truth=True), _open(detections, is_truth=False)
         labelled.other, found.other = found, labelled
         results = read_source(found, reading)
         sides = read_source(labelled, reading), results

@@ -8,23 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore import _core
-from boxscore.engine.tables import (
-    NO_NUMBERS,
-    Array,
-    Dataset,
-    Ids,
-    Images,
-    Origin,
-    Table,
-    look_up,
-    positions_of,
-)
+from boxscore.engine.tables import NO_NUMBERS, Array, Dataset, Ids, Images, Origin, Table
 from boxscore.errors import InputError
+from boxscore.formats.files import image_keys
 from boxscore.formats.format import Format, Reading, Source
 from boxscore.formats.header import BOX_ROLES, CLASS_ROLES, Header
-from boxscore.formats.labels import recoded
-from boxscore.formats.named import image_keys
-from boxscore.formats.splits import choose_split, is_split
+from boxscore.formats.labels import in_use, recoded, rows_where
+from boxscore.formats.splits import choose_split, is_split, without
 
 _BLANK = ("", "nan", "None", "<NA>")
 _MARKS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
@@ -62,14 +52,12 @@ class _Columns(NamedTuple):
     def texts(self, role: str) -> Ids:
         """Stripped, and "" where blank. A whole number loses the decimals of a float."""
         if not isinstance(ids := self.cells[role], Ids):
-            cells = ids.tolist()
             try:
-                values = list(dict.fromkeys(cells))
+                ids = Ids.of(ids.tolist())
             except TypeError:
                 raise self.refuse(role, 0, "one name or number in each row") from None
-            ids = Ids(look_up(cells, positions_of(values)), values)
         texts = (re.sub(r"^(\d+)\.0*$", r"\1", str(each).strip()) for each in ids.values)
-        return recoded(ids, [text if text not in _BLANK else "" for text in texts])
+        return recoded(ids.codes, [text if text not in _BLANK else "" for text in texts])
 
     def classes(self) -> Ids:
         """Names rather than numbers, if there are both."""
@@ -80,7 +68,7 @@ class _Columns(NamedTuple):
             if not all(map(_is_whole, filter(None, ids.values))):
                 return ids
         ids = self.texts("class") if "class" in self.cells else found[0]
-        return recoded(ids, [int(text) if text else "" for text in ids.values])
+        return recoded(ids.codes, [int(text) if text else "" for text in ids.values])
 
     def images(self) -> Ids:
         ids = self.texts("image")
@@ -95,7 +83,7 @@ class _Columns(NamedTuple):
         are_files = self.header.knows_images_by("file")
         if not are_files and all(_is_whole(id_) and id_ == str(int(id_)) for id_ in ids.values):
             return Ids(ids.codes, list(map(int, ids.values)))
-        return recoded(ids, image_keys(ids.values))
+        return recoded(ids.codes, image_keys(ids.values))
 
     def image_ids(self, images: Ids) -> dict[Any, int]:
         """By the images' names, if a second column gives each a number of its own."""
@@ -140,12 +128,12 @@ class _Columns(NamedTuple):
                 raise self.refuse("bbox", row, "four numbers") from None
         return boxes
 
-    def image_sizes(self, images: Ids, boxes: Array) -> Array:
+    def image_sizes(self, images: Ids, boxes: Array, in_split: Array) -> Array:
         if not {"image height", "image width"} <= self.cells.keys():
             return NO_NUMBERS
         stated = np.stack([self.numbers("image height"), self.numbers("image width")], axis=1)
         sizes = np.full((len(images.values), 2), np.nan)
-        sizes[images.codes] = stated
+        sizes[images.codes[in_split]] = stated[in_split]
         # Beside corners, "width" and "height" may be the box's own.
         with np.errstate(invalid="ignore"):
             own = abs(stated[:, ::-1] - (boxes[:, 2:] - boxes[:, :2])) <= 0.02 * stated[:, ::-1]
@@ -161,12 +149,7 @@ def _joined(outer: Ids, inner: Ids) -> Ids:
         start, end = outer.values[pair // count], inner.values[pair % count]
         is_whole = start.endswith((f"/{end}", f"\\{end}")) and not end.isdecimal()
         paths.append(start if is_whole else "/".join(filter(None, (start.rstrip("/"), end))))
-    return recoded(pairs, paths)
-
-
-def _in_use(ids: Ids) -> Ids:
-    used = Ids.of_integers(ids.codes)
-    return Ids(used.codes, [ids.values[at] for at in used.values])
+    return recoded(pairs.codes, paths)
 
 
 def _settles(first: Ids, second: Ids) -> bool:
@@ -190,7 +173,7 @@ def to_dataset(
     """`cells` holds a column for each of the header's roles."""
     columns = _Columns(header, cells, origin)
     images, classes = columns.images(), columns.classes()
-    labelled = np.array([label != "" for label in classes.values], bool)[classes.codes]
+    labelled = rows_where(classes, lambda label: label != "")
     boxes = columns.boxes(labelled)
     # A row with neither a class nor a box lists an image with nothing in it.
     if len(stray := np.flatnonzero(~labelled)[np.nan_to_num(boxes[~labelled]).any(axis=1)]):
@@ -213,22 +196,20 @@ def to_dataset(
     by_name = any(isinstance(id_, str) for id_ in images.values)
     theirs = source.partner.table.image.values if source.partner else ()
     ids = columns.image_ids(images) if "id" in cells and set(map(type, theirs)) == {int} else {}
-    in_split, aside = columns.in_split(images, source, reading.image_set), set()
+    in_split = columns.in_split(images, source, reading.image_set)
+    sizes = columns.image_sizes(images, boxes, in_split)
+    listed = Images(images.values, sizes, ids_are_stems=by_name, complete=False)
     if not in_split.all():
-        images = _in_use(Ids(images.codes[in_split], images.values))
-        aside = set(table.image.values) - set(images.values)
-        columns = columns._replace(cells={role: columns.column(role)[in_split] for role in cells})
-        boxes = boxes[in_split]
-    sizes = columns.image_sizes(images, boxes)
-    listed = Images(images.values, sizes, ids_are_stems=by_name, complete=False, set_aside=aside)
+        scored = in_use(Ids(images.codes[in_split], images.values)).values
+        listed = without(listed, set(images.values).difference(scored))
     if not (kept := labelled & in_split).all():
         table = table.take(np.flatnonzero(kept))
-        table = replace(table, image=_in_use(table.image), cls=_in_use(table.cls))
+        table = replace(table, image=in_use(table.image), cls=in_use(table.cls))
     if ids:  # numbers may be ids or stems, which is settled as for a COCO file
-        records = [{"file_name": f"{name}.jpg"} for name in images.values]
-        table.image = recoded(table.image, [ids[name] for name in table.image.values])
-        listed = Images([ids[name] for name in images.values], sizes, records.copy, complete=False)
-        listed.set_aside = {ids[name] for name in aside}
+        records = [{"file_name": f"{name}.jpg"} for name in listed.ids]
+        table.image = recoded(table.image.codes, map(ids.get, table.image.values))
+        numbers, aside = list(map(ids.get, listed.ids)), set(map(ids.get, listed.set_aside))
+        listed = Images(numbers, listed.sizes, records.copy, complete=False, set_aside=aside)
     names = {label: label for label in table.cls.values if isinstance(label, str)}
     return Dataset(table, listed, names or None, relative=relative)
 

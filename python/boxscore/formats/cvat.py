@@ -1,45 +1,34 @@
 """CVAT's XML 1.1, for images and for video."""
 
 import math
-import re
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from xml.etree.ElementTree import Element, ParseError, iterparse
 
 import numpy as np
 
 from boxscore.engine.tables import Array, Dataset
 from boxscore.errors import InputError
+from boxscore.formats.files import image_keys
 from boxscore.formats.format import Format, Reading, Source
-from boxscore.formats.named import image_keys
-from boxscore.formats.shapes import FAULTS, Drawing, Shape, ellipse, malformed, rectangle
-
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
+from boxscore.formats.shapes import Drawing, Shape, drawn_at, ellipse, rectangle, to_dataset
 
 _WITHOUT_AREA = ("points", "polyline", "skeleton", "cuboid")
 
 
-def _path(source: Source) -> str | None:
-    """An export is a folder with annotations.xml in it."""
-    if source.kind == "folder":
-        found = source.folder.child("annotations.xml")
-        return _path(Source(found, is_truth=source.is_truth)) if found and found.is_file() else None
-    is_cvat = re.search(rb"<annotations[\s>/]", source.head.replace(b"\0", b""))
-    return source.name if is_cvat and b"<object>" not in source.head else None
+def _accepts(source: Source) -> bool:
+    return "<annotations" in source.head and "<object>" not in source.head
 
 
-def _sections(path: str) -> Iterator["Element"]:
+def _sections(path: str) -> Iterator[Element]:
     """Each <meta>, <image> and <track>, one at a time."""
-    from xml.etree import ElementTree  # every folder is offered to this module
-
     try:
         with open(path, "rb") as file:
-            for _, element in ElementTree.iterparse(file):
+            for _, element in iterparse(file):
                 if element.tag in ("meta", "image", "track"):
                     yield element
                     element.clear()
-    except (ElementTree.ParseError, ValueError, LookupError) as error:
+    except (ParseError, ValueError, LookupError) as error:
         raise InputError(f"{path}: broken XML: {error}") from None
 
 
@@ -51,7 +40,7 @@ def _pixels(runs: str, height: int, width: int) -> Array:
     return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(height, width)
 
 
-def _shape(element: "Element", owner: Mapping[str, str]) -> Shape | None:
+def _shape(element: Element, owner: Mapping[str, str]) -> Shape | None:
     """`owner` has the label and the group: it is the shape itself, or its track."""
     given, pixels = {"rotation": "0", **element.attrib}, None
 
@@ -84,9 +73,8 @@ def _size(height: str | None, width: str | None) -> tuple[float, float]:
 
 
 def _read(source: Source, reading: Reading) -> Dataset:
-    path, drawing = _path(source) or source.name, Drawing(source, reading)
-    labels: list[str] = []
-    images: list[tuple[str, tuple[float, float], list[Shape]]] = []
+    path, labels, skipped = source.name, [], []
+    images: list[Drawing] = []
     frames: dict[int, list[Shape]] = {}
     subsets, videos, video_size = set(), set(), _size(None, None)
     for section in _sections(path):
@@ -94,7 +82,7 @@ def _read(source: Source, reading: Reading) -> Dataset:
         subsets.add(subset := section.get("subset"))
         if subset and (reading.image_set or subset).lower() != subset.lower():
             continue
-        try:
+        with drawn_at(place):
             if section.tag == "meta":
                 named = (each for each in section.iter("label") if each.find("parent") is None)
                 labels = [each.findtext("name", "").strip() for each in named]
@@ -103,33 +91,27 @@ def _read(source: Source, reading: Reading) -> Dataset:
                 continue
             if section.tag == "image":
                 size = _size(section.get("height"), section.get("width"))
-                images.append((section.attrib["name"], size, []))
+                images.append(Drawing(section.attrib["name"], size, place, []))
             else:
                 videos.add(section.get("task_id"))
             for element in section:
                 if element.get("outside") == "1":
                     continue
                 if element.tag in _WITHOUT_AREA:
-                    drawing.skip(place, f"<{element.tag}>")
+                    skipped.append(f"{place}: <{element.tag}>")
                 elif section.tag == "image" and (shape := _shape(element, element.attrib)):
-                    images[-1][2].append(shape)
+                    images[-1].shapes.append(shape)
                 elif section.tag == "track" and (shape := _shape(element, section.attrib)):
                     frames.setdefault(int(element.attrib["frame"]), []).append(shape)
-        except FAULTS as error:
-            raise malformed(place, error) from None
     _require_one_set(path, sorted(filter(None, subsets)), reading.image_set, source.is_truth)
     if len(videos) > 1:
         raise InputError(f"{path} holds the tracks of several videos. Export each task by itself.")
 
-    images += [(f"frame_{frame:06}", video_size, shapes) for frame, shapes in frames.items()]
-    for key, (name, size, shapes) in zip(
-        image_keys([each[0] for each in images]), images, strict=True
-    ):
-        try:
-            drawing.add(key, size, place := f"{path}, image {name}", shapes)
-        except FAULTS as error:
-            raise malformed(place, error) from None
-    return drawing.to_dataset(filter(None, labels), complete=not videos)
+    for frame, shapes in frames.items():
+        images.append(Drawing(f"frame_{frame:06}", video_size, f"{path}, frame {frame}", shapes))
+    keys = image_keys(each.key for each in images)
+    images = [each._replace(key=key) for key, each in zip(keys, images, strict=True)]
+    return to_dataset(images, source, reading, skipped, filter(None, labels), complete=not videos)
 
 
 def _require_one_set(path: str, subsets: list[str], wanted: str | None, is_truth: bool) -> None:
@@ -143,4 +125,4 @@ def _require_one_set(path: str, subsets: list[str], wanted: str | None, is_truth
         )
 
 
-XML = Format("CVAT XML", lambda source: _path(source) is not None, _read, ("image_set",))
+XML = Format("CVAT XML", _accepts, _read, ("image_set",))

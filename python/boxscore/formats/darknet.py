@@ -3,17 +3,17 @@
 import json
 import operator
 import re
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from boxscore.engine.tables import Array, Dataset, Ids, Images, Origin, Table
+from boxscore import _core
+from boxscore.engine.tables import Dataset, Ids, Images, Table
 from boxscore.errors import InputError
-from boxscore.formats.files import read_text
+from boxscore.formats.files import image_keys, read_text
 from boxscore.formats.format import Format, Reading, Source
-from boxscore.formats.labels import detection_flags, recoded
-from boxscore.formats.named import image_keys
+from boxscore.formats.labels import recoded
+from boxscore.formats.per_image import ImageRows
 
 # Darknet prints with sprintf, so it escapes no backslash and writes NaN as C does.
 _FILE_NAME = re.compile(r'("filename"\s*:\s*")([^"\n]*\\[^"\n]*)"')
@@ -22,20 +22,9 @@ _NOT_FINITE = re.compile(r'(?<=":)-?(?:nan|inf)(?:\(ind\))?(?=\s*[,}])')
 _BOX = operator.itemgetter("center_x", "center_y", "width", "height")
 
 
-@dataclass(eq=False, repr=False)
-class _Frames(Origin):
-    ends: Array
-
-    def locate(self, row: int) -> str:
-        at = int(np.searchsorted(self.ends, row, "right"))
-        return f"{self.name}, frame {at}, object {row - (self.ends[at - 1] if at else 0)}"
-
-
 def _accepts(source: Source) -> bool:
-    head = source.head.replace(b"\0", b"")  # in UTF-16 too
-    is_list = head.lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"[")
-    has_keys = b'"relative_coordinates"' in head or (b'"frame_id"' in head and b'"objects"' in head)
-    return is_list and has_keys and not source.is_truth
+    head = source.head
+    return head.startswith("[") and ('"relative_coordinates"' in head or '"objects"' in head)
 
 
 def _escaped(found: re.Match[str]) -> str:
@@ -78,10 +67,10 @@ def _read(source: Source, reading: Reading) -> Dataset:
         twice = images.values[np.bincount(images.codes).argmax()]
         raise InputError(f"{source.name} has two frames for image {twice!r}. Keep one.")
     table = Table(
-        _Frames(source.name, np.cumsum(counts)),
-        detection_flags(len(objects)),
+        ImageRows(source.name, ids, counts),
+        np.full(len(objects), _core.HAS_BOX | _core.HAS_SCORE, np.uint16),
         Ids.of_runs(images.values, counts),
-        recoded(classes, [int(id_) for id_, _ in classes.values]),
+        recoded(classes.codes, [int(id_) for id_, _ in classes.values]),
         boxes=np.stack(numbers[:4], axis=1),
         scores=numbers[4],
         box_format="cxcywh",

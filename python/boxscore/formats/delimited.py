@@ -124,15 +124,8 @@ def _find_header(text: str) -> tuple[int, str, Header]:
     return max(options, key=lambda option: len(option[2].places))
 
 
-def _path(source: Source) -> str | None:
-    if source.kind == "folder":  # as Roboflow exports a split
-        found = source.folder.child("_annotations.csv") if source.is_truth else None
-        return str(found) if found else None
-    return source.name
-
-
 def _read(source: Source, reading: Reading) -> Dataset:
-    path = _path(source) or source.name
+    path = source.name
     text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         raise InputError(f"{path} is not a text file. Save it as CSV.")
@@ -144,4 +137,4 @@ def _read(source: Source, reading: Reading) -> Dataset:
     return to_dataset(header, sheet.columns(), sheet, source, reading)
 
 
-CSV = Format("CSV", lambda source: _path(source) is not None, _read, ("image_set",))
+CSV = Format("CSV", lambda _: True, _read, ("image_set",))

@@ -1,9 +1,11 @@
-"""Text from files, and the names of files."""
+"""Text from files, the names of files, and folders."""
 
 import json
 import os
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 from boxscore.errors import InputError
@@ -15,16 +17,19 @@ PICTURE_SUFFIXES = frozenset(
 _FILE_SUFFIXES = PICTURE_SUFFIXES | {"json", "txt", "xml"}
 
 
-def decode(content: bytes, path: object) -> str:
+def read_text(path: PathLike, size: int = -1, errors: str = "strict") -> str:
+    with open(path, "rb") as file:
+        content = file.read(size)
     try:
-        return content.decode(json.detect_encoding(content))
+        return content.decode(json.detect_encoding(content), errors)
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: byte {error.start} is not UTF-8. Save it as UTF-8.") from None
 
 
-def read_text(path: PathLike) -> str:
-    with open(path, "rb") as file:
-        return decode(file.read(), path)
+def read_head(path: PathLike, size: int = 1 << 16) -> str:
+    """For a look at what a file holds. A pipe shows nothing, since it can be read only once."""
+    is_readable = os.path.isfile(path) and os.access(path, os.R_OK)
+    return read_text(path, size, "replace").lstrip() if is_readable else ""
 
 
 def read_lines(path: PathLike) -> list[str]:
@@ -32,72 +37,87 @@ def read_lines(path: PathLike) -> list[str]:
     return [line.strip() for line in read_text(path).splitlines() if line.strip()]
 
 
-def stem(name: str) -> str:
-    """Of a file name from any system. macOS spells accents as two characters."""
-    base = name.replace("\\", "/").rpartition("/")[2]
-    return unicodedata.normalize("NFC", base.rpartition(".")[0] or base)
+def suffix_of(name: str) -> str:
+    _, dot, suffix = name.rpartition(".")
+    return suffix.lower() if dot else ""
+
+
+def is_picture(name: str) -> bool:
+    return suffix_of(name) in PICTURE_SUFFIXES
+
+
+def is_yaml(path: PathLike) -> bool:
+    return suffix_of(os.fsdecode(path)) in ("yaml", "yml")
+
+
+def plain_path(name: str) -> str:
+    """The same from any system. macOS spells accents as two characters."""
+    return unicodedata.normalize("NFC", name.replace("\\", "/").removeprefix("./"))
 
 
 def image_key(name: str) -> str:
     """What an image is known by: its path less the suffix, with forward slashes."""
-    folder = unicodedata.normalize("NFC", name.replace("\\", "/").rpartition("/")[0])
-    return f"{folder}/{stem(name)}".removeprefix("./") if folder else stem(name)
+    folder, slash, base = plain_path(name).rpartition("/")
+    return folder + slash + (base.rpartition(".")[0] or base)
 
 
-def is_yaml(path: PathLike) -> bool:
-    return os.fsdecode(path).lower().endswith((".yaml", ".yml"))
+def image_keys(names: Iterable[str]) -> list[str]:
+    """Each name less a picture's suffix, except where only that tells two pictures apart."""
+    paths = list(map(plain_path, map(str.strip, names)))
+    keys = {path: path.rpartition(".")[0] for path in paths if is_picture(path)}
+    uses = Counter(keys.values())
+    return [keys[path] if path in keys and uses[keys[path]] == 1 else path for path in paths]
 
 
 class Folder:
     """A folder's entries, less hidden ones, sorted and found by name in any case."""
 
     def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+        self.path = place = Path(path)
         self.names = sorted(name for name in os.listdir(path) if name[0] != ".")
-        self.suffixes = {name.rpartition(".")[2].lower() for name in self.names}
+        self.enter = cache(lambda name: Folder(place / name))
         self._files: dict[frozenset[str], dict[str, str]] = {}
+
+    @once
+    def _by_suffix(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self.names:
+            found.setdefault(suffix_of(name), []).append(name)
+        return found
+
+    def _with(self, suffixes: Iterable[str]) -> list[str]:
+        return sorted(name for each in suffixes for name in self._by_suffix.get(each, ()))
 
     @once
     def folders(self) -> list[str]:
         """Their names. Labels and pictures, which come in thousands, are taken to be files."""
-        others = (
-            name
-            for name in self.names
-            if "." not in name or name.rpartition(".")[2].lower() not in _FILE_SUFFIXES
-        )
+        others = self._with(self._by_suffix.keys() - _FILE_SUFFIXES)
         return [name for name in others if name != "__MACOSX" and os.path.isdir(self.path / name)]
 
     def files(self, suffixes: Collection[str]) -> dict[str, str]:
         """{stem: path} of the files with one of these lower-case suffixes."""
-        wanted, prefix = (
-            frozenset(self.suffixes.intersection(suffixes)),
-            os.path.join(self.path, ""),
-        )
-        if wanted and wanted not in self._files:
-            found = self._files[wanted] = {}
-            for name in self.names:
-                base, _, suffix = name.rpartition(".")
-                if base and suffix.lower() in wanted:
-                    found[base if base.isascii() else stem(name)] = prefix + name
-        return dict(self._files.get(wanted, ()))
+        if (wanted := frozenset(suffixes)) not in self._files:
+            prefix, names = os.path.join(self.path, ""), self._with(wanted)
+            self._files[wanted] = {image_key(name): prefix + name for name in names}
+        return dict(self._files[wanted])
 
-    def child(self, name: str) -> Path | None:
-        names = self.names if name.rpartition(".")[2] in self.suffixes else ()
-        return next((self.path / each for each in names if each.lower() == name), None)
+    def child(self, *names: str) -> Path | None:
+        """The first of these lower-case names that it holds."""
+        held = {each.lower(): each for each in self._with(map(suffix_of, names))}
+        return next((self.path / held[name] for name in names if name in held), None)
 
-    def subfolders(self) -> list[Path]:
-        return [self.path / name for name in self.folders]
+    def subfolder(self, name: str) -> "Folder | None":
+        return next((self.enter(each) for each in self.folders if each.lower() == name), None)
 
     def walk(self) -> Iterator[tuple[str, "Folder"]]:
         """This folder and all below it, each with its relative path and a slash."""
         waiting, seen = [("", self)], {os.path.realpath(self.path)}
         for prefix, folder in waiting:
             yield prefix, folder
-            for path in folder.subfolders():
-                if (real := os.path.realpath(path)) not in seen:  # links may run in a circle
-                    seen.add(real)
-                    name = unicodedata.normalize("NFC", path.name)
-                    waiting.append((f"{prefix}{name}/", Folder(path)))
+            for name in folder.folders:
+                if (real := os.path.realpath(folder.path / name)) not in seen:
+                    seen.add(real)  # links may run in a circle
+                    waiting.append((f"{prefix}{plain_path(name)}/", folder.enter(name)))
 
     def all_files(self, suffixes: Collection[str]) -> dict[str, str]:
         """{image key: path}, at any depth."""

@@ -1,6 +1,5 @@
 """One text file per image: a folder of them, or the data.yaml, list or run that leads to them."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,20 +10,17 @@ from boxscore.engine.tables import Array, Dataset, Images, Ragged
 from boxscore.errors import InputError
 from boxscore.formats import files, read_source, text, yolo, yolo_rows
 from boxscore.formats.format import Format, Reading, Source
-from boxscore.formats.labels import first_words
+from boxscore.formats.labels import first_words, rows_where
 from boxscore.formats.pictures import read_picture_sizes
-from boxscore.formats.splits import has_images_of
+from boxscore.formats.splits import has_images_of, without
 
 # Ultralytics leaves out any picture with a shorter side.
 _SHORTEST_SIDE = 10
 
 
 def _accepts_truth(source: Source) -> bool:
-    if source.suffix == ".txt":  # a list of pictures
-        line = source.head.replace(b"\0", b"").strip().partition(b"\n")[0].partition(b"\r")[0]
-        suffix = line.rpartition(b".")[2].strip().decode("latin-1").lower()
-        return source.is_truth and suffix in files.PICTURE_SUFFIXES
-    return source.is_truth
+    """A text file must be a list of pictures."""
+    return source.suffix != ".txt" or files.is_picture(" ".join(first_words([source.name])))
 
 
 def _refuse_for_documents(source: Source) -> None:
@@ -70,9 +66,9 @@ def _read_truth(source: Source, reading: Reading) -> Dataset:
     if orphans:
         problem = f"{labels[orphans[0]]} has no picture, so it is left out."
         notices.append(Notice("truth no_picture", len(orphans), problem))
-        labels = {key: path for key, path in labels.items() if key in pictures}
+        layout.labels = {key: path for key, path in labels.items() if key in pictures}
 
-    truth, rows = text.read_truth(layout, labels, reading, bool(found and found.relative))
+    truth, rows = text.read_truth(layout, reading, bool(found and found.relative))
     images = Images(list(pictures or labels), ids_are_stems=True, set_aside=set(orphans))
     images.complete, images.pictures = bool(pictures) or rows is None, layout.pictures
     if pictures and (truth.relative or not found or found.relative):
@@ -80,58 +76,43 @@ def _read_truth(source: Source, reading: Reading) -> Dataset:
     truth = replace(truth, images=images, classes=truth.classes or layout.classes or None)
     truth.names_may_be_stale = truth.classes_are_indexes and not layout.follows_config
     if rows is not None and len(truth.table):
-        truth = _as_ultralytics_loads(truth, rows, layout)
-    return replace(truth, notices=[*notices, *truth.notices])
+        notices += _leave_out_as_ultralytics(truth, images, rows, layout)
+    return replace(truth, notices=notices)
 
 
-def _as_ultralytics_loads(truth: Dataset, rows: Ragged, layout: yolo.Layout) -> Dataset:
-    """Less repeated rows and, under a data.yaml, less the images that it calls corrupt."""
-    table, images = truth.table, truth.images
-    assert images is not None
-    dropped = yolo_rows.repeated_rows(table, rows)
-    problem = "the row repeats an earlier one. It counts once, as in Ultralytics."
-    notices = yolo_rows.notice_of(table, dropped, "truth repeated_row", problem)
-    left_out: set[str] = set()
+def _leave_out_as_ultralytics(
+    truth: Dataset, images: Images, rows: Ragged, layout: yolo.Layout
+) -> list[Notice]:
+    """Repeated rows and, under a data.yaml, the images that it calls corrupt."""
+    table, notices, left_out = truth.table, [], set()
+
+    def note(marked: Array, kind: str, problem: str) -> None:
+        if marked.any():
+            example = f"{table.locate(int(marked.argmax()))}: {problem}, as in Ultralytics."
+            notices.append(Notice(f"truth {kind}", int(marked.sum()), example))
+
+    repeated = yolo_rows.repeated_rows(table, rows)
+    note(repeated, "repeated_row", "the row repeats an earlier one. It counts once")
     if layout.config:
         corrupt = yolo_rows.corrupt_rows(rows, truth)
         if layout.follows_config and layout.classes:
-            corrupt[table.cls.rows_with(set(table.cls.values) - set(layout.classes))] = True
-        codes = np.unique(table.image.codes[corrupt])
+            corrupt |= rows_where(table.cls, lambda index: index not in layout.classes)
         # If none is sound, these labels were not made for Ultralytics.
-        if len(codes) and not np.isin(table.image.codes, codes).all():
-            left_out = {table.image.values[code] for code in codes.tolist()}
-            problem = (
-                "the row lies outside the picture, or its class is not in data.yaml. The whole "
-                "image is left out, as in Ultralytics."
-            )
-            notices += yolo_rows.notice_of(table, corrupt, "truth corrupt_row", problem)
-        broken = _broken_pictures(images.ids, images.sizes)
-        if broken:
+        if corrupt.any() and not np.isin(table.image.codes, table.image.codes[corrupt]).all():
+            left_out = {table.image.values[code] for code in table.image.codes[corrupt].tolist()}
+            problem = "the row lies outside the picture, or its class is not in data.yaml"
+            note(corrupt, "corrupt_row", f"{problem}. The whole image is left out")
+        is_broken = ~(images.sizes.reshape(-1, 2) >= _SHORTEST_SIDE).all(axis=1)
+        # If most are, they are placeholders, and only the sizes are lost.
+        if 0 < is_broken.sum() <= len(images.ids) / 2:
+            broken = [images.ids[at] for at in np.flatnonzero(is_broken)]
             problem = f"{layout.pictures[broken[0]]} is missing, broken or tiny, so it is left out."
             notices.append(Notice("truth broken_picture", len(broken), problem))
             left_out.update(broken)
-    if left_out:
-        dropped[table.image.rows_with(left_out)] = True
-        images = _without(images, left_out)
-    if dropped.any():
-        table = table.take(np.flatnonzero(~dropped))
-    return replace(truth, table=table, images=images, notices=notices)
-
-
-def _broken_pictures(keys: list[str], sizes: Array) -> list[str]:
-    """If most are, they are placeholders, and only the sizes are lost."""
-    broken = np.flatnonzero(~(sizes.reshape(-1, 2) >= _SHORTEST_SIDE).all(axis=1)).tolist()
-    return [keys[at] for at in broken] if 2 * len(broken) <= len(keys) else []
-
-
-def _without(images: Images, keys: Collection[str]) -> Images:
-    kept = [at for at, key in enumerate(images.ids) if key not in keys]
-    return replace(
-        images,
-        ids=[images.ids[at] for at in kept],
-        sizes=images.sizes[kept] if len(images.sizes) else images.sizes,
-        set_aside={*images.set_aside, *keys},
-    )
+    if notices:
+        dropped = repeated | rows_where(table.image, left_out.__contains__)
+        truth.table, truth.images = table.take(np.flatnonzero(~dropped)), without(images, left_out)
+    return notices
 
 
 def _read_detections(source: Source, reading: Reading) -> Dataset:

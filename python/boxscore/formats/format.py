@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from boxscore.engine.tables import Dataset
-from boxscore.formats.files import Folder
+from boxscore.formats.files import Folder, read_head
 from boxscore.runtime import once
 
 TRUTH, DETECTIONS = "the ground truth", "the detections"
@@ -43,6 +43,7 @@ class Source:
 
     def __init__(self, value: Any, *, is_truth: bool) -> None:
         self.value, self.is_truth = value, is_truth
+        self.side = TRUTH if is_truth else DETECTIONS
         self.other: Source | None = None
         self.format: Format | None = None
         self.dataset: Dataset | None = None
@@ -51,7 +52,7 @@ class Source:
             self.name = os.fsdecode(value)
             self.kind = "folder" if os.path.isdir(value) else "file"
         else:
-            self.name, self.kind = TRUTH if is_truth else DETECTIONS, "memory"
+            self.name, self.kind = self.side, "memory"
         self.suffix = os.path.splitext(self.name)[1].lower() if self.kind == "file" else ""
 
     @property
@@ -63,12 +64,11 @@ class Source:
         return Folder(self.name)
 
     @once
-    def head(self) -> bytes:
-        """A file's first bytes. A pipe has none, since it can be read only once."""
-        if self.kind != "file" or not os.path.isfile(self.name):
-            return b""
-        with open(self.name, "rb") as file:
-            return file.read(4096)
+    def head(self) -> str:
+        return read_head(self.name, 4096) if self.kind == "file" else ""
+
+    def shows(self, sign: str) -> bool:
+        return sign in self.head if sign[0] == '"' else sign in (self.kind, self.suffix)
 
 
 class Format(NamedTuple):

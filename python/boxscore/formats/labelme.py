@@ -5,33 +5,26 @@ import io
 import itertools
 import json
 import math
-import os
+import re
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from boxscore.engine.tables import Array, Dataset, Record
 from boxscore.errors import InputError, import_extra
-from boxscore.formats.files import read_text
+from boxscore.formats.files import read_head, read_text
 from boxscore.formats.format import Format, Reading, Source
-from boxscore.formats.shapes import FAULTS, Drawing, Shape, ellipse, malformed, rectangle
+from boxscore.formats.shapes import Drawing, Shape, drawn_at, ellipse, rectangle, to_dataset
 
-
-def _is_labelme(path: str) -> bool:
-    """The picture's own bytes may come before the shapes, so both ends are looked at."""
-    with open(path, "rb") as file:
-        ends = file.read(4096)
-        file.seek(max(0, os.path.getsize(path) - 4096))
-        ends = (ends + file.read()).replace(b"\0", b"")  # in UTF-16 too
-    return b'"shapes"' in ends or b'"imagePath"' in ends
+# The picture's own bytes may come before the shapes.
+_KEYS = re.compile(r'"(shapes|imagePath|imageData)"')
 
 
 def _accepts(source: Source) -> bool:
     """Goes by the first few JSON files of the first folder that has any."""
     for _, folder in itertools.islice(source.folder.walk(), 8):
         if paths := list(folder.files({"json"}).values()):
-            return any(map(_is_labelme, filter(os.path.isfile, paths[:3])))
+            return any(_KEYS.search(read_head(path)) for path in paths[:3])
         # Other formats keep their labels in such files and folders, and pictures elsewhere.
         labels = set(folder.files({"txt", "xml", "yaml"})) - {"labels", "classes", "README"}
         if labels or "labels" in folder.folders:
@@ -61,50 +54,37 @@ def _shape(given: Record) -> Shape | None:
         points, pixels = rectangle(x1, y1, x2 + 1, y2 + 1), partial(_pixels, given["mask"])
     elif kind not in ("polygon", "rectangle", "oriented_rectangle", "rotation"):
         return None
-    label, is_box = (
-        "" if given["label"] is None else str(given["label"]).strip(),
-        kind == "rectangle",
-    )
+    label = "" if given["label"] is None else str(given["label"]).strip()
+    is_box = kind == "rectangle"
     return Shape(label, points, is_box, pixels, given.get("group_id"), given.get("score"))
 
 
-def _load(path: str) -> Any:
-    text = read_text(path)
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: broken JSON: {error}") from None
-
-
 def _read(source: Source, reading: Reading) -> Dataset:
-    drawing, images = Drawing(source, reading), []
+    drawings, skipped = [], []
     for key, path in source.folder.all_files({"json"}).items():
-        document = _load(path)
+        text, shapes = read_text(path), []
+        try:
+            document = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path}: broken JSON: {error}") from None
         if not isinstance(document, dict) or not {"shapes", "imagePath"} & document.keys():
             continue  # such as an export that was saved beside the labels
-        try:
-            shapes = []
+        with drawn_at(path):
             for given in document["shapes"]:
                 if given["label"] != "__ignore__" and (shape := _shape(given)):
                     shapes.append(shape)
                 else:
-                    drawing.skip(path, f"the {given.get('shape_type')} {given['label']!r}")
+                    skipped.append(f"{path}: the {given.get('shape_type')} {given['label']!r}")
             height, width = (float(document.get(key) or 0) for key in ("imageHeight", "imageWidth"))
-        except FAULTS as error:
-            raise malformed(path, error) from None
-        images.append((key, (height, width), path, shapes))
+        drawings.append(Drawing(key, (height, width), path, shapes))
 
     # Among polygons, labelme takes a rectangle for a mask too.
     are_masks = reading.iou_type not in ("bbox", "obb")
-    are_masks &= any(not shape.is_box for *_, shapes in images for shape in shapes)
-    for key, size, path, shapes in images:
-        drawn = [shape._replace(is_box=False) for shape in shapes] if are_masks else shapes
-        try:
-            drawing.add(key, size, path, drawn)
-        except FAULTS as error:
-            raise malformed(path, error) from None
+    if are_masks and any(not shape.is_box for each in drawings for shape in each.shapes):
+        for each in drawings:
+            each.shapes[:] = [shape._replace(is_box=False) for shape in each.shapes]
     # labelme saves no file for an image in which nothing was drawn.
-    return drawing.to_dataset(complete=False)
+    return to_dataset(drawings, source, reading, skipped, complete=False)
 
 
 FOLDER = Format("labelme", _accepts, _read)

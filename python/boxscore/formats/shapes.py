@@ -1,9 +1,10 @@
 """What labelling tools draw, as boxes, masks or rotated boxes."""
 
 import cmath
+import contextlib
 import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from boxscore.formats.format import Reading, Source
 
 _ELLIPSE_POINTS = 128
 _MOST_PIXELS = 2**31
+_FAULTS = LookupError, TypeError, ValueError, AttributeError, ArithmeticError, _core.MaskFault
 
 
 class Shape(NamedTuple):
@@ -59,69 +61,79 @@ class _Drawn(coco.Records):
         return f"{self.items[row]['place']}, {self.items[row]['category_id']!r}"
 
 
-@dataclass(eq=False, repr=False)
-class Drawing:
-    """Gathers the shapes of one input, an image at a time."""
+class Drawing(NamedTuple):
+    """One image's shapes."""
 
-    source: Source
-    reading: Reading
-    sizes: dict[str, tuple[float, float]] = field(default_factory=dict)
-    records: list[Record] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
+    key: str
+    size: tuple[float, float]
+    """Height and width."""
+    place: str
+    """Where it is, for messages."""
+    shapes: list[Shape]
 
-    def skip(self, place: str, what: str) -> None:
-        self.skipped.append(f"{place}: {what} is no object with an area, so it is left out.")
-
-    def add(self, image: str, size: tuple[float, float], place: str, shapes: list[Shape]) -> None:
-        """`size` is the height and width, and `place` says where the image is, for messages."""
-        if image in self.sizes:
-            raise InputError(f"{place}: another image has the same name. Score them apart.")
-        self.sizes[image] = size
+    def objects(self) -> Iterator[list[Shape]]:
+        """A group is one object in several parts, unless it has several boxes."""
         groups: dict[Any, list[Shape]] = {}
-        for at, shape in enumerate(shapes):
+        for at, shape in enumerate(self.shapes):
             if not shape.label:
-                raise InputError(f"{place}: a shape has no label. Give it one, or remove it.")
+                raise InputError(f"{self.place}: a shape has no label. Give it one, or remove it.")
             key = at if shape.group is None else (shape.label, shape.group)
             groups.setdefault(key, []).append(shape)
         for group in groups.values():
-            # A group is one object in several parts, unless it has several boxes.
             is_one = sum(shape.is_box for shape in group) < 2
-            for parts in [group] if is_one else [[shape] for shape in group]:
-                record = {"image_id": image, "category_id": parts[0].label, "place": place}
-                if parts[0].score is not None and not self.source.is_truth:
+            yield from [group] if is_one else ([shape] for shape in group)
+
+
+def to_dataset(
+    drawings: Iterable[Drawing],
+    source: Source,
+    reading: Reading,
+    skipped: list[str],
+    labels: Iterable[str] = (),
+    complete: bool = False,
+) -> Dataset:
+    """`skipped` says where and what each shape without an area is."""
+    records, sizes = [], {}
+    for drawing in drawings:
+        key, size, place, _ = drawing
+        if key in sizes:
+            raise InputError(f"{place}: another image has the same name. Score them apart.")
+        sizes[key] = size
+        with drawn_at(place):
+            for parts in drawing.objects():
+                record: Record = {"image_id": key, "category_id": parts[0].label, "place": place}
+                if parts[0].score is not None and not source.is_truth:
                     record["score"] = parts[0].score
-                self.records.append(record | self._geometry(parts, size))
+                records.append(record | _geometry(parts, size, reading.iou_type))
+    table = coco.parse_records(_Drawn(source.name, "shape", records), reading.iou_type).table
+    stated = np.array(list(sizes.values()), float).reshape(-1, 2)
+    problems = (f"{each} is no object with an area, so it is left out." for each in skipped[:1])
+    return Dataset(
+        replace(table, box_format="xyxy"),
+        Images(
+            list(sizes), np.where(stated > 0, stated, np.nan), ids_are_stems=True, complete=complete
+        ),
+        {label: label for label in (*labels, *table.cls.values)},
+        notices=[Notice(f"{source.name} shapes", len(skipped), text) for text in problems],
+    )
 
-    def _geometry(self, parts: list[Shape], size: tuple[float, float]) -> Record:
-        key = self.reading.iou_type
-        bounding = [shape for shape in parts if shape.is_box] or parts
-        points = [value for shape in bounding for value in shape.points]
-        if key == "obb":
-            return {"poly": points} if len(points) == 8 and not bounding[0].pixels else {}
-        xs, ys = points[::2], points[1::2]
-        box = [min(xs), min(ys), max(xs), max(ys)] if math.isfinite(sum(points)) else [math.nan] * 4
-        masks = [shape for shape in parts if not shape.is_box]
-        if key == "bbox" or not masks:
-            return {"bbox": box}
-        polygons = [shape.points for shape in masks if not shape.pixels]
-        if len(polygons) == len(masks):
-            return {"bbox": box, "segmentation": polygons}
-        encoded = [_encoded(shape.pixels(), shape.points, size) for shape in masks if shape.pixels]
-        encoded += _core.compress_masks([polygons], *size) if polygons else []
-        return {"bbox": box, "segmentation": _core.merge_masks(encoded, False)}
 
-    def to_dataset(self, labels: Iterable[str] = (), *, complete: bool) -> Dataset:
-        origin = _Drawn(self.source.name, "shape", self.records)
-        table = coco.parse_records(origin, self.reading.iou_type).table
-        sizes = np.array(list(self.sizes.values()), float).reshape(-1, 2)
-        sizes[~(sizes > 0)] = np.nan
-        kind = f"{self.source.name} shapes"
-        return Dataset(
-            replace(table, box_format="xyxy"),
-            Images(list(self.sizes), sizes, ids_are_stems=True, complete=complete),
-            {label: label for label in (*labels, *table.cls.values)},
-            notices=[Notice(kind, len(self.skipped), text) for text in self.skipped[:1]],
-        )
+def _geometry(parts: list[Shape], size: tuple[float, float], iou_type: str) -> Record:
+    bounding = [shape for shape in parts if shape.is_box] or parts
+    points = [value for shape in bounding for value in shape.points]
+    if iou_type == "obb":
+        return {"poly": points} if len(points) == 8 and not bounding[0].pixels else {}
+    xs, ys = points[::2], points[1::2]
+    box = [min(xs), min(ys), max(xs), max(ys)] if math.isfinite(sum(points)) else [math.nan] * 4
+    masks = [shape for shape in parts if not shape.is_box]
+    if iou_type == "bbox" or not masks:
+        return {"bbox": box}
+    polygons = [shape.points for shape in masks if not shape.pixels]
+    if len(polygons) == len(masks):
+        return {"bbox": box, "segmentation": polygons}
+    encoded = [_encoded(shape.pixels(), shape.points, size) for shape in masks if shape.pixels]
+    encoded += _core.compress_masks([polygons], *size) if polygons else []
+    return {"bbox": box, "segmentation": _core.merge_masks(encoded, False)}
 
 
 def _encoded(pixels: Array, corners: Sequence[float], size: tuple[float, float]) -> Record:
@@ -136,12 +148,14 @@ def _encoded(pixels: Array, corners: Sequence[float], size: tuple[float, float])
     return _core.encode_masks(canvas[None])[0]
 
 
-def malformed(place: str, error: Exception) -> InputError:
-    """For any of FAULTS, met while reading one image's shapes."""
-    if isinstance(error, InputError):
-        return error
-    cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
-    return InputError(f"{place}: a shape is malformed ({cause}). Draw or export it again.")
-
-
-FAULTS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, _core.MaskFault)
+@contextlib.contextmanager
+def drawn_at(place: str) -> Iterator[None]:
+    """For reading one image's shapes, in which any part may be missing or of another type."""
+    try:
+        yield
+    except InputError:
+        raise
+    except _FAULTS as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+        problem = f"a shape is malformed ({cause}). Draw or export it again."
+        raise InputError(f"{place}: {problem}") from None

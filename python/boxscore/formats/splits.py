@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
 
-from boxscore.engine.tables import Dataset
+from boxscore.engine.tables import Dataset, Images
 from boxscore.errors import InputError
 from boxscore.formats.files import Folder
 
@@ -36,6 +38,17 @@ def has_images_of(detections: Dataset, keys: Collection[str]) -> bool:
     return not known.isdisjoint(short_names(names))
 
 
+def without(images: Images, ids: Collection[Any]) -> Images:
+    """With these set aside, so that their detections are not scored either."""
+    kept = [at for at, id_ in enumerate(images.ids) if id_ not in ids]
+    return replace(
+        images,
+        ids=[images.ids[at] for at in kept],
+        sizes=images.sizes[kept] if len(images.sizes) else images.sizes,
+        set_aside={*images.set_aside, *ids},
+    )
+
+
 def enter_split(
     folder: Folder,
     wanted: str | None,
@@ -44,15 +57,14 @@ def enter_split(
 ) -> Folder | None:
     """The subfolder to read, if this folder holds splits, which must not be scored as one."""
     if wanted and (name := split_named(wanted, folder.folders)):
-        return Folder(folder.path / name)
-    splits = {name: Folder(folder.path / name) for name in filter(is_split, folder.folders)}
-    if not (found := {name: keys for name, each in splits.items() if (keys := keys_in(each))}):
+        return folder.enter(name)
+    splits = {name: keys_in(folder.enter(name)) for name in filter(is_split, folder.folders)}
+    if not (found := {name: keys for name, keys in splits.items() if keys}):
         return _enter_wrapper(folder, keys_in(folder))
     for name in filter(_LATER_RUN.fullmatch, folder.folders):
-        if "labels" in (run := Folder(folder.path / name)).folders and keys_in(run):
-            listed = ", ".join([*found, name])
-            raise InputError(f"{folder.path} has labels in several folders ({listed}): give one.")
-    return splits[choose_split(folder.path, found, wanted, detections)]
+        if "labels" in folder.enter(name).folders and keys_in(folder.enter(name)):
+            raise _several(folder, [*found, name])
+    return folder.enter(choose_split(folder.path, found, wanted, detections))
 
 
 def choose_split(
@@ -81,6 +93,10 @@ def _enter_wrapper(folder: Folder, keys: Collection[str]) -> Folder | None:
     if names.isdisjoint(("labels", "annotations")) and sum(map(is_split, names)) < 2:
         return None
     if len(tops := sorted({path[0] for path in paths})) > 1:
-        listed = ", ".join(tops[:5])
-        raise InputError(f"{folder.path} has labels in several folders ({listed}): give one.")
+        raise _several(folder, tops[:5])
     return next(each for prefix, each in folder.walk() if prefix == f"{tops[0]}/")
+
+
+def _several(folder: Folder, names: list[str]) -> InputError:
+    listed = ", ".join(names)
+    return InputError(f"{folder.path} has labels in several folders ({listed}): give one.")

@@ -1,34 +1,36 @@
 """The lines of one text file per image, and which of the usual layouts they are in."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from boxscore.engine.tables import Array, Dataset, Ids, Ragged, Table, to_corners
+from boxscore.engine.tables import Array, Dataset, Ragged, Table, to_corners
 from boxscore.errors import InputError
 from boxscore.formats import yolo_rows
 from boxscore.formats.format import Reading
 from boxscore.formats.labels import (
-    LabelledBoxes,
-    detection_flags,
+    NUMBER,
+    columns_of,
     first_words,
+    is_number,
     read_labels,
     recoded,
-    truth_flags,
+    refuse_rows,
+    rows_where,
+    with_scores,
 )
 from boxscore.formats.yolo import Layout
 
-_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 # Formats whose first line is known, and whose protocols have rules that boxscore lacks.
 _UNSCORED = {
     "KITTI": (
-        rf"[A-Za-z_]+ {_NUMBER} -?\d( {_NUMBER}){{12,13}}",
+        rf"[A-Za-z_]+ {NUMBER} -?\d( {NUMBER}){{12,13}}",
         "DontCare regions and difficulties",
     ),
-    "VisDrone": (rf"({_NUMBER}, ?){{7}}{_NUMBER},?", "ignored regions"),
+    "VisDrone": (rf"({NUMBER}, ?){{7}}{NUMBER},?", "ignored regions"),
 }
 # How far a detector's unclipped box may stray past the image, as a share of its size.
 _SLACK = 0.05
@@ -61,62 +63,51 @@ def _is_relative(coordinates: Array, share: float = 0.98) -> bool:
 
 def looks_like_yolo(words: Sequence[str]) -> bool:
     """Whether a line is a class index and then numbers, most of which are fractions."""
-    if len(words) < 5 or not re.fullmatch(_NUMBER, words[0]):
-        return False
-    return sum(bool(re.fullmatch(_NUMBER, w)) and abs(float(w)) <= 1.5 for w in words[1:5]) > 2
+    fractions = [word for word in words[1:5] if is_number(word) and abs(float(word)) <= 1.5]
+    return len(words) >= 5 and is_number(words[0]) and len(fractions) > 2
 
 
-def _read_lines(folder: Path, paths: Mapping[str, str], count: int, threads: int) -> LabelledBoxes:
-    found = read_labels(
-        folder, list(paths.values()), threads, count=count, may_be_difficult=count == 4
+def _read_lines(layout: Layout, count: int, threads: int) -> tuple[Table, Ragged]:
+    """Lines of a class and `count` numbers."""
+    table, rows, _ = read_labels(
+        layout.folder, layout.labels, threads, count, may_be_difficult=count == 4
     )
     # "Boeing 747" is a name, but "3 0.9" and "car 0.9" are a label and a number too many.
-    surplus = rf"(.*\s)?{_NUMBER}\s+{_NUMBER}|.*\s[-+]?\d*\.\d+([eE][-+]?\d+)?"
-    if odd := next(
-        (each for each in found.labels.values if re.fullmatch(surplus, each[-99:])), None
-    ):
-        where = found.origin.locate(found.labels.rows_with([odd])[0])
-        raise InputError(f"{where}: expected a label and {count or 4} numbers, but there are more.")
-    return found
+    surplus = re.compile(rf"(.*\s)?{NUMBER}\s+{NUMBER}|.*\s[-+]?\d*\.\d+([eE][-+]?\d+)?")
+    is_long = rows_where(table.cls, lambda label: surplus.fullmatch(label[-99:]))
+    refuse_rows(table, is_long, f"expected a label and {count} numbers, but there are more.")
+    return _with_indexes(table), rows
 
 
-def _read_rows(
-    folder: Path, paths: Mapping[str, str], threads: int, *, expects_yolo: bool
-) -> tuple[LabelledBoxes, Ragged] | None:
+def _read_rows(layout: Layout, threads: int, *, expects_yolo: bool) -> tuple[Table, Ragged] | None:
     """Lines of any length, if they are a class index and then fractions."""
-    words = first_words(paths.values())
+    words = first_words(layout.labels.values())
     for name, (line, rules) in _UNSCORED.items():
         if len(words) < 20 and re.fullmatch(line, " ".join(words)[:400]):
             raise InputError(
-                f"{folder} holds {name} files. boxscore does not score {name}, whose protocol has "
-                f"rules of its own for {rules}. Use its own devkit, or convert the files to COCO."
+                f"{layout.folder} holds {name} files. boxscore does not score {name}, whose "
+                f"protocol has rules of its own for {rules}. Use its own devkit, or convert the "
+                "files to COCO."
             )
-    if not looks_like_yolo(words) and not (
-        expects_yolo and re.fullmatch(_NUMBER, [*words, "0"][0])
-    ):
+    if not looks_like_yolo(words) and not (expects_yolo and all(map(is_number, words[:1]))):
         return None
-    found = read_labels(folder, list(paths.values()), threads, count=0)
-    rows = Ragged.from_lengths(found.numbers, found.counts)
-    if not len(found.counts):
-        return found, rows
-    if found.counts.min() < 4 or not all(
-        re.fullmatch(_NUMBER, each) for each in found.labels.values
-    ):
+    table, rows, _ = read_labels(layout.folder, layout.labels, threads)
+    if (rows.end - rows.begin < 4).any() or not all(map(is_number, table.cls.values)):
         return None
     # The first number may be a score.
-    middle = Ragged(rows.values, rows.begin + 1, rows.begin + 4).to_matrix(3)
-    return (found, rows) if _is_relative(middle, 0.6 if expects_yolo else 0.98) else None
+    if len(table) and not _is_relative(columns_of(rows, 1, 3), 0.6 if expects_yolo else 0.98):
+        return None
+    return _with_indexes(table), rows
 
 
-def _table(found: LabelledBoxes, paths: Mapping[str, str], flags: Array) -> Table:
+def _with_indexes(table: Table) -> Table:
     """With the labels as integers, if all are class indexes."""
-    labels = found.labels
-    if all(re.fullmatch(_NUMBER, text) for text in labels.values):
-        if broken := [text for text in labels.values if not float(text).is_integer()]:
-            where = found.origin.locate(labels.rows_with(broken)[0])
-            raise InputError(f"{where}: a line starts with a class name or index.")
-        labels = recoded(labels, [int(float(text)) for text in labels.values])
-    return Table(found.origin, flags, Ids(found.origin.files, list(paths)), labels)
+    codes, labels = table.cls
+    if not all(map(is_number, labels)):
+        return table
+    is_broken = rows_where(table.cls, lambda label: not float(label).is_integer())
+    refuse_rows(table, is_broken, "a line starts with a class name or index.")
+    return replace(table, cls=recoded(codes, (int(float(label)) for label in labels)))
 
 
 def _refuse_layout(folder: Path, problem: str, option: str) -> InputError:
@@ -131,26 +122,21 @@ def _dataset(table: Table, relative: bool) -> Dataset:
 
 
 def read_truth(
-    layout: Layout, paths: Mapping[str, str], reading: Reading, relative_detections: bool
+    layout: Layout, reading: Reading, relative_detections: bool
 ) -> tuple[Dataset, Ragged | None]:
     """The data set, and the numbers of each row if they are YOLO's."""
-    folder, threads = layout.folder, reading.threads
     box_format = reading.own_box_format(is_truth=True)
-    if read := _read_rows(folder, paths, threads, expects_yolo=layout.is_yolo):
-        found, rows = read
-        if box_format is None and 0 < found.counts.max(initial=0) <= 5:
-            boxes = Ragged(rows.values, rows.begin, rows.begin + 4).to_matrix(4)
+    if read := _read_rows(layout, reading.threads, expects_yolo=layout.is_yolo):
+        table, rows = read
+        if box_format is None and 0 < (rows.end - rows.begin).max(initial=0) <= 5:
+            boxes = columns_of(rows, 0, 4)
             box_format = _truth_format(layout, boxes, reading, relative_detections, numbered=True)
         if box_format in (None, "cxcywh"):
-            table = _table(found, paths, truth_flags(found.difficult))
             return yolo_rows.read_truth(table, rows, layout.config, reading.iou_type), rows
-    found = _read_lines(folder, paths, 4, threads)
-    table, relative = (
-        _table(found, paths, truth_flags(found.difficult)),
-        _is_relative(found.numbers),
-    )
-    box_format = box_format or _truth_format(layout, found.numbers, reading, relative_detections)
-    return _dataset(replace(table, boxes=found.numbers, box_format=box_format), relative), None
+    table, rows = _read_lines(layout, 4, reading.threads)
+    boxes = columns_of(rows, 0, 4)
+    box_format = box_format or _truth_format(layout, boxes, reading, relative_detections)
+    return _dataset(replace(table, boxes=boxes, box_format=box_format), _is_relative(boxes)), None
 
 
 def _truth_format(
@@ -183,43 +169,34 @@ def _truth_format(
 def read_detections(
     layout: Layout, reading: Reading, count_points: Callable[[], int], *, expects_yolo: bool
 ) -> Dataset:
-    folder, paths, column = layout.folder, layout.labels, reading.score_column
-    own = reading.own_box_format(is_truth=False)
+    column, own = reading.score_column, reading.own_box_format(is_truth=False)
     box_format = own or reading.box_format
-    if read := _read_rows(folder, paths, reading.threads, expects_yolo=expects_yolo):
-        found, rows = read
-        is_yolo = column != "first" and own in (None, "cxcywh")
-        if len(found.counts) and (found.counts == 5).all():
-            numbers = found.numbers.reshape(-1, 5)
-            order = _relative_order(folder, numbers, box_format, column, own, expects_yolo)
-            is_yolo = order == _YOLO
+    if read := _read_rows(layout, reading.threads, expects_yolo=expects_yolo):
+        table, rows = read
+        lengths, is_yolo = rows.end - rows.begin, column != "first" and own in (None, "cxcywh")
+        if len(table) and (lengths == 5).all():
+            is_yolo = _relative_order(layout, rows.to_matrix(5), reading, expects_yolo) == _YOLO
         if is_yolo:
-            table = _table(found, paths, detection_flags(len(found.counts)))
-            points = count_points() if found.counts.max(initial=0) > 6 else 0
-            return yolo_rows.read_detections(
-                table, rows, points, reading.iou_type, score_is_last=column == "last"
-            )
-    found = _read_lines(folder, paths, 5, reading.threads)
-    numbers = found.numbers
-    table, relative = (
-        _table(found, paths, detection_flags(len(numbers))),
-        _is_relative(numbers[:, 1:4]),
-    )
+            points = count_points() if lengths.max(initial=0) > 6 else 0
+            return yolo_rows.read_detections(table, rows, points, reading)
+    table, rows = _read_lines(layout, 5, reading.threads)
+    numbers = rows.to_matrix(5)
+    relative = _is_relative(numbers[:, 1:4])
     if relative:
-        likes_yolo = expects_yolo if read else None
-        column, box_format = _relative_order(folder, numbers, box_format, column, own, likes_yolo)
+        column, box_format = _relative_order(
+            layout, numbers, reading, expects_yolo if read else None
+        )
     elif column is None:
         score_last = _is_relative(numbers[:, 4]) and not _is_relative(numbers[:, 0])
         column = "last" if score_last else "first"
-    boxes = np.ascontiguousarray(_boxes_of(numbers, column))
+    boxes = _boxes_of(numbers, column).copy()
     if box_format is None and not _fits(boxes, "xyxy", relative):
         raise InputError(
-            f"{folder}: the boxes make no sense as corners. Give their layout with "
+            f"{layout.folder}: the boxes make no sense as corners. Give their layout with "
             "--detection-box-format (detection_box_format), or for both sides --box-format."
         )
-    scores = np.ascontiguousarray(numbers[:, 0 if column == "first" else 4])
-    table = replace(table, boxes=boxes, scores=scores, box_format=box_format or "xyxy")
-    return _dataset(table, relative)
+    table = with_scores(table, numbers[:, 0 if column == "first" else 4].copy())
+    return _dataset(replace(table, boxes=boxes, box_format=box_format or "xyxy"), relative)
 
 
 def _boxes_of(numbers: Array, score_column: str) -> Array:
@@ -227,17 +204,14 @@ def _boxes_of(numbers: Array, score_column: str) -> Array:
 
 
 def _relative_order(
-    folder: Path,
-    numbers: Array,
-    box_format: str | None,
-    column: str | None,
-    own_format: str | None,
-    expects_yolo: bool | None,
+    layout: Layout, numbers: Array, reading: Reading, expects_yolo: bool | None
 ) -> tuple[str, str]:
     """Where the score is and how boxes are laid out, when all five numbers look alike.
 
     `expects_yolo` is None if the classes are names, which rules YOLO out.
     """
+    column, own_format = reading.score_column, reading.own_box_format(is_truth=False)
+    box_format = own_format or reading.box_format
     if column and box_format:
         return column, box_format
     columns = [column] if column else ["first", "last"]
@@ -259,7 +233,7 @@ def _relative_order(
     elif len(fitting) == 1:
         return fitting[0]
     raise InputError(
-        f"{folder}: the numbers are relative, and their order cannot be told from them. Give "
-        "--detection-box-format and --score-column (detection_box_format, score_column); YOLO is "
-        "cxcywh and last."
+        f"{layout.folder}: the numbers are relative, and their order cannot be told from them. "
+        "Give --detection-box-format and --score-column (detection_box_format, score_column); YOLO "
+        "is cxcywh and last."
     )

@@ -1,106 +1,89 @@
 """VOC XML, in a devkit or a bare folder, and the devkit's result files."""
 
 import re
-import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from boxscore.engine.checks import Notice
-from boxscore.engine.tables import Dataset, Ids, Images, Table
+from boxscore.engine.tables import Dataset, Images
 from boxscore.errors import InputError
-from boxscore.formats import files
-from boxscore.formats.files import Folder
+from boxscore.formats.file_names import FileNames
+from boxscore.formats.files import Folder, image_keys, read_lines, read_text
 from boxscore.formats.format import Format, Reading, Source
-from boxscore.formats.labels import detection_flags, label_files, read_labels, recoded, truth_flags
+from boxscore.formats.labels import label_files, read_by_class, read_labels, recoded
 from boxscore.formats.splits import enter_split, short_names, split_named
-from boxscore.runtime import once
 
 _RESULT_NAME = re.compile(r"(?:comp\d+(?:[-_].*?)?_)?det_(.+_.+)", re.IGNORECASE)
 
 
-def _image_sets(annotations: Path) -> dict[str, str]:
-    is_devkit = annotations.absolute().name.lower() == "annotations"
-    sets = Folder(annotations.absolute().parent).child("imagesets") if is_devkit else None
-    main = sets and Folder(sets).child("main")
-    return Folder(main).files({"txt"}) if main else {}
+def _annotations_in(folder: Folder) -> Folder | None:
+    """The folder of XML files, in a devkit or by itself."""
+    years = [name for name in folder.folders if re.fullmatch(r"VOC\d{4}", name)]
+    if annotations := folder.subfolder("annotations"):
+        folder = annotations
+    elif len(years) > 1:
+        raise InputError(f"{folder.path} holds {' and '.join(years)}: give one of them.")
+    elif years:
+        return _annotations_in(folder.enter(years[0]))
+    for _, each in folder.walk():  # whichever kind of label lies nearest the top
+        if each.files({"xml"}):
+            return folder
+        if "labels" in each.folders or label_files(each) or each.child("data.yaml"):
+            break
+    return None
 
 
-class Devkit:
+def _image_sets(annotations: Folder) -> dict[str, str]:
+    """{name: path} of a devkit's lists of images."""
+    path = annotations.path.absolute()
+    sets = (
+        Folder(path.parent).subfolder("imagesets") if path.name.lower() == "annotations" else None
+    )
+    main = sets and sets.subfolder("main")
+    return main.files({"txt"}) if main else {}
+
+
+class _Devkit:
     """A folder of XML annotations, with the image sets beside it if there are any."""
 
     def __init__(self, annotations: Folder) -> None:
-        self.folder = annotations.path
-        self.paths = annotations.all_files({"xml"})
-        self.image_sets = _image_sets(self.folder)
+        self.folder, self.paths = annotations.path, annotations.all_files({"xml"})
+        self.image_sets = sets = _image_sets(annotations)
+        # Per-class lists, such as cat_val, are no splits.
+        self.splits = [name for name in sets if "_" not in name or name.split("_")[-1] not in sets]
 
-    @staticmethod
-    def find(folder: Folder) -> Folder | None:
-        """The folder of annotations, in a devkit or by itself."""
-        annotations = folder.child("annotations")
-        if annotations and annotations.is_dir():
-            folder = Folder(annotations)
-        elif years := [name for name in folder.folders if re.fullmatch(r"VOC\d{4}", name)]:
-            if len(years) > 1:
-                raise InputError(f"{folder.path} holds {' and '.join(years)}: give one of them.")
-            return Devkit.find(Folder(folder.path / years[0]))
-        for _, each in folder.walk():  # whichever kind of label lies nearest the top
-            if each.files({"xml"}):
-                return folder
-            if "labels" in each.folders or label_files(each) or each.child("data.yaml"):
-                break
-        return None
-
-    def stems_in(self, image_set: str) -> list[str]:
+    def keys_in(self, image_set: str) -> list[str]:
         if image_set not in self.image_sets:
             raise InputError(
                 f"there is no image set {image_set!r} beside {self.folder}. "
-                f"Choose one with --image-set (image_set): {', '.join(self._splits()) or 'none'}."
+                f"Choose one with --image-set (image_set): {', '.join(self.splits) or 'none'}."
             )
-        lines = files.read_lines(Path(self.image_sets[image_set]))
+        lines = read_lines(self.image_sets[image_set])
         if not all(line in self.paths for line in lines):
             # A per-class list follows each name with -1, 0 or 1.
             parts = [line.rsplit(None, 1) for line in lines]
             is_flagged = all(each[1:] in (["-1"], ["0"], ["1"]) for each in parts)
             if is_flagged and self.paths.keys().isdisjoint(lines):
                 lines = [each[0] for each in parts]
-            lines = [self._key_of(line) for line in lines]
+            names = [re.sub(r"(?i)\.xml$", "", line) for line in lines]
+            found = zip(FileNames(self.paths).find_each(names), image_keys(names), strict=True)
+            lines = [key or own for key, own in found]
         return list(dict.fromkeys(lines))
-
-    def _key_of(self, name: str) -> str:
-        name = unicodedata.normalize("NFC", name.replace("\\", "/"))
-        has_suffix = name.rpartition(".")[2].lower() in (*files.PICTURE_SUFFIXES, "xml")
-        if has_suffix and name not in self.paths:
-            name = files.image_key(name)
-        tails = (name.split("/", cuts)[-1] for cuts in range(name.count("/") + 1))
-        found = [each for each in tails if each in self.paths][:1] or self._by_stem.get(name, [])
-        return found[0] if len(found) == 1 else name
-
-    @once
-    def _by_stem(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for key in self.paths:
-            found.setdefault(key.rpartition("/")[2], []).append(key)
-        return found
-
-    def _splits(self) -> list[str]:
-        """The image sets, less the per-class lists such as cat_val."""
-        sets = self.image_sets
-        return [name for name in sets if "_" not in name or name.rpartition("_")[2] not in sets]
 
     def split_of(self, detections: Dataset) -> str | None:
         """The one that the results name, or else the smallest that holds all their images."""
-        splits, named = self._splits(), detections.split
+        splits, named = self.splits, detections.split
         # Darknet calls every split "test".
         if named and named in self.image_sets and named != "test":
             return named
         if len(splits) < 2:
             return splits[0] if splits else None
         wanted = short_names(detections.table.image.values)
-        if named in splits and (not wanted or wanted & short_names(self.stems_in("test"))):
+        if named in splits and (not wanted or wanted & short_names(self.keys_in("test"))):
             return named
-        stems = {name: short_names(self.stems_in(name)) for name in splits}
+        stems = {name: short_names(self.keys_in(name)) for name in splits}
         fitting = [name for name in splits if wanted and wanted <= stems[name]]
         best = min(fitting, key=lambda name: len(stems[name]), default=None)
         if best is None or not all(stems[best] <= stems[name] for name in fitting):
@@ -111,42 +94,33 @@ class Devkit:
         return best
 
     def read(self, image_set: str | None, threads: int) -> Dataset:
-        stems = list(self.paths) if image_set is None else self.stems_in(image_set)
-        missing = [name for name in stems if name not in self.paths]
-        problem = (
-            f"{self.folder} has no {''.join(missing[:1])}.xml, which image set {image_set!r} lists."
-        )
-        if missing and len(missing) == len(stems):
-            raise InputError(f"{problem} Nor has it any of the others.")
-        stems = [name for name in stems if name in self.paths]
-        paths = [self.paths[name] for name in stems]
-        found = read_labels(self.folder, paths, threads, tidy_xml=_plain_xml)
-        table = Table(
-            found.origin,
-            truth_flags(found.difficult),
-            Ids(found.origin.files, stems),
-            recoded(found.labels, [_unescaped(name) for name in found.labels.values]),
-            boxes=found.numbers,
-            box_format="xyxy",
-        )
-        sizes = np.vstack([found.image_sizes, np.zeros((len(missing), 2))])
-        sizes[~(sizes > 0)] = np.nan
-        notice = Notice("truth no_xml", len(missing), f"{problem} It is an image with no objects.")
-        return replace(
-            Dataset.by_names(table, notices=[notice] if missing else []),
-            images=Images(stems + missing, sizes, ids_are_stems=True),
-        )
+        keys = self.paths if image_set is None else self.keys_in(image_set)
+        paths = {key: self.paths[key] for key in keys if key in self.paths}
+        notices, missing = [], [key for key in keys if key not in paths]
+        if missing:
+            problem = f"{self.folder} has no {missing[0]}.xml, which image set {image_set!r} lists."
+            if not paths:
+                raise InputError(f"{problem} Nor has it any of the others.")
+            problem += " It is an image with no objects."
+            notices.append(Notice("truth no_xml", len(missing), problem))
+        table, rows, sizes = read_labels(self.folder, paths, threads, 4, tidy_xml=_plain_xml)
+        classes = recoded(table.cls.codes, map(_unescaped, table.cls.values))
+        table = replace(table, cls=classes, boxes=rows.values.reshape(-1, 4))
+        sizes = np.vstack([sizes, np.zeros((len(missing), 2))])
+        images = Images([*paths, *missing], np.where(sizes > 0, sizes, np.nan), ids_are_stems=True)
+        return replace(Dataset.by_names(table), images=images, notices=notices)
 
 
 def _read_annotations(source: Source, reading: Reading) -> Dataset:
-    folder, found, image_set = Devkit.find(source.folder), source.partner, reading.image_set
+    folder, found, image_set = _annotations_in(source.folder), source.partner, reading.image_set
     assert folder is not None
-    devkit, split = Devkit(folder), None
-    while not devkit.image_sets and not folder.files({"xml"}):
+    split = None
+    while not _image_sets(folder) and not folder.files({"xml"}):
         if not (inner := enter_split(folder, image_set, found, lambda f: f.all_files({"xml"}))):
             break
-        folder = Devkit.find(inner) or inner
-        devkit, split = Devkit(folder), split or split_named(image_set or "", [inner.path.name])
+        folder = _annotations_in(inner) or inner
+        split = split or split_named(image_set or "", [inner.path.name])
+    devkit = _Devkit(folder)
     if devkit.image_sets:
         image_set = image_set or (devkit.split_of(found) if found else None)
     elif split or (found and image_set == found.split):
@@ -165,7 +139,7 @@ def _plain_xml(path: str) -> bytes:
     declared = re.match(rb"<\?xml[^>]*encoding\s*=\s*[\"']([\w.-]+)", content)
     try:
         # The parser itself knows no encoding of several bytes per character, such as GBK.
-        text = content.decode(declared[1].decode()) if declared else files.decode(content, path)
+        text = content.decode(declared[1].decode()) if declared else read_text(path)
         return ElementTree.tostring(ElementTree.fromstring(text))
     except (ElementTree.ParseError, UnicodeError, LookupError, RecursionError) as error:
         raise InputError(f"{path}: broken XML: {error}") from None
@@ -179,7 +153,7 @@ def _unescaped(name: str) -> str:
     return re.sub(r"&#?\w+;", lambda reference: html.unescape(reference[0]), name).strip()
 
 
-def find_results(folder: Folder) -> dict[str, str]:
+def _result_files(folder: Folder) -> dict[str, str]:
     """{"<set>_<class>": path} of a folder of devkit results; empty for any other folder."""
     if not any("det_" in name.lower() for name in folder.names):
         return {}
@@ -199,10 +173,10 @@ def find_results(folder: Folder) -> dict[str, str]:
 
 
 def _read_results(source: Source, reading: Reading) -> Dataset:
-    folder, results, wanted = source.folder.path, find_results(source.folder), reading.image_set
+    folder, results, wanted = source.folder.path, _result_files(source.folder), reading.image_set
     other = source.other
-    annotations = Devkit.find(other.folder) if other and other.kind == "folder" else None
-    known_sets, threads = _image_sets(annotations.path) if annotations else (), reading.threads
+    annotations = _annotations_in(other.folder) if other and other.kind == "folder" else None
+    known_sets = _image_sets(annotations) if annotations else ()
     by_set: dict[str, dict[str, str]] = {}
     for name, path in results.items():
         prefixes = [each for each in known_sets if name.startswith(each + "_")]
@@ -214,16 +188,7 @@ def _read_results(source: Source, reading: Reading) -> Dataset:
             "Choose one with --image-set (image_set)."
         )
     image_set = wanted if wanted in by_set else next(iter(by_set))
-    found = read_labels(folder, list(by_set[image_set].values()), threads, count=5)
-    table = Table(
-        found.origin,
-        detection_flags(len(found.numbers)),
-        found.labels,
-        Ids(found.origin.files, list(by_set[image_set])),
-        boxes=np.ascontiguousarray(found.numbers[:, 1:]),
-        scores=np.ascontiguousarray(found.numbers[:, 0]),
-        box_format="xyxy",
-    )
+    table = read_by_class(folder, by_set[image_set], reading.threads)
     # The devkit and Darknet count pixels from 1. Other writers of these files show a lower corner.
     from_one = len(table) and table.boxes[:, :2].min() >= 1
     return Dataset.by_names(table, split=image_set, first_pixel=int(from_one))
@@ -231,13 +196,10 @@ def _read_results(source: Source, reading: Reading) -> Dataset:
 
 ANNOTATIONS = Format(
     "VOC XML",
-    lambda source: source.is_truth and Devkit.find(source.folder) is not None,
+    lambda source: bool(_annotations_in(source.folder)),
     _read_annotations,
     ("image_set",),
 )
 RESULTS = Format(
-    "VOC results",
-    lambda source: not source.is_truth and bool(find_results(source.folder)),
-    _read_results,
-    ("image_set",),
+    "VOC results", lambda source: bool(_result_files(source.folder)), _read_results, ("image_set",)
 )

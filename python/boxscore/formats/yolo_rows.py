@@ -11,6 +11,8 @@ from boxscore.arguments import positive_numbers
 from boxscore.engine.checks import Notice
 from boxscore.engine.tables import Array, Dataset, Ragged, Table, to_corners
 from boxscore.errors import InputError
+from boxscore.formats.format import Reading
+from boxscore.formats.labels import columns_of, refuse_rows, with_scores
 from boxscore.geometries import GEOMETRIES
 from boxscore.geometries.keypoints import PERSON_SIGMAS
 from boxscore.geometries.obb import quadrilaterals_among
@@ -28,17 +30,8 @@ class Skeleton(NamedTuple):
         return _BOX + self.points * self.width
 
 
-def _refuse(table: Table, marked: Array, problem: str) -> None:
-    if marked.any():
-        raise InputError(f"{table.locate(int(marked.argmax()))}: {problem}")
-
-
 def _is_track_id(numbers: Array) -> Array:
     return np.asarray((numbers >= 1) & (numbers == np.floor(numbers)) & np.isfinite(numbers))
-
-
-def _first(rows: Ragged, count: int) -> Array:
-    return Ragged(rows.values, rows.begin, rows.begin + count).to_matrix(count)
 
 
 def read_truth(table: Table, rows: Ragged, config: Mapping[str, Any], iou_type: str) -> Dataset:
@@ -46,7 +39,7 @@ def read_truth(table: Table, rows: Ragged, config: Mapping[str, Any], iou_type: 
     skeleton = _stated_skeleton(config, table.origin.name) or _visible_skeleton(rows, iou_type)
     lengths, last = rows.end - rows.begin, rows.values[rows.end - 1]
     is_tracked = (lengths == _BOX + 1) & (last == np.floor(last))
-    shapes = Ragged(rows.values, rows.begin, rows.end - is_tracked)
+    shapes = rows._replace(end=rows.end - is_tracked)
     dataset = _with_shapes(table, shapes, skeleton, iou_type)
     if skeleton:
         dataset.sigmas = _sigmas(config, skeleton, table.origin.name)
@@ -83,15 +76,14 @@ def _sigmas(config: Mapping[str, Any], skeleton: Skeleton, name: str) -> tuple[f
     return sigmas
 
 
-def read_detections(
-    table: Table, rows: Ragged, points: int, iou_type: str, *, score_is_last: bool = False
-) -> Dataset:
+def read_detections(table: Table, rows: Ragged, points: int, reading: Reading) -> Dataset:
     """A score follows each shape, and perhaps a track id. `points` is the truth's, for poses."""
     lengths, last = rows.end - rows.begin, rows.values[rows.end - 1]
+    iou_type = reading.iou_type
     skeleton = _detected_skeleton(lengths, last, points, iou_type)
     extra = lengths - skeleton.row_length if skeleton else 2 - lengths % 2
     has_id = (extra == 2) & (lengths > _BOX + 1) & _is_track_id(last)
-    _refuse(
+    refuse_rows(
         table,
         (extra != 1) & ~has_id,
         "the row has no score after its coordinates. Run the model again with save_conf=True "
@@ -99,15 +91,15 @@ def read_detections(
     )
     ends = rows.end - extra
     scores = rows.values[ends]
-    if not score_is_last and _is_track_id(scores).all():
-        _refuse(
+    if reading.score_column != "last" and _is_track_id(scores).all():
+        refuse_rows(
             table,
             scores > 1,
             "the row ends with a track id where the score goes. Run the model again with "
             "save_conf=True, or if these are scores, give --score-column last (score_column).",
         )
-    table = replace(table, scores=scores, box_gives_area=True)
-    found = _with_shapes(table, Ragged(rows.values, rows.begin, ends), skeleton, iou_type)
+    table = replace(with_scores(table, scores), box_gives_area=True)
+    found = _with_shapes(table, rows._replace(end=ends), skeleton, iou_type)
     if iou_type == "bbox" and "segm" in found.geometries and "obb" not in found.geometries:
         problem = (
             "a segmentation run's text files lack the model's boxes, so the boxes around its masks "
@@ -136,7 +128,7 @@ def _with_shapes(table: Table, rows: Ragged, skeleton: Skeleton | None, iou_type
     lengths = rows.end - rows.begin
     is_pose = lengths == (skeleton.row_length if skeleton else -1)
     is_polygon = ~is_pose & (lengths != _BOX)
-    _refuse(
+    refuse_rows(
         table,
         is_polygon & ((lengths < 6) | (lengths % 2 > 0)),
         "expected a class and then a box, a polygon or a pose that fits the 'kpt_shape' of "
@@ -144,10 +136,10 @@ def _with_shapes(table: Table, rows: Ragged, skeleton: Skeleton | None, iou_type
     )
     wanted = GEOMETRIES[iou_type].record_key
     advice = "Evaluate boxes with --iou-type bbox (iou_type)."
-    table = replace(table, boxes=np.array(_first(rows, _BOX)), box_format="cxcywh")
+    table = replace(table, boxes=columns_of(rows, 0, _BOX), box_format="cxcywh")
     if wanted == "keypoints":
         problem = "poses were asked for, but this row is none, or data.yaml has no 'kpt_shape'."
-        _refuse(table, ~is_pose, f"{problem} {advice}")
+        refuse_rows(table, ~is_pose, f"{problem} {advice}")
         table.coordinates = _poses(rows, skeleton) if skeleton else table.coordinates
     elif wanted == "bbox":
         if is_polygon.any():
@@ -157,8 +149,12 @@ def _with_shapes(table: Table, rows: Ragged, skeleton: Skeleton | None, iou_type
         if wanted == "obb":
             rows = quadrilaterals_among(rows)
             problem = "rotated boxes were asked for, but this row is not four corners."
-            _refuse(table, ~is_polygon | (rows.end - rows.begin != _CORNERS), f"{problem} {advice}")
-        _refuse(table, ~is_polygon, f"masks were asked for, but this row is no polygon. {advice}")
+            refuse_rows(
+                table, ~is_polygon | (rows.end - rows.begin != _CORNERS), f"{problem} {advice}"
+            )
+        refuse_rows(
+            table, ~is_polygon, f"masks were asked for, but this row is no polygon. {advice}"
+        )
         flags = table.flags_without(_core.HAS_BOX)
         table = replace(table, flags=flags, boxes=table.boxes[:0], coordinates=rows.compact())
     holds = {"keypoints": is_pose, "obb": is_polygon & (lengths == _CORNERS), "segm": is_polygon}
@@ -202,7 +198,7 @@ def corrupt_rows(rows: Ragged, dataset: Dataset) -> Array:
     """Marks those that make Ultralytics leave their image out: over 1% outside the picture."""
     if rows.values.min() >= 0 and rows.values.max() <= 1.01:
         return np.zeros(len(rows.begin), bool)
-    boxes, lengths = np.array(_first(rows, _BOX)), rows.end - rows.begin
+    boxes, lengths = columns_of(rows, 0, _BOX), rows.end - rows.begin
     checked = boxes
     if "keypoints" in dataset.geometries:
         points = rows.to_matrix(lengths[0])[:, _BOX:].reshape(len(boxes), len(dataset.sigmas), -1)
@@ -212,9 +208,3 @@ def corrupt_rows(rows: Ragged, dataset: Dataset) -> Array:
         boxes[polygons] = np.hstack([(low + high) / 2, high - low])
     fits = ((checked >= -0.01) & (checked <= 1.01)).all(axis=1) & (boxes[:, 2:] >= 0).all(axis=1)
     return np.asarray(~fits)
-
-
-def notice_of(table: Table, marked: Array, kind: str, text: str) -> list[Notice]:
-    if not marked.any():
-        return []
-    return [Notice(kind, int(marked.sum()), f"{table.locate(int(marked.argmax()))}: {text}")]

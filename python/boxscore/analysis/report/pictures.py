@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxscore.engine.pairing.file_names import FileNames
 from boxscore.engine.scene import Scene
 from boxscore.engine.tables import Array, positions_of
 from boxscore.errors import InputError, import_extra
+from boxscore.formats.file_names import FileNames
 from boxscore.formats.files import PICTURE_SUFFIXES, Folder
 from boxscore.runtime import PathLike
 
@@ -69,8 +69,8 @@ class Pictures:
         except OSError:
             return {}
         ids = self._scene.image_ids if paths else []
-        fitting = zip(ids, FileNames(paths).find_all(map(self.name, ids)), strict=True)
-        return {id_: paths[keys[0]] for id_, keys in fitting if len(keys) == 1}
+        fitting = zip(ids, FileNames(paths).find_each(map(self.name, ids)), strict=True)
+        return {id_: paths[key] for id_, key in fitting if key}
 
     def _beside_truth(self) -> Mapping[Any, str]:
         known = self._scene.pictures
@@ -78,7 +78,7 @@ class Pictures:
         if known or not os.path.exists(labels):
             return known
         if not labels.is_dir():
-            return self._in(labels.parent, nested=False)
+            return self._in(labels.parent, nested=False) or self._in(labels.parent / "images")
         above = labels.parent
         places = (
             labels,

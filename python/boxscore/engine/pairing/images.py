@@ -18,7 +18,7 @@ from boxscore.engine.tables import (
     positions_of,
 )
 from boxscore.errors import InputError
-from boxscore.formats.files import image_key, stem
+from boxscore.formats.files import image_key
 
 IMAGE_IDS = ("id", "stem")
 _FEWEST_STRANGERS = 5
@@ -179,12 +179,12 @@ def _by_file_name(
     keys: Mapping[Any, str],
     names: Mapping[Any, Any],
 ) -> dict[Any, Any]:
-    from boxscore.engine.pairing.file_names import FileNames
+    from boxscore.formats.file_names import FileNames
 
     ids = {key: id_ for id_, key in keys.items()}
     if "/" not in "".join(ids) and ids.keys() >= set(names.values()):
         return {id_: ids[name] for id_, name in names.items()}
-    aside = FileNames(dict.fromkeys(listing.set_aside))
+    aside = FileNames(listing.set_aside)
     renamed: dict[Any, Any] = {}
     folders: dict[str, str] = {}
     for (id_, name), found in zip(
@@ -218,4 +218,5 @@ def _ids_are_stems(detections: Dataset) -> bool:
     name = first.get("file_name") if isinstance(first, Mapping) else None
     if not isinstance(name, str):
         return False
-    return stem(name).lstrip("0") == str(table.image.values[table.image.codes[0]]).lstrip("0")
+    stem = image_key(name).rpartition("/")[2]
+    return stem.lstrip("0") == str(table.image.values[table.image.codes[0]]).lstrip("0")

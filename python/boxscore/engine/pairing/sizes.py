@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from boxscore.engine.pairing.file_names import FileNames
 from boxscore.engine.pairing.images import ImagePairing, keys_of
 from boxscore.engine.scene import Scene, Side
 from boxscore.engine.tables import (
@@ -20,6 +19,7 @@ from boxscore.engine.tables import (
 )
 from boxscore.errors import InputError
 from boxscore.formats import Reading, read_one
+from boxscore.formats.file_names import FileNames
 from boxscore.formats.files import PICTURE_SUFFIXES, Folder
 from boxscore.formats.pictures import read_picture_sizes
 from boxscore.runtime import PathLike
@@ -111,8 +111,7 @@ def _sizes_in(source: PathLike, names: list[Any], threads: int) -> Array:
             str(keys.get(id_, id_)): size
             for id_, size in zip(listed.ids, listed.sizes, strict=True)
         }
-    fitting = FileNames(entries).find_all(names)
-    found = {at: entries[each[0]] for at, each in enumerate(fitting) if len(each) == 1}
+    found = {at: entries[key] for at, key in enumerate(FileNames(entries).find_each(names)) if key}
     sizes, values = np.full((len(names), 2), np.nan), list(found.values())
     if found:
         sizes[list(found)] = read_picture_sizes(values, threads) if are_pictures else values
