@@ -1,27 +1,24 @@
 """What the relatives of pycocotools add to its COCOeval in the same way."""
 
-import math
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from boxscore.compat.base.accumulation import curves_of, means, summary_line
 from boxscore.compat.provided import not_provided
 from boxscore.compat.pycocotools.cocoeval import COCOeval
 from boxscore.compat.pycocotools.params import plain_ids, snapshot, to_protocol
-from boxscore.engine.rules import AP, FREQUENCIES, PRECISIONS, RECALLS, Protocol, Statistic
-from boxscore.engine.summary import Summary
+from boxscore.engine.rules import AP, FREQUENCIES, Protocol, Statistic
 from boxscore.errors import InputError
+from boxscore.protocols.crowdpose import LEVELS
 from boxscore.protocols.wholebody import BodyParts
 
-CROWD_STATISTICS = (*PRECISIONS[:3], *RECALLS)
-_CROWDING = {"easy": (-math.inf, 0.2), "medium": (0.2, 0.8), "hard": (0.8, math.inf)}
 
-
-def summary_line(statistic: Statistic, thresholds: Any, setting: str, value: str) -> str:
-    title = "Recall     (AR)" if statistic.measure == "recall" else "Precision  (AP)"
-    iou = f"{statistic.iou:.2f}" if statistic.iou else f"{thresholds[0]:.2f}:{thresholds[-1]:.2f}"
-    return f" Average {title} @[ IoU={iou:<9} | {setting}] = {value}"
+def frequency_groups(truth: Any, class_ids: Any) -> list[list[int]]:
+    """The positions among these classes of the rare, common and frequent ones."""
+    letters = [each.get("frequency") for each in truth.loadCats(plain_ids(class_ids))]
+    return [[at for at, own in enumerate(letters) if own == letter] for letter in FREQUENCIES]
 
 
 def frequency_index(statistic: Statistic) -> int | None:
@@ -49,24 +46,6 @@ class Dialect(COCOeval):
             raise NotImplementedError(not_provided(f"{self._package}.{type(self).__name__} {what}"))
         super()._evaluate_each_cell(overlap_name)
 
-    def _mean(self, statistic: Statistic, classes: Any = None) -> float:
-        """From `eval`, over all classes or those at these positions; -1 if it is undefined."""
-        if not self.eval:
-            raise InputError("Please run accumulate() first")
-        arrays = (np.asarray(self.eval[key]) for key in ("precision", "recall"))
-        averages = Summary.of_arrays(self._protocol(self.eval["params"]), *arrays)
-        marks = None if classes is None else np.isin(range(len(averages.held)), classes).tolist()
-        mean = averages.mean(statistic, marks)
-        return np.float64(-1 if mean is None else mean)
-
-    def _frequency_groups(self) -> list[list[int]]:
-        """The positions among the evaluated classes of the rare, common and frequent ones."""
-        categories = self.cocoGt.loadCats(plain_ids(self.params.catIds))
-        return [
-            [at for at, each in enumerate(categories) if each.get("frequency") == letter]
-            for letter in FREQUENCIES
-        ]
-
     def _crowding_summary(self) -> tuple[list[float], list[str]]:
         """CrowdPose's AP on its easy, medium and hard images, rounded as its tools round it."""
         images = self.cocoGt.loadImgs(plain_ids(self.params.imgIds))
@@ -76,13 +55,13 @@ class Dialect(COCOeval):
                     f"the ground truth, image {image['id']!r}: keypoints_crowd needs a number "
                     "'crowdIndex'. For other data sets, use 'keypoints'."
                 )
+        (parts, evaluated), params = self._evaluated(), snapshot(self.params)
         values, lines = [], []
-        for name, (low, high) in _CROWDING.items():
-            part = Dialect.__new__(type(self))
-            vars(part).update(vars(self), _say=lambda _: None, params=snapshot(self.params))
-            part.params.imgIds = [each["id"] for each in images if low <= each["crowdIndex"] < high]
-            COCOeval.accumulate(part)
-            values.append(float(np.round(part._mean(AP), 4)))
-            setting = f"type={name:>6} | maxDets={self.params.maxDets[-1]:>3} "
-            lines.append(summary_line(AP, self.params.iouThrs, setting, f"{values[-1]:.3f}"))
+        for name, (low, high) in LEVELS.items():
+            params.imgIds = [each["id"] for each in images if low <= each["crowdIndex"] < high]
+            curves = curves_of(parts, evaluated, params, self._protocol)
+            (mean,) = means(curves._asdict(), self._protocol(params), [AP])
+            values.append(float(np.round(mean, 4)))
+            setting = f"type={name:>6} | maxDets={params.maxDets[-1]:>3} "
+            lines.append(summary_line(AP, params.iouThrs, setting, f"{values[-1]:.3f}"))
         return values, lines

@@ -1,11 +1,15 @@
 """Puts our modules under another package's names, and explains the names that are left out."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from types import ModuleType
 from typing import Any, NoReturn
 
 from boxscore.compat.alias import PACKAGES
+
+# `from module import name` would hide an AttributeError's message, so these raise ImportError.
+_IMPORTED_NAMES = "calculateRleForAllAnnotations", "rleToBoundaryCV", "NullWriter"
 
 
 def not_provided(name: str) -> str:
@@ -19,24 +23,14 @@ def not_provided(name: str) -> str:
     )
 
 
-def module_getattr(module: str, *left_out: str) -> Callable[[str], NoReturn]:
-    """A module's __getattr__. `from module import name` would hide an AttributeError's message,
-    so the names that the real module is known to have raise ImportError."""
-
-    def refuse(name: str) -> NoReturn:
-        error = ImportError if name in left_out else AttributeError
-        raise error(not_provided(f"{module}.{name}"))
-
-    return refuse
+def _refuse(module: str, name: str) -> NoReturn:
+    error = ImportError if name in _IMPORTED_NAMES else AttributeError
+    raise error(not_provided(f"{module}.{name}"))
 
 
 def left_out(name: str) -> Any:
     """Takes the place of an attribute of a class."""
-
-    def refuse(_: object) -> NoReturn:
-        raise AttributeError(not_provided(name))
-
-    return property(refuse)
+    return property(lambda _: _refuse(*name.rsplit(".", 1)))
 
 
 class _MissingModules:
@@ -57,7 +51,8 @@ def provide(package: str, **modules: ModuleType) -> None:
     """Makes these the submodules of a package of the shim."""
     for name, module in modules.items():
         sys.modules[f"{package}.{name}"] = module
-    vars(sys.modules[package]).update(modules, __getattr__=module_getattr(package))
+        vars(module).setdefault("__getattr__", partial(_refuse, f"{package}.{name}"))
+    vars(sys.modules[package]).update(modules, __getattr__=partial(_refuse, package))
     _MISSING.packages.add(package)
     if _MISSING not in sys.meta_path:
         sys.meta_path.append(_MISSING)

@@ -23,6 +23,27 @@ class WithoutAreas(Step):
 
 
 @dataclass(frozen=True)
+class SizedByShareOfBox(Step):
+    """Sizes boxes and masks as poses without an area are sized."""
+
+    def apply(self, scene: Scene, threads: int) -> Scene:
+        table = scene.truth.table
+        if not len(table.boxes):
+            return scene
+        areas, flags = table.boxes[:, 2] * table.boxes[:, 3] * 0.53, table.flags | _core.HAS_AREA
+        return replace(scene, truth=scene.truth.with_columns(areas=areas, flags=flags))
+
+
+@dataclass(frozen=True)
+class WithoutKeypointCounts(Step):
+    """An object is ignored if it shows no point, whatever its 'num_keypoints' says."""
+
+    def apply(self, scene: Scene, threads: int) -> Scene:
+        flags = scene.truth.table.flags_without(_core.HAS_KEYPOINT_COUNT)
+        return replace(scene, truth=scene.truth.with_columns(flags=flags))
+
+
+@dataclass(frozen=True)
 class WithoutUnseenPoses(Step):
     """Drops the detections that have no visible point."""
 
@@ -56,7 +77,7 @@ class Crowding(Step):
 
 
 _STEPS = WithoutAreas(), WithoutUnseenPoses()
-_LEVELS = {"easy": (-math.inf, 0.2), "medium": (0.2, 0.8), "hard": (0.8, math.inf)}
+LEVELS = {"easy": (-math.inf, 0.2), "medium": (0.2, 0.8), "hard": (0.8, math.inf)}
 
 CROWDPOSE = replace(
     COCO_POSES,
@@ -64,10 +85,10 @@ CROWDPOSE = replace(
     # In pairs: shoulders, elbows, wrists, hips, knees, ankles; then head and neck.
     parameters=tuple((np.repeat([0.79, 0.72, 0.62, 1.07, 0.87, 0.89, 0.79], 2) / 10).tolist()),
     steps=_STEPS,
-    parts=tuple(Part(name, (*_STEPS, Crowding(*ends))) for name, ends in _LEVELS.items()),
+    parts=tuple(Part(name, (*_STEPS, Crowding(*ends))) for name, ends in LEVELS.items()),
     statistics=(
         *PRECISIONS[:3],
         *RECALLS,
-        *(Statistic(f"AP_{name}", part=name) for name in _LEVELS),
+        *(Statistic(f"AP_{name}", part=name) for name in LEVELS),
     ),
 )

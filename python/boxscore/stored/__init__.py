@@ -5,19 +5,18 @@ needs a new version, and a migration from the old one in this package.
 """
 
 import dataclasses
-import importlib
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+import boxscore.protocols  # noqa: F401  for its steps
 from boxscore.engine.checks import Notice
 from boxscore.engine.matches import Matches, Positions, Rows
-from boxscore.engine.rules import Part, Protocol, Statistic
+from boxscore.engine.rules import Part, Protocol, Statistic, Step
 from boxscore.engine.scene import ImageFields, Scene, Side
 from boxscore.engine.tables import Ids, Origin, Ragged, Table
 from boxscore.errors import InputError
-from boxscore.protocols import PROTOCOLS
 
 VERSION = 2
 
@@ -27,14 +26,9 @@ _TYPES: dict[str, Any] = {
     for each in (
         *(Protocol, Statistic, Part, Table, Origin, Ids, Ragged),
         *(Scene, Side, Matches, Rows, Positions, Notice),
-        *(type(step) for each in PROTOCOLS for step in each.steps),
-        *(type(step) for each in PROTOCOLS for part in each.parts for step in part.steps),
+        *(step for step in Step.__subclasses__() if step.__module__.startswith("boxscore.")),
     )
 }
-# The steps of the stand-ins, which are imported only if a pickle holds one.
-_HOMES = dict.fromkeys(
-    ("WithoutKeypointCounts", "SizedByShareOfBox"), "boxscore.compat.xtcocotools.cocoeval"
-)
 # Version 1 stored an object's attributes as they were, and a subclass may call one "version".
 _ATTRIBUTES = {"_source", "dataset", "imgs", "params", "_matches", "_state_name"}
 
@@ -71,7 +65,7 @@ def to_plain(value: Any) -> Any:
     if isinstance(value, Origin):  # of a table, only the columns are kept
         value = Origin(value.name)
     name = type(value).__name__
-    if _TYPES.get(name) is not type(value) and _HOMES.get(name) != type(value).__module__:
+    if _TYPES.get(name) is not type(value):
         return value
     fields = getattr(value, "_fields", None) or [each.name for each in dataclasses.fields(value)]
     return {_TAG: name} | {field: to_plain(getattr(value, field)) for field in fields}
@@ -85,8 +79,6 @@ def from_plain(plain: Any) -> Any:
     fields = {key: from_plain(each) for key, each in plain.items() if key != _TAG}
     if plain.get(_TAG) == "ImageFields":
         return ImageFields(fields["records"].copy, range(len(fields["records"])))
-    if (name := plain.get(_TAG)) in _HOMES:
-        return getattr(importlib.import_module(_HOMES[name]), name)(**fields)
     return _TYPES[plain[_TAG]](**fields) if _TAG in plain else fields
 
 

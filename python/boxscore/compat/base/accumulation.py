@@ -1,7 +1,10 @@
-"""COCOeval.accumulate: any part of what was evaluated, from the engine's matches or evalImgs."""
+"""COCOeval's `eval`: any part of what was evaluated, from the engine's matches or evalImgs.
 
-import time
-from collections.abc import Sequence
+Matches come as a list. It has one for all size ranges or, if they were read from entries that a
+client may have changed, one for each.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,93 +12,82 @@ import numpy as np
 
 from boxscore import _core
 from boxscore.compat.base.records import unread_matches
-from boxscore.compat.pycocotools.params import SavedParams, plain_ids
-from boxscore.engine.matches import Curves, Matches, Rows, accumulate
-from boxscore.engine.rules import Protocol, find_threshold
+from boxscore.compat.pycocotools.params import class_ids_of, plain_ids
+from boxscore.engine.matches import Curves, Matches, accumulate
+from boxscore.engine.rules import Protocol, Statistic, find_threshold
+from boxscore.engine.summary import Summary
 from boxscore.engine.tables import Array, look_up, positions_of
 from boxscore.errors import InputError
 from boxscore.runtime import thread_count
 
 
-def class_ids_of(params: Any) -> list[Any]:
-    return plain_ids(params.catIds) if params.useCats else [-1]
-
-
-def read_records(records: Any, evaluated: Any) -> Matches | list[Any]:
-    """evalImgs, which runs over classes, size ranges and images; as matches if it is unread."""
+def read_records(records: Any, evaluated: Any) -> list[Matches]:
+    """From evalImgs, which runs over classes, size ranges and images."""
     entries = records if isinstance(records, list) else list(np.ravel(records))
     image_ids, class_ids = plain_ids(evaluated.imgIds), class_ids_of(evaluated)
-    shape = len(class_ids), len(evaluated.areaRng), len(image_ids)
+    classes, ranges, images = shape = len(class_ids), len(evaluated.areaRng), len(image_ids)
     if len(entries) != np.prod(shape):
         raise InputError(
-            f"evalImgs has {len(entries)} entries, but _paramsEval has {shape[0]} categories, "
-            f"{shape[1]} area ranges and {shape[2]} images. Set _paramsEval to describe it."
+            f"evalImgs has {len(entries)} entries, but _paramsEval has {classes} categories, "
+            f"{ranges} area ranges and {images} images. Set _paramsEval to describe it."
         )
-    matches = unread_matches(entries, shape)
-    if matches is None or matches.outcomes.shape[2] != np.size(evaluated.iouThrs):
-        return entries
-    return replace(matches, image_ids=image_ids, class_ids=class_ids)
+    matches, thresholds = unread_matches(entries, shape), np.size(evaluated.iouThrs)
+    if matches and matches.outcomes.shape[2] == thresholds:
+        return [replace(matches, image_ids=image_ids, class_ids=class_ids)]
+    starts = np.arange(classes * ranges).reshape(classes, ranges).T * images
+    found = (_core.read_cell_records(entries, each, images, thresholds) for each in starts.tolist())
+    return [Matches.of_columns(image_ids, class_ids, (1, thresholds), **each) for each in found]
 
 
-def matches_of_records(records: Sequence[Any], evaluated: Any, size_range: int) -> Matches:
-    image_ids, class_ids = plain_ids(evaluated.imgIds), class_ids_of(evaluated)
-    shape = len(class_ids), len(evaluated.areaRng), len(image_ids)
-    starts = [(at * shape[1] + size_range) * shape[2] for at in range(shape[0])]
-    thresholds = np.size(evaluated.iouThrs)
-    found = _core.read_cell_records(records, starts, shape[2], thresholds)
-    return Matches.of_columns(image_ids, class_ids, (1, thresholds), **found)
-
-
-def to_eval(matches: Matches, protocol: Protocol, params: Any) -> dict[str, Any]:
-    """COCOeval.eval, for all of these matches."""
-    return as_eval(accumulate(matches, protocol, thread_count(), with_scores=True), params)
-
-
-def as_eval(curves: Curves, params: Any) -> dict[str, Any]:
-    counts, date = list(curves.precision.shape), time.strftime("%Y-%m-%d %H:%M:%S")
-    return {"params": SavedParams(params), "counts": counts, "date": date, **curves._asdict()}
+def as_one(parts: list[Matches]) -> Matches:
+    """With all size ranges in one, as a Result has them."""
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    if any(len(part.ranks) != len(first.ranks) for part in parts):
+        raise InputError("evalImgs holds different detections in different area ranges.")
+    # A cell lists its truth in another order in each range, but only the counts matter.
+    lanes = [each.outcomes[np.r_[each.detections.verdicts, each.truth.verdicts]] for each in parts]
+    found, objects = np.split(np.arange(len(lanes[0]), dtype=np.int32), [len(first.ranks)])
+    return replace(
+        first,
+        detections=first.detections._replace(verdicts=found),
+        truth=first.truth._replace(verdicts=objects),
+        outcomes=np.concatenate(lanes, axis=1),
+    )
 
 
 def curves_of(
-    source: Matches | Sequence[Any], evaluated: Any, done: Protocol, wanted: Any, protocol: Protocol
+    parts: list[Matches], evaluated: Any, wanted: Any, protocol_of: Callable[[Any], Protocol]
 ) -> Curves:
     """Those that the `wanted` params ask for, with -1 for whatever `evaluated` did not cover."""
-    thresholds = list(range(len(done.iou_thresholds)))
+    done, protocol = protocol_of(evaluated), protocol_of(wanted)
+    thresholds: list[Any] = list(range(len(done.iou_thresholds)))
     if protocol.iou_thresholds != done.iou_thresholds:
-        found = [find_threshold(done.iou_thresholds, each) for each in protocol.iou_thresholds]
-        thresholds = [at for at in found if at is not None]
-        if None in found:
+        thresholds = [find_threshold(done.iou_thresholds, each) for each in protocol.iou_thresholds]
+        if None in thresholds:
             raise InputError("iouThrs has changed since evaluate(). Run evaluate() again.")
-    known = [bounds in done.size_ranges for bounds in protocol.size_ranges]
-    ranges = [
-        done.size_ranges.index(bounds) if ok else 0
-        for bounds, ok in zip(protocol.size_ranges, known, strict=True)
-    ]
-    class_ids = class_ids_of(wanted)
+    ranges = look_up(protocol.size_ranges, positions_of(done.size_ranges))
+    class_ids, truth = class_ids_of(wanted), parts[0].truth
     distinct = list(dict.fromkeys(class_ids))
-    if isinstance(source, Matches) and len(source.truth.verdicts) < len(distinct):
+    if len(parts) == 1 and len(truth.verdicts) < len(distinct):
         # As in a loop over images: most classes have no objects, and only need their -1.
-        present = {source.class_ids[at] for at in source.truth.cls.resolve().tolist() if at >= 0}
+        present = {parts[0].class_ids[at] for at in truth.cls.resolve().tolist() if at >= 0}
         distinct = [id_ for id_ in distinct if id_ in present]
 
-    def chosen(matches: Matches, lanes: list[int]) -> Matches:
+    def accumulated(matches: Matches, lanes: Any) -> Curves:
         matches = replace(matches, outcomes=matches.outcomes.take(lanes, 1).take(thresholds, 2))
-        return _only_images(matches.with_classes(distinct), wanted.imgIds, evaluated.imgIds)
+        matches = _only_images(matches.with_classes(distinct), wanted.imgIds, evaluated.imgIds)
+        return accumulate(matches, protocol, thread_count(), with_scores=True)
 
-    if isinstance(source, Matches):
-        parts = [chosen(source, ranges)]
+    if len(parts) == 1:
+        curves = accumulated(parts[0], ranges)
     else:
-        parts = [chosen(matches_of_records(source, evaluated, at), [0]) for at in ranges]
+        each = (accumulated(parts[at], [0]) for at in ranges)
+        curves = Curves(*(np.concatenate(arrays, axis=-2) for arrays in zip(*each, strict=True)))
     beyond = [cap > max(done.caps) for cap in protocol.caps]
-
-    def finished(arrays: tuple[Array, ...]) -> Array:
-        array = np.concatenate(arrays, axis=-2) if len(arrays) > 1 else arrays[0]
-        if any(beyond) or not all(known):
-            array[..., np.logical_not(known), :] = array[..., beyond] = -1
-        return array
-
-    each = (accumulate(part, protocol, thread_count(), with_scores=True) for part in parts)
-    curves = Curves(*map(finished, zip(*each, strict=True)))
+    for array in curves if any(beyond) or -1 in ranges else ():
+        array[..., ranges < 0, :] = array[..., beyond] = -1
     if len(distinct) == len(class_ids):
         return curves
     return _spread(curves, look_up(class_ids, positions_of(distinct)))
@@ -121,30 +113,22 @@ def _only_images(matches: Matches, wanted: Any, evaluated: Any) -> Matches:
     return matches.with_images(matches.image_ids, np.array(places, np.int32))
 
 
-def first_range(source: Matches | Sequence[Any], evaluated: Any) -> Matches:
-    return source if isinstance(source, Matches) else matches_of_records(source, evaluated, 0)
+def means(
+    arrays: Mapping[str, Any], protocol: Protocol, wanted: Sequence[Statistic], classes: Any = None
+) -> list[float]:
+    """From `eval`, over all classes or those at these positions; -1 where one is undefined."""
+    if not arrays:
+        raise InputError("Please run accumulate() first")
+    precision, recall = np.asarray(arrays["precision"]), np.asarray(arrays["recall"])
+    counted = (np.maximum(recall, precision[:, 0]) > -1).any(axis=(0, 2, 3))
+    if classes is not None:
+        counted &= np.isin(range(len(counted)), classes)
+    averages, marks = Summary.of_arrays(protocol, precision, recall), counted.tolist()
+    found = (averages.mean(each, marks) for each in wanted)
+    return [np.float64(-1 if mean is None else mean) for mean in found]
 
 
-def as_matches(source: Matches | Sequence[Any], evaluated: Any) -> Matches:
-    """With all size ranges in one, as a Result has them."""
-    if isinstance(source, Matches):
-        return source
-    parts = [matches_of_records(source, evaluated, at) for at in range(len(evaluated.areaRng))]
-    if any(len(part.ranks) != len(parts[0].ranks) for part in parts):
-        raise InputError("evalImgs holds different detections in different area ranges.")
-
-    def lanes(sides: list[Rows]) -> Array:
-        # A cell lists its truth in another order in each range, but only the counts matter.
-        return np.concatenate(
-            [part.outcomes[side.verdicts] for part, side in zip(parts, sides, strict=True)], axis=1
-        )
-
-    found = lanes([part.detections for part in parts])
-    outcomes = np.concatenate([found, lanes([part.truth for part in parts])])
-    verdicts = np.arange(len(outcomes), dtype=np.int32)
-    return replace(
-        parts[0],
-        detections=parts[0].detections._replace(verdicts=verdicts[: len(found)]),
-        truth=parts[0].truth._replace(verdicts=verdicts[len(found) :]),
-        outcomes=outcomes,
-    )
+def summary_line(statistic: Statistic, thresholds: Any, setting: str, value: str) -> str:
+    title = "Recall     (AR)" if statistic.measure == "recall" else "Precision  (AP)"
+    iou = f"{statistic.iou:.2f}" if statistic.iou else f"{thresholds[0]:.2f}:{thresholds[-1]:.2f}"
+    return f" Average {title} @[ IoU={iou:<9} | {setting}] = {value}"

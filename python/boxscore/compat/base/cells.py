@@ -154,10 +154,9 @@ def overlaps_by_cell(
     image_ids: Sequence[Any], class_ids: Sequence[Any], found: Sequence[tuple[int, int, Any]]
 ) -> dict[tuple[Any, Any], Any]:
     """With [] for each cell that lacks ground truth or detections."""
+    keys = itertools.product(image_ids, class_ids)
     with collector_paused():
-        cells: dict[tuple[Any, Any], Any] = {
-            key: [] for key in itertools.product(image_ids, class_ids)
-        }
+        cells: dict[tuple[Any, Any], Any] = {key: [] for key in keys}
     for image, category, matrix in found:
         cells[image_ids[image], class_ids[category]] = matrix
     return cells
@@ -165,21 +164,17 @@ def overlaps_by_cell(
 
 def cell_overlaps(truth: Sequence[Record], detections: Sequence[Record], protocol: Protocol) -> Any:
     """The matrix of one cell's dicts; [] if it lacks either side."""
+    name, cap = protocol.similarity or protocol.iou_type, protocol.cell_cap
     if not protocol.steps:
-        name, cap = protocol.similarity or protocol.iou_type, protocol.cell_cap
-        if (
-            matrix := _core.cell_overlaps(truth, detections, cap, name, protocol.parameters)
-        ) is not None:
+        matrix = _core.cell_overlaps(truth, detections, cap, name, protocol.parameters)
+        if matrix is not None:
             return matrix if matrix.size else []
     # Geometry that needs completing or judging takes the long way, as a scene.
     sides = []
     for name, records in zip(NAMES, (truth, detections), strict=True):
         table = coco.parse_records(Indexed(name, "annotation", records), protocol.iou_type).table
-        sides.append(
-            Side.of(
-                table, *(np.zeros(len(ids.values), np.int32) for ids in (table.image, table.cls))
-            )
-        )
+        image, cls = (np.zeros(len(ids.values), np.int32) for ids in (table.image, table.cls))
+        sides.append(Side.of(table, image, cls))
     plain = replace(protocol.without_parts(), only_listed_classes=False, min_score=None)
     scene = prepare(Scene(plain, sides[0], sides[1], [0], [0]), 1)
     match(scene, 1)

@@ -35,9 +35,6 @@ class Index(LazyDict):
     def __contains__(self, key: object) -> bool:
         return bool(store.has(key)) if (store := self.owner) else dict.__contains__(self, key)
 
-    def get(self, key: Any, default: Any = None) -> Any:
-        return self[key] if key in self else default  # noqa: SIM401
-
     def __len__(self) -> int:
         return len(store.keys) if (store := self.owner) else dict.__len__(self)
 
@@ -88,16 +85,8 @@ def _noting_an_edit(method: Callable[..., Any]) -> Callable[..., Any]:
     return edit
 
 
-for _name in [
-    "__setitem__",
-    "__delitem__",
-    "__ior__",
-    "clear",
-    "pop",
-    "popitem",
-    "setdefault",
-    "update",
-]:
+_EDITS = "__setitem__ __delitem__ __ior__ clear pop popitem setdefault update"
+for _name in _EDITS.split():
     setattr(Index, _name, _noting_an_edit(getattr(LazyDict, _name)))
 
 
@@ -124,9 +113,6 @@ class Sections(LazyDict):
         for key in list(self):
             self.get(key)
         return self
-
-    def get(self, key: Any, default: Any = None) -> Any:
-        return self[key] if key in self else default  # noqa: SIM401
 
     def setdefault(self, key: Any, default: Any = None) -> Any:
         return self[key] if key in self else dict.setdefault(self, key, default)

@@ -77,17 +77,6 @@ class CellRecord(LazyDict):
         return owner.full_records[self.place] or {}
 
 
-def stitch(images: Sequence[tuple[Matches, int]]) -> Matches:
-    """Images of many batches, each given by its position in its batch, in this order."""
-    batches = list(dict.fromkeys(batch for batch, _ in images))
-    sizes = [len(batch.image_ids) for batch in batches]
-    starts = dict(zip(batches, itertools.accumulate(sizes, initial=0), strict=False))
-    places = np.full(sum(sizes), -1, np.int32)
-    places[[starts[batch] + at for batch, at in images]] = np.arange(len(images))
-    ids = [batch.image_ids[at] for batch, at in images]
-    return concatenate(batches, thread_count()).with_images(ids, places)
-
-
 def unread_matches(records: Sequence[Any], shape: tuple[int, int, int]) -> Matches | None:
     """The matches behind evalImgs of classes x size ranges x images, with image ids left to set.
 

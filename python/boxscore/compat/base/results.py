@@ -7,7 +7,7 @@ import contextlib
 import math
 import numbers
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import repeat
 from typing import Any
@@ -15,14 +15,13 @@ from typing import Any
 import numpy as np
 
 from boxscore import _core
-from boxscore.compat.base.stores import ANY_DEPTH, AnnotationStore, Picked, Store
+from boxscore.compat.base.stores import ANY_DEPTH, AnnotationStore, Picked, Store, image_sizes
 from boxscore.engine.tables import Array, Ids, Record, Table
 from boxscore.formats import coco
 from boxscore.geometries.outlines import with_outlines
 from boxscore.runtime import once, thread_count
 
 Results = coco.FileRecords | Table | list[Record]
-_NAME = "the results"
 
 
 class BoxOutline(list[Any]):
@@ -35,11 +34,13 @@ class BoxOutline(list[Any]):
 
 
 class ResultStore(AnnotationStore):
-    def __init__(self, given: Results, sizes_of: Callable[[list[Any]], Array]) -> None:
+    def __init__(self, given: Results, truth: Any) -> None:
         # A caller's dicts may refer to anything, so they are watched only as deep as a polygon.
         self.is_list = isinstance(given, list)
         Store.__init__(self, given, 3 if self.is_list else ANY_DEPTH)
-        self._sizes_of = sizes_of
+        origin = given.origin if isinstance(given, Table) else given
+        self.name, self.noun = getattr(origin, "name", "the results"), "record"
+        self._truth = truth
         self.originals: dict[int, Record] = {}
         """Copies of a caller's dicts, from before they were completed."""
         self._areas_are_edits = False
@@ -48,46 +49,38 @@ class ResultStore(AnnotationStore):
             with contextlib.suppress(TypeError):  # what is no dict is refused when it is read
                 self._areas_are_edits = not any(map(operator.contains, given, repeat("area")))
 
+    def _read(self, records: list[Record], iou_type: str = "bbox") -> Table:
+        return coco.parse_records(coco.Records(self.name, self.noun, records), iou_type).table
+
     @once
-    def unchecked(self) -> Table:
-        if self.is_list:
-            return coco.parse_records(coco.Records(_NAME, "record", self.given)).table
-        table: Table = self.given if isinstance(self.given, Table) else self.given.parsed().table
-        return table
+    def parsed(self) -> Table:
+        if isinstance(self.given, coco.FileRecords):
+            return self.given.parsed().table
+        return self._read(self.given) if self.is_list else self.given
 
     @once
     def table(self) -> Table:
-        return coco.as_results(self.unchecked)
+        return coco.as_results(self.parsed)
 
     @once
-    def _images(self) -> Ids:
-        if (
-            self.is_list
-            and None not in (ids := Ids(*_core.record_ids(self.given, "image_id"))).values
-        ):
-            return ids
-        return self.unchecked.image
+    def images(self) -> Ids:
+        ids = Ids(*_core.record_ids(self.given, "image_id")) if self.is_list else None
+        return ids if ids and None not in ids.values else self.parsed.image
 
-    def image_column(self) -> Ids:
-        return self._images
-
-    def class_column(self, rows: Array | None = None) -> Ids:
-        if self.is_list:  # read afresh, since the caller can still edit them
-            records = self.given if rows is None else self.as_given(rows.tolist())
-            return Ids(*_core.record_ids(records, "category_id"))
-        codes, values = self.unchecked.cls
-        return Ids(codes if rows is None else codes[rows], values)
+    def classes(self, rows: Array | None = None) -> Ids:
+        if not self.is_list:
+            return super().classes(rows)
+        # They are read afresh, since the caller can still edit them.
+        records = self.given if rows is None else self.as_given(rows.tolist())
+        return Ids(*_core.record_ids(records, "category_id"))
 
     def rows_of(self, ids: Iterable[Any]) -> Sequence[int]:
-        ids = list(ids)
+        rows, count = [], len(self.given)
         for id_ in ids:
-            if (
-                not isinstance(id_, numbers.Real)
-                or id_ % 1
-                or not 1 <= float(id_) <= len(self.given)
-            ):
+            if not isinstance(id_, numbers.Real) or id_ % 1 or not 1 <= float(id_) <= count:
                 raise KeyError(id_)
-        return [int(id_) - 1 for id_ in ids]
+            rows.append(int(float(id_)) - 1)
+        return rows
 
     def ids_as_given(self, rows: Sequence[int]) -> list[Any]:
         return [row + 1 for row in rows]
@@ -113,8 +106,6 @@ class ResultStore(AnnotationStore):
         return records
 
     def first(self) -> Record:
-        if isinstance(self.given, coco.FileRecords) and len(self.given):
-            return dict(self.given.record(0))  # with no need to index the file
         return self.as_given([0])[0] if len(self.given) else {}
 
     @once
@@ -125,8 +116,8 @@ class ResultStore(AnnotationStore):
         """From each one's mask or pose. `records` are by the id that they are to get."""
         keys = "image_id", "segmentation", "keypoints"
         geometry = [{key: each.get(key) for key in keys} for each in records.values()]
-        table = coco.parse_records(coco.Records(_NAME, "record", geometry)).table
-        sizes = self._sizes_of(table.image.values)
+        table = self._read(geometry)
+        sizes = image_sizes(self._truth, table.image.values)
         table = with_outlines(table, lambda rows: sizes[table.image.codes[rows]], thread_count())
         for row, (number, record) in enumerate(records.items()):
             if not table.flags[row] & _core.HAS_BOX:
@@ -135,11 +126,8 @@ class ResultStore(AnnotationStore):
             box, area = table.boxes[row].copy(), table.areas[row]
             if "segmentation" in record:
                 record["area"] = np.uint32(area) if area < 2**32 else np.int64(area)
-                record |= {
-                    "bbox": record["bbox"] if _has_box(record) else box,
-                    "id": number,
-                    "iscrowd": 0,
-                }
+                record["bbox"] = record["bbox"] if _has_box(record) else box
+                record |= {"id": number, "iscrowd": 0}
             else:
                 record |= {"area": area, "id": number, "bbox": box.tolist()}
 
@@ -147,11 +135,10 @@ class ResultStore(AnnotationStore):
         if not self.is_list and not edited:
             return super().columns(rows, edited, iou_type)
         if rows is None and not self.originals and not edited:
-            read = coco.parse_records(coco.Records(_NAME, "record", self.given), iou_type).table
+            read = self._read(self.given, iou_type)
             table = coco.as_results(read)
         else:
-            name = _NAME if self.is_list else self.unchecked.origin.name
-            read = self._parse(rows, edited, iou_type, name, "record")
+            read = self._parse(rows, edited, iou_type)
             table = replace(coco.as_results(read), box_gives_area=self._first_has_box)
         # As in pycocotools, 'area' counts where it was edited after loadRes.
         is_own = read.flags & _core.HAS_AREA * self._areas_are_edits > 0
@@ -181,9 +168,8 @@ def _complete_boxes(records: Mapping[int, Record]) -> dict[int, Record]:
             boxless[number] = record
             continue
         if "segmentation" not in record:
-            record["segmentation"] = [
-                BoxOutline((left, top, left, bottom, right, bottom, right, top))
-            ]
+            corners = left, top, left, bottom, right, bottom, right, top
+            record["segmentation"] = [BoxOutline(corners)]
         record["area"] = area
         record["id"] = number
         record["iscrowd"] = 0

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from boxscore import _core
-from boxscore.compat.base import sources
-from boxscore.compat.base.stores import Chosen, rows_outside
+from boxscore.compat.base.stores import Chosen, image_sizes, keys_of, rows_outside
 from boxscore.compat.base.views import is_overridden
 from boxscore.compat.pycocotools.coco import COCO
 from boxscore.engine import checks
@@ -52,10 +51,7 @@ class Scope(NamedTuple):
             raise InputError("COCOeval needs both cocoGt and cocoDt before it can evaluate.")
         if not self.by_class:
             protocol = replace(protocol, class_agnostic=True)
-        listed, known = (
-            getattr(self.truth, "cats", {}),
-            sources.keys_of(getattr(self.truth, "imgs", ())),
-        )
+        listed, known = getattr(self.truth, "cats", {}), keys_of(getattr(self.truth, "imgs", ()))
         ids, wanted, sides, chosen = self.image_ids, set(self.class_ids), [], []
         # Other classes are left out at once, unless they use up places under a cap per image.
         narrow = 2 * len(wanted) < len(listed) and protocol.image_cap == NO_CAP
@@ -63,16 +59,15 @@ class Scope(NamedTuple):
         for owner, name in zip((self.truth, self.detections), NAMES, strict=True):
             unlisted = []
             if len(ids) >= len(known):  # an evaluation of some images is meant to leave others out
-                unlisted = absent_from(known, sources.keys_of(getattr(owner, "imgToAnns", ())))
+                unlisted = absent_from(known, keys_of(getattr(owner, "imgToAnns", ())))
                 unlisted = unlisted and absent_from(set(ids), unlisted)
             chosen.append(self._choose(owner, name, ids + unlisted, unwanted, protocol))
             table = chosen[-1].table
             checks.require_ids(table)
             strangers = absent_from(wanted, absent_from(listed, table.cls.values))
             notices = checks.unlisted_classes(table, strangers, listed, name)
-            sides.append(
-                Dataset(table, notices=notices + checks.unlisted_images(table, unlisted, name))
-            )
+            notices += checks.unlisted_images(table, unlisted, name)
+            sides.append(Dataset(table, notices=notices))
 
         truth, detections = sides
         truth.images = Images(ids, records=lambda: [self.truth.imgs.get(id_, {}) for id_ in ids])
@@ -81,7 +76,7 @@ class Scope(NamedTuple):
             truth.frequencies = {id_: each.get("frequency") for id_, each in listed.items()}
         images = images_by_id(truth, detections, ids)._replace(listed_at=range(len(ids)))
         if any(len(side.table.masks.begin) for side in sides):
-            images = images._replace(sizes=sources.image_sizes(self.truth, ids))
+            images = images._replace(sizes=image_sizes(self.truth, ids))
         classes = classes_by_id(truth, detections, self.class_ids)
         return build_scene(truth, detections, protocol, images, classes), chosen
 

@@ -2,17 +2,15 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
 from boxscore.compat.base.indexes import Index, ListIndex, Sections, Unbuilt
 from boxscore.compat.base.results import Results, ResultStore
 from boxscore.compat.base.stores import AnnotationStore, ImageLists, ImageStore, Store
-from boxscore.engine.tables import Array, Record
+from boxscore.engine.tables import Record
 from boxscore.formats import coco
 from boxscore.runtime import once
 
@@ -37,7 +35,7 @@ class Source:
         self.images = ImageStore(images) if isinstance(images, coco.FileRecords) else None
         self.annotations: AnnotationStore | None = None
         if truth is not None:
-            self.annotations = ResultStore(members["annotations"], partial(image_sizes, truth))
+            self.annotations = ResultStore(members["annotations"], truth)
         elif isinstance(annotations, coco.FileRecords):
             self.annotations = AnnotationStore(annotations)
         stores = {"images": self.images, "annotations": self.annotations}
@@ -90,7 +88,7 @@ class Source:
         view = vars(self).get(name)
         store = getattr(view, "unedited_store", None)
         if store and isinstance(view, ListIndex):
-            return not store.is_edited()
+            return not any(is_edited for *_, is_edited in store.ledger.kept())
         return bool(store) or isinstance(view, Sections)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -145,17 +143,3 @@ def _inherited(truth: Any, key: str) -> Any:
     if key == "images":
         return list(value or ())
     return copy.deepcopy(value) or ({} if key == "info" else [])
-
-
-def keys_of(index: Any) -> Any:
-    """For quick tests of membership."""
-    return store.keys if (store := getattr(index, "unedited_store", None)) else index
-
-
-def image_sizes(owner: Any, image_ids: Sequence[Any]) -> Array:
-    """Height and width from any COCO-like object; NaN where it has none."""
-    store = getattr(owner.imgs, "unedited_store", None)
-    if (sizes := store.sizes(image_ids) if store else None) is None:
-        images = [owner.imgs.get(id_) for id_ in image_ids]
-        sizes = coco.parse_records(coco.Records("the ground truth", "image", images)).sizes
-    return sizes if len(sizes) else np.full((len(image_ids), 2), np.nan)

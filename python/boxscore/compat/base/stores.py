@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore import _core
-from boxscore.engine.tables import Array, Ids, Record, Table, look_up, positions_of
+from boxscore.engine.tables import Array, Ids, Record, Table, absent_from, look_up, positions_of
 from boxscore.errors import InputError
 from boxscore.formats import coco
 from boxscore.runtime import collector_paused, once
@@ -40,21 +40,31 @@ class Picked(coco.Records):
 
 
 class Store:
-    """The records of a file, by row."""
+    """Records by row, and by the keys of an index."""
+
+    keys: Any
 
     def __init__(self, given: Any, depth: int = ANY_DEPTH) -> None:
         self.given, self.ledger = given, _core.Ledger(depth)
 
-    def as_given(self, rows: Sequence[int]) -> list[Record]:
-        records: list[Record] = self.given.records(rows)
-        return records
+    def as_given(self, rows: Sequence[int]) -> list[Any]:
+        return self.given.records(rows)  # type: ignore[no-any-return]
 
     build = as_given
 
-    def take(self, rows: Sequence[int]) -> list[Record]:
+    def has(self, id_: Any) -> bool:
+        return id_ in self.keys
+
+    def rows_of(self, ids: Iterable[Any]) -> Sequence[int]:
+        return list(map(self.keys.__getitem__, ids))
+
+    def find(self, ids: Iterable[Any]) -> list[Any]:
+        return self.ledger.take(self.rows_of(ids), self.build)
+
+    def take(self, rows: Sequence[int]) -> list[Any]:
         return self.ledger.take(rows, self.build)
 
-    def everything(self) -> list[Record]:
+    def everything(self) -> list[Any]:
         with collector_paused():
             return self.take(range(len(self.given)))
 
@@ -63,17 +73,11 @@ class ImageStore(Store):
     def __init__(self, given: coco.FileRecords) -> None:
         super().__init__(given)
         with contextlib.suppress(InputError):  # it is raised again when images are needed
-            _ = self.keys, given.records(range(len(given))[-1:])  # for workers to share
+            _ = self.keys, given.records(range(len(given))[-1:])  # now, for workers to share
 
     @once
     def keys(self) -> dict[Any, int]:
         return positions_of(coco.read_images(self.given, self.given.name).ids)
-
-    def find(self, ids: Iterable[Any]) -> list[Record]:
-        return self.ledger.take(list(map(self.keys.__getitem__, ids)), self.build)
-
-    def has(self, id_: Any) -> bool:
-        return id_ in self.keys
 
     def sizes(self, ids: Sequence[Any]) -> Array | None:
         """Height and width; None if the columns cannot tell."""
@@ -82,58 +86,50 @@ class ImageStore(Store):
         return None if -1 in rows or not len(sizes) or self.ledger.edited(rows) else sizes[rows]
 
 
-class RowsByImage:
-    """The rows of each image's annotations."""
+class Groups:
+    """The rows that have each id."""
 
-    def __init__(self, images: Ids) -> None:
-        self.keys, codes = positions_of(images.values), images.codes
-        if len(self.keys) < len(images.values):  # 1 and 1.0 are one image
-            merged = Ids.of(images.values)
-            self.keys, codes = positions_of(merged.values), merged.codes[codes]
-        self._codes, self._count = codes, len(self.keys)
+    def __init__(self, ids: Ids) -> None:
+        self.keys, self._codes = positions_of(ids.values), ids.codes
+        if len(self.keys) < len(ids.values):  # 1 and 1.0 are one id
+            merged = Ids.of(ids.values)
+            self.keys, self._codes = positions_of(merged.values), merged.codes[ids.codes]
+        self._count = len(self.keys)
 
     @once
-    def groups(self) -> tuple[Array, Array]:
-        """All rows, and where each image's start. An evaluation of all images needs neither."""
+    def rows(self) -> tuple[Array, Array]:
+        """All rows, and where each id's start. An evaluation of all images needs neither."""
         return _core.group_rows(self._codes, self._count)
 
     def at(self, group: int) -> Array:
-        rows, starts = self.groups
+        rows, starts = self.rows
         return rows[starts[group] : starts[group + 1]] if group < self._count else rows[:0]
 
     def rows_of(self, ids: Collection[Any]) -> Array:
-        if len(ids) == 1:  # as a data loader asks
-            return self.at(self.keys.get(next(iter(ids)), self._count))
         found = [self.at(self.keys[id_]) for id_ in ids if id_ in self.keys]
-        return np.concatenate([self.at(self._count), *found])
+        return found[0] if len(found) == 1 else np.concatenate([self.at(self._count), *found])
 
 
-class ImageLists:
-    """What imgToAnns holds: a list of annotations for each image.
+class ImageLists(Store):
+    """What imgToAnns holds: for each image, a list of the annotations of the store `given`.
 
-    The store does not refer back to it, so a batch of results is freed as soon as it is dropped.
+    That store does not refer back to it, so a batch of results is freed as soon as it is dropped.
     """
 
-    def __init__(self, store: "AnnotationStore") -> None:
-        self.store, self.keys, self._ledger = store, store.by_image.keys, _core.Ledger(1)
+    def __init__(self, annotations: "AnnotationStore") -> None:
+        super().__init__(annotations, depth=1)
+        self.keys = annotations.by_image.keys
 
-    def find(self, ids: Iterable[Any]) -> list[list[Record]]:
+    def rows_of(self, ids: Iterable[Any]) -> Sequence[int]:
         """An image that has no list gets an empty one, as from a defaultdict."""
-        groups, store = [self.keys.setdefault(id_, len(self.keys)) for id_ in ids], self.store
-        return self._ledger.take(
-            groups, lambda new: [store.take(store.by_image.at(at).tolist()) for at in new]
-        )
+        return [self.keys.setdefault(id_, len(self.keys)) for id_ in ids]
 
-    def has(self, id_: Any) -> bool:
-        return id_ in self.keys
-
-    def is_edited(self) -> bool:
-        return any(is_edited for *_, is_edited in self._ledger.kept())
+    def build(self, rows: Sequence[int]) -> list[Any]:
+        return [self.given.take(self.given.by_image.at(at).tolist()) for at in rows]
 
     def has_edits(self, ids: Iterable[Any]) -> bool:
-        if not len(self._ledger):
-            return False
-        return bool(self._ledger.edited([self.keys[id_] for id_ in ids if id_ in self.keys]))
+        rows = len(self.ledger) and [self.keys[id_] for id_ in ids if id_ in self.keys]
+        return bool(rows and self.ledger.edited(rows))
 
 
 class AnnotationStore(Store):
@@ -141,25 +137,31 @@ class AnnotationStore(Store):
 
     def __init__(self, given: coco.FileRecords) -> None:
         super().__init__(given)
-        self.finder = given.finder
-        self.finder.index_ids()
-        _ = self.by_image.groups  # now, so that workers share them
+        self.name, self.noun = given.name, given.noun
+        given.finder.index_ids()
+        _ = self.by_image.rows  # now, for workers to share
 
     @once
-    def table(self) -> Table:
+    def parsed(self) -> Table:
         table: Table = self.given.parsed().table
         return table
 
-    def image_column(self) -> Ids:
-        return self.table.image
+    @once
+    def table(self) -> Table:
+        """As an evaluation reads them."""
+        return self.parsed
 
-    def class_column(self, rows: Array | None = None) -> Ids:
-        codes, values = self.table.cls
+    @once
+    def images(self) -> Ids:
+        return self.parsed.image
+
+    def classes(self, rows: Array | None = None) -> Ids:
+        codes, values = self.parsed.cls
         return Ids(codes if rows is None else codes[rows], values)
 
     @once
-    def by_image(self) -> RowsByImage:
-        return RowsByImage(self.image_column())
+    def by_image(self) -> Groups:
+        return Groups(self.images)
 
     @once
     def keys(self) -> Collection[Any]:
@@ -168,10 +170,7 @@ class AnnotationStore(Store):
         return ids
 
     def rows_of(self, ids: Iterable[Any]) -> Sequence[int]:
-        return self.finder.rows_of(ids)
-
-    def find(self, ids: Iterable[Any]) -> list[Record]:
-        return self.ledger.take(self.rows_of(ids), self.build)
+        return self.given.finder.rows_of(ids)  # type: ignore[no-any-return]
 
     def has(self, id_: Any) -> bool:
         try:
@@ -180,7 +179,7 @@ class AnnotationStore(Store):
             return False
 
     def ids_as_given(self, rows: Sequence[int]) -> list[Any]:
-        return self.finder.ids(rows)
+        return self.given.finder.ids(rows)  # type: ignore[no-any-return]
 
     def ids(self, rows: Array) -> list[Any]:
         listed = rows.tolist()
@@ -191,43 +190,38 @@ class AnnotationStore(Store):
         return ids
 
     def images_by_class(self) -> defaultdict[Any, list[Any]]:
-        images, (codes, classes) = self.image_column(), self.class_column()
-        merged = Ids.of(classes)
-        rows, starts = _core.group_rows(merged.codes[codes], len(merged.values))
-        found = list(map(images.values.__getitem__, images.codes[rows].tolist()))
-        bounds = zip(merged.values, starts[:-1], starts[1:], strict=True)
-        return defaultdict(list, {id_: found[begin:end] for id_, begin, end in bounds})
+        by_class, (codes, images) = Groups(self.classes()), self.images
+        found = {id_: codes[by_class.at(at)].tolist() for id_, at in by_class.keys.items()}
+        return defaultdict(list, {id_: [images[at] for at in each] for id_, each in found.items()})
 
     def columns(self, rows: Array | None, edited: dict[int, Record], iou_type: str) -> Table:
         """Of all rows or of some. If it is read from dicts, its origin tells their rows."""
         if edited:
-            return self._parse(rows, edited, iou_type, self.given.name, self.given.noun)
+            return self._parse(rows, edited, iou_type)
         if rows is None:
             return self.table
         table = self.table.take(rows)
         used = Ids.of_integers(table.image.codes)
         return replace(table, image=Ids(used.codes, [table.image.values[at] for at in used.values]))
 
-    def _parse(
-        self, rows: Array | None, edited: dict[int, Record], iou_type: str, name: str, noun: str
-    ) -> Table:
+    def _parse(self, rows: Array | None, edited: dict[int, Record], iou_type: str) -> Table:
         rows = np.arange(len(self.given)) if rows is None else rows
         with collector_paused():
             records = self.as_given(rows.tolist())
         for row, record in edited.items():
             records[rows.searchsorted(row)] = record
-        return coco.parse_records(Picked(name, noun, records, rows), iou_type).table
+        return coco.parse_records(Picked(self.name, self.noun, records, rows), iou_type).table
 
     def choose(self, image_ids: Sequence[Any], unwanted: Container[Any], iou_type: str) -> Chosen:
         """Those of these images, less the unwanted classes. It may hold others too."""
         rows = None
-        if 4 * len(image_ids) < len(self.image_column().values):
+        if 4 * len(image_ids) < len(self.images.values):
             rows = np.sort(self.by_image.rows_of(image_ids))
         edited = {}
         if len(self.ledger):
             edited = self.ledger.edited(np.arange(len(self.given)) if rows is None else rows)
         if unwanted:
-            kept = rows_outside(self.class_column(rows), unwanted)
+            kept = rows_outside(self.classes(rows), unwanted)
             rows = kept if rows is None else rows[kept]
             rows = np.union1d(rows, list(edited)) if edited else rows
         table = self.columns(rows, edited, iou_type)
@@ -249,6 +243,18 @@ class AnnotationStore(Store):
 
 
 def rows_outside(ids: Ids, unwanted: Container[Any]) -> Array:
-    return np.flatnonzero(
-        np.array([id_ not in unwanted for id_ in ids.values], bool).take(ids.codes)
-    )
+    return ids.rows_with(absent_from(unwanted, ids.values))
+
+
+def keys_of(index: Any) -> Any:
+    """For quick tests of membership."""
+    return store.keys if (store := getattr(index, "unedited_store", None)) else index
+
+
+def image_sizes(owner: Any, image_ids: Sequence[Any]) -> Array:
+    """Height and width from any COCO-like object; NaN where it has none."""
+    store = getattr(owner.imgs, "unedited_store", None)
+    if (sizes := store.sizes(image_ids) if store else None) is None:
+        images = [owner.imgs.get(id_) for id_ in image_ids]
+        sizes = coco.parse_records(coco.Records("the ground truth", "image", images)).sizes
+    return sizes if len(sizes) else np.full((len(image_ids), 2), np.nan)

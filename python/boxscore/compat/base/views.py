@@ -68,11 +68,9 @@ class LazyDict(dict[Any, Any]):
     def _items_from(self, owner: Any) -> Mapping[Any, Any]:
         raise NotImplementedError
 
-    def _pending(self) -> Any:
-        return getattr(self, "owner", None)  # unset in one that a client made with type(self)()
-
     def fill(self) -> "LazyDict":
-        if (owner := self._pending()) is not None:
+        # It is unset in one that a client made with type(self)().
+        if (owner := getattr(self, "owner", None)) is not None:
             items = self._items_from(owner)
             if self.owner is not None:  # or else another thread was quicker
                 dict.update(self, items)
@@ -84,6 +82,9 @@ class LazyDict(dict[Any, Any]):
         if key not in self:
             raise KeyError(key)
         return self[key]
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         return dict, (), None, None, iter(self.items())
@@ -98,7 +99,7 @@ def _after_filling(method: Callable[..., Any]) -> Callable[..., Any]:
     return filled
 
 
-_NEED_NO_FILLING = "__getitem__ __getattribute__ __new__ __init__ __class_getitem__ fromkeys"
+_NEED_NO_FILLING = "__getitem__ __getattribute__ __new__ __init__ __class_getitem__ fromkeys get"
 for _name, _method in vars(dict).items():
     if callable(_method) and _name not in [*_NEED_NO_FILLING.split(), "__sizeof__"]:
         setattr(LazyDict, _name, _after_filling(_method))

@@ -4,16 +4,17 @@ It has an entry for each class, size range and image. No client looks inside one
 entries of an image are a single object that points into the matches of its batch.
 """
 
-from dataclasses import dataclass, replace
+import itertools
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from boxscore.compat.base import accumulation, records
-from boxscore.compat.pycocotools.params import plain_ids
-from boxscore.engine.matches import Matches
+from boxscore.compat.pycocotools.params import class_ids_of, plain_ids
+from boxscore.engine.matches import Matches, concatenate
 from boxscore.engine.tables import Array
 from boxscore.errors import InputError
+from boxscore.runtime import thread_count
 
 
 @dataclass(eq=False, repr=False)
@@ -29,10 +30,10 @@ def entries_of(matches: Matches) -> Array:
     return np.tile(images, len(matches.class_ids) * matches.outcomes.shape[1])
 
 
-def joined(entries: Any, evaluated: Any) -> tuple[Matches, Any]:
-    """The matches behind these entries, and the params that they cover."""
+def joined(entries: Any, evaluated: Any) -> Matches:
+    """The matches behind these entries, for the params that describe them."""
     entries = entries if isinstance(entries, list) else np.ravel(entries).tolist()
-    lanes = len(accumulation.class_ids_of(evaluated)) * len(evaluated.areaRng)
+    lanes = len(class_ids_of(evaluated)) * len(evaluated.areaRng)
     images = entries[: len(entries) // max(lanes, 1)]
     if entries != images * lanes or not all(isinstance(each, ImageEvaluation) for each in images):
         raise InputError(
@@ -52,5 +53,9 @@ def joined(entries: Any, evaluated: Any) -> tuple[Matches, Any]:
             f"_evalImgs_cpp has {len(images)} images, but _paramsEval has {len(image_ids)}. "
             "Set _paramsEval to describe it."
         )
-    matches = records.stitch([(each.matches, each.position) for each in images])
-    return replace(matches, image_ids=image_ids), evaluated
+    batches = list(dict.fromkeys(each.matches for each in images))
+    sizes = [len(batch.image_ids) for batch in batches]
+    starts = dict(zip(batches, itertools.accumulate(sizes, initial=0), strict=False))
+    places = np.full(sum(sizes), -1, np.int32)
+    places[[starts[each.matches] + each.position for each in images]] = np.arange(len(images))
+    return concatenate(batches, thread_count()).with_images(image_ids, places)

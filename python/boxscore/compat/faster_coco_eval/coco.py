@@ -10,14 +10,12 @@ from typing import Any
 
 from boxscore.compat.base.views import stock
 from boxscore.compat.dialect import also_called
-from boxscore.compat.provided import module_getattr
 from boxscore.compat.pycocotools import coco
 from boxscore.engine.tables import Record
 from boxscore.errors import InputError
 from boxscore.formats.files import read_text
 from boxscore.runtime import PathLike, replacing
 
-__getattr__ = module_getattr("faster_coco_eval.core.coco")
 logger = logging.getLogger("faster_coco_eval.core.coco")
 
 
@@ -76,8 +74,8 @@ class COCO(coco.COCO):
 
     def loadRes(self: Any, resFile: Any, min_score: float = 0.0) -> Any:
         """`self` may be any kind of COCO, since trainers call this unbound."""
-        if isinstance(resFile, list):
-            resFile = COCO.load_json(resFile, getattr(self, "use_deepcopy", False))
+        if isinstance(resFile, list) and getattr(self, "use_deepcopy", False):
+            resFile = copy.deepcopy(resFile)
         if min_score:
             results = coco.COCO.loadRes(self, resFile).dataset["annotations"]
             resFile = [each for each in results if each.get("score", 1) >= min_score]

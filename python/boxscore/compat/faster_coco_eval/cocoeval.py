@@ -13,18 +13,17 @@ from boxscore.compat.base import accumulation
 from boxscore.compat.dialect import (
     Dialect,
     also_called,
+    frequency_groups,
     frequency_index,
     pose_protocol,
-    summary_line,
 )
 from boxscore.compat.faster_coco_eval import batches
-from boxscore.compat.provided import left_out, module_getattr, not_provided
+from boxscore.compat.provided import left_out, not_provided
 from boxscore.compat.pycocotools import params as pycocotools
 from boxscore.engine.rules import AP, AR, FREQUENCIES, PRECISIONS, RECALLS, Protocol, Statistic
 from boxscore.engine.tables import in_order
 from boxscore.errors import InputError
 
-__getattr__ = module_getattr("faster_coco_eval.core.faster_eval_api")
 logger = logging.getLogger("faster_coco_eval.core.cocoeval")
 
 _CLASS = "faster_coco_eval.COCOeval_faster"
@@ -129,7 +128,7 @@ class COCOeval_faster(Dialect):
                 image.setdefault(key, [])  # which LVIS itself would refuse
         super().evaluate()
         if self.separate_eval:
-            self._evalImgs_cpp = batches.entries_of(accumulation.as_matches(*super()._evaluated()))
+            self._evalImgs_cpp = batches.entries_of(accumulation.as_one(super()._evaluated()[0]))
         else:
             self._accumulate()
         self.print_function("COCOeval_opt.evaluate() finished...")
@@ -138,7 +137,7 @@ class COCOeval_faster(Dialect):
     def _evaluated(self) -> Any:
         if not self.separate_eval or self._evalImgs_cpp is None:
             return super()._evaluated()
-        return batches.joined(self._evalImgs_cpp, self._paramsEval)
+        return [batches.joined(self._evalImgs_cpp, self._paramsEval)], self._paramsEval
 
     def accumulate(self, p: Any = None) -> None:
         self.print_function("Accumulating evaluation results...")
@@ -153,7 +152,7 @@ class COCOeval_faster(Dialect):
         shape = self.eval["counts"]
         self.eval["evaluations_size"] = shape[2] * shape[3] * len(self._paramsEval.imgIds)
 
-    def _statistics(self) -> list[Statistic]:
+    def _named_statistics(self) -> list[Statistic]:
         """In the order of printing, and named as in stats_as_dict."""
         params = self.params
         precisions, recalls = (
@@ -189,18 +188,19 @@ class COCOeval_faster(Dialect):
         """Prints one number and returns it. `catIds` are positions among the classes."""
         label = f"catIds=={catIds!s:>3}" if catIds is not None else "catIds=all" * self.lvis_style
         if self.lvis_style and freq_group_idx is not None:
-            catIds = self._frequency_groups()[freq_group_idx]
+            catIds = frequency_groups(self.cocoGt, self.params.catIds)[freq_group_idx]
             label = f"catIds={self.params.imgCountLbl[freq_group_idx]:>3}"
         statistic = (AP if ap == 1 else AR)._replace(iou=iouThr, size=areaRng, cap=maxDets)
-        value = self._mean(statistic, catIds)
+        (value,) = accumulation.means(self.eval, self._protocol_of_eval(), [statistic], catIds)
         setting = f"area={areaRng:>6} | maxDets={maxDets:>3} {label}"
-        self.print_function(summary_line(statistic, self.params.iouThrs, setting, f"{value:.3f}"))
+        line = accumulation.summary_line(statistic, self.params.iouThrs, setting, f"{value:.3f}")
+        self.print_function(line)
         return value
 
     def summarize(self) -> None:
         """Puts every number in `all_stats`, and those that pycocotools also has in `stats`."""
         params, named = self.params, []
-        for each in self._statistics():
+        for each in self._named_statistics():
             cap = params.maxDets[-1] if each.cap is None else each.cap
             value = self._summarize(
                 int(each.measure == "precision"), each.iou, each.size, cap, frequency_index(each)

@@ -5,45 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from boxscore.compat.provided import module_getattr
-from boxscore.compat.pycocotools.mask import (
-    RLE,
-    area,
-    decode,
-    encode,
-    frPyObjects,
-    iou,
-    merge,
-    toBbox,
-)
+from boxscore.compat.pycocotools import mask
+from boxscore.compat.pycocotools.mask import *  # noqa: F403
+from boxscore.compat.pycocotools.mask import RLE
 
-__all__ = [
-    "area",
-    "decode",
-    "encode",
-    "frPyObjects",
-    "iou",
-    "merge",
-    "rleToBoundary",
-    "segmToRle",
-    "toBbox",
-]
-__getattr__ = module_getattr(
-    "faster_coco_eval.core.mask", "calculateRleForAllAnnotations", "rleToBoundaryCV"
-)
+__all__ = [*mask.__all__, "rleToBoundary", "segmToRle"]
 
 
 def segmToRle(segm: Any, w: int, h: int) -> RLE:
     """The RLE of an annotation's 'segmentation', in any of its forms."""
-    return merge([segm] if isinstance(segm, dict) else frPyObjects(segm, h, w))
+    return mask.merge([segm] if isinstance(segm, dict) else mask.frPyObjects(segm, h, w))
 
 
 def rleToBoundary(rle: RLE, dilation_ratio: float = 0.02, backend: str = "mask_api") -> RLE:
     """The mask less its erosion by a square. Both backends give the same."""
-    inner = pixels = decode(rle).astype(bool)
+    inner = pixels = mask.decode(rle).astype(bool)
     depth = max(1, round(dilation_ratio * math.hypot(*pixels.shape)))
     for _ in range(2):  # down the columns, then along the rows
         sums = np.cumsum(np.pad(inner, ((depth + 1, depth), (0, 0))), axis=0, dtype=np.int32)
         inner = (sums[2 * depth + 1 :] - sums[: len(inner)] == 2 * depth + 1).T
-    boundary: RLE = encode(pixels & ~inner)
+    boundary: RLE = mask.encode(pixels & ~inner)
     return boundary

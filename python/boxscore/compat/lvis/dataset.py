@@ -3,25 +3,20 @@
 import json
 import logging
 import math
-import os
 from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
 from boxscore import _core
+from boxscore.compat.base.results import ResultStore
 from boxscore.compat.base.views import is_overridden, stock
 from boxscore.compat.dialect import also_called
-from boxscore.compat.provided import left_out, module_getattr
-from boxscore.compat.pycocotools.coco import COCO
-from boxscore.engine import checks
+from boxscore.compat.provided import left_out
+from boxscore.compat.pycocotools.coco import COCO, read_results
 from boxscore.engine.tables import Array, Record
-from boxscore.errors import InputError
-from boxscore.formats import coco
 from boxscore.formats.files import read_text
-from boxscore.runtime import PathLike, thread_count
-
-__getattr__ = module_getattr("lvis.lvis")
+from boxscore.runtime import PathLike, collector_paused
 
 
 @stock
@@ -89,24 +84,15 @@ class LVISResults(LVIS):
     """The `max_dets` best results of each image, or all of them if that is -1."""
 
     def __init__(self, lvis_gt: Any, results: Any, max_dets: int = 300) -> None:
-        if isinstance(results, str | os.PathLike):
-            name, results = results, coco.read_file(results, thread_count())
-            if isinstance(results, dict):
-                raise InputError(f"{name} must be a list of results.")
-        elif not isinstance(results, list):
-            raise InputError(f"results must be a path or a list, not {type(results).__name__}")
-        is_list = isinstance(results, list)
-        parsed = (
-            coco.parse_records(coco.Records("the results", "record", results))
-            if is_list
-            else results.parsed()
-        )
-        # Few results are over the cap, and the others need no dicts.
-        most = np.bincount(parsed.table.image.codes).max(initial=0)
-        if max_dets >= 0 and (most > max_dets or is_overridden(self, "limit_dets_per_image")):
-            checks.require_ids(parsed.table)
-            results = self.limit_dets_per_image(results if is_list else results.restore(), max_dets)
         truth = lvis_gt if isinstance(lvis_gt, LVIS) else LVIS(lvis_gt)
+        results = read_results(truth, results)
+        store = ResultStore(results, truth)
+        # Few results are over the cap, and the others need no dicts.
+        most = np.bincount(store.table.image.codes).max(initial=0)
+        if max_dets >= 0 and (most > max_dets or is_overridden(self, "limit_dets_per_image")):
+            with collector_paused():
+                records = store.as_given(range(len(results)))
+            results = self.limit_dets_per_image(records, max_dets)
         vars(self).update(vars(truth.loadRes(results)))
 
     def limit_dets_per_image(self, anns: list[Record], max_dets: int) -> list[Record]:

@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from boxscore.arguments import choice
+from boxscore.compat.base.accumulation import means, summary_line
 from boxscore.compat.base.views import is_overridden
-from boxscore.compat.dialect import Dialect, frequency_index, summary_line
+from boxscore.compat.dialect import Dialect, frequency_groups, frequency_index
 from boxscore.compat.lvis.dataset import LVIS, LVISResults
-from boxscore.compat.provided import left_out, module_getattr, not_provided
+from boxscore.compat.provided import left_out, not_provided
 from boxscore.compat.pycocotools import params as pycocotools
 from boxscore.engine import summary
 from boxscore.engine.rules import AP, AR, FREQUENCIES, NO_CAP, Protocol, Statistic
@@ -17,8 +18,6 @@ from boxscore.engine.tables import Record, in_order, positions_of
 from boxscore.errors import InputError
 from boxscore.protocols import lvis
 from boxscore.runtime import once
-
-__getattr__ = module_getattr("lvis.eval")
 
 # lvis' names for pycocotools' settings, and for the keys of an entry of evalImgs.
 _SETTINGS = {
@@ -116,7 +115,7 @@ class LVISEval:
         vars(self)["freq_groups"] = self._prepare_freq_group()
 
     def _prepare_freq_group(self) -> list[list[int]]:
-        return self._configured()._frequency_groups()
+        return frequency_groups(self.lvis_gt, self.params.cat_ids)
 
     @once
     def freq_groups(self) -> list[list[int]]:
@@ -134,10 +133,8 @@ class LVISEval:
         if not evaluated:
             return []
         # The evaluator has sorted the classes.
-        places, block = (
-            positions_of(evaluated.catIds),
-            len(evaluated.areaRng) * len(evaluated.imgIds),
-        )
+        places = positions_of(evaluated.catIds)
+        block = len(evaluated.areaRng) * len(evaluated.imgIds)
         return [
             record and {name: record[other] for name, other in _KEYS.items()}
             for id_ in self.params.cat_ids
@@ -171,10 +168,9 @@ class LVISEval:
     ) -> float:
         evaluator = self._configured()
         arrays = {key: self.eval[key][..., None] for key in ("precision", "recall")}
-        evaluator.eval = arrays | {"params": evaluator.params}
         statistic = (AP if summary_type == "ap" else AR)._replace(iou=iou_thr, size=area_rng)
         classes = None if freq_group_idx is None else self.freq_groups[freq_group_idx]
-        return evaluator._mean(statistic, classes)
+        return means(arrays, evaluator._protocol(evaluator.params), [statistic], classes)[0]
 
     def summarize(self) -> None:
         if not self.eval:

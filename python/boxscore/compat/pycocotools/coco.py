@@ -12,7 +12,7 @@ import numpy as np
 from boxscore import _core, stored
 from boxscore.compat.base import sources
 from boxscore.compat.base.results import Results, ResultStore, records_of_array
-from boxscore.compat.base.stores import AnnotationStore
+from boxscore.compat.base.stores import AnnotationStore, keys_of
 from boxscore.compat.base.views import View, is_overridden, is_view, stock
 from boxscore.compat.pycocotools import mask as maskUtils
 from boxscore.engine import checks
@@ -83,7 +83,7 @@ class COCO:
         """None unless it says what the indexes do about these images."""
         store: AnnotationStore | None = getattr(self.anns, "unedited_store", None)
         lists = store and getattr(self.imgToAnns, "unedited_store", None)
-        return store if lists and lists.store is store and not lists.has_edits(image_ids) else None
+        return store if lists and lists.given is store and not lists.has_edits(image_ids) else None
 
     def createIndex(self) -> None:
         self._say("creating index...")
@@ -120,7 +120,7 @@ class COCO:
             if rows is not None and not store.ledger.edited(rows):
                 if len(catIds) or len(areaRng) or iscrowd is not None:
                     rows = store.passing(rows, catIds, areaRng, iscrowd)
-                return store.finder.ids(rows.tolist())
+                return store.ids_as_given(rows.tolist())
 
         if len(imgIds):
             by_image = self.imgToAnns
@@ -133,11 +133,8 @@ class COCO:
         if len(areaRng):
             found = [each for each in found if areaRng[0] < each["area"] < areaRng[1]]
         if iscrowd is not None:
-            return [
-                each["id"]
-                for each in found
-                if each.get("iscrowd", 0) in _CROWD_FORMS[bool(iscrowd)]
-            ]
+            forms = (1, "1") if iscrowd else (0, "0", None)
+            found = [each for each in found if each.get("iscrowd", 0) in forms]
         return [each["id"] for each in found]
 
     def getCatIds(self, catNms: Any = (), supNms: Any = (), catIds: Any = ()) -> list[Any]:
@@ -178,7 +175,7 @@ class COCO:
         """Results for these images, from a file, a list of dicts or an N x 7 array."""
         self._say("Loading and preparing results...")
         start = time.time()
-        source = sources.Source.of_results(self, _read_results(self, resFile))
+        source = sources.Source.of_results(self, read_results(self, resFile))
         results = cast(ResultStore, source.annotations)
         _require_known_images(self, results)
         loaded = self._new_results()
@@ -264,9 +261,6 @@ class COCO:
             vars(self).update({key: getattr(source, name) for key, name in values["views"].items()})
 
 
-_CROWD_FORMS = {False: (0, "0", None), True: (1, "1")}
-
-
 def _read_data_set(owner: COCO, path: PathLike) -> None:
     """Not a method, since subclasses have their own with names such as _load."""
     owner._say("loading annotations into memory...")
@@ -299,7 +293,7 @@ def _read_array(truth: COCO, array: Array) -> Table:
     return table
 
 
-def _read_results(truth: COCO, source: Any) -> Results:
+def read_results(truth: COCO, source: Any) -> Results:
     if isinstance(source, str | os.PathLike):
         content = coco.read_file(source, thread_count())
         if isinstance(content, dict):
@@ -308,7 +302,7 @@ def _read_results(truth: COCO, source: Any) -> Results:
                 "with scores, and pairs its images and classes by name."
             )
         return content
-    if isinstance(source, coco.FileRecords):
+    if isinstance(source, coco.FileRecords | Table):
         return source
     if isinstance(source, np.ndarray) or per_image.is_tensor(source):
         if is_overridden(truth, "loadNumpyAnnotations"):
@@ -321,9 +315,9 @@ def _read_results(truth: COCO, source: Any) -> Results:
 
 def _require_known_images(truth: COCO, results: ResultStore) -> None:
     own = is_overridden(truth, "getImgIds")
-    known = set(truth.getImgIds()) if own else sources.keys_of(truth.imgs)
-    if strangers := absent_from(known, results.image_column().values):
-        table = results.unchecked
+    known = set(truth.getImgIds()) if own else keys_of(truth.imgs)
+    if strangers := absent_from(known, results.images.values):
+        table = results.parsed
         checks.require_ids(table)
         row = table.image.rows_with(strangers)[0]
         image = table.image.values[table.image.codes[row]]

@@ -11,13 +11,15 @@ import numpy as np
 
 from boxscore import _core, stored
 from boxscore.arguments import choice
-from boxscore.compat.base import accumulation, cells, sources
+from boxscore.compat.base import accumulation, cells
 from boxscore.compat.base.records import Matched
 from boxscore.compat.base.selection import Scope, has_masks
+from boxscore.compat.base.stores import image_sizes
 from boxscore.compat.base.views import View, is_overridden, is_untouched, is_view, stock
 from boxscore.compat.pycocotools import mask as maskUtils
 from boxscore.compat.pycocotools.params import Params as Params
 from boxscore.compat.pycocotools.params import (
+    SavedParams,
     as_numpy_scalars,
     has_sigmas,
     plain_ids,
@@ -40,7 +42,7 @@ _MASK_IOU, _IOU_KEYS = maskUtils.iou, ("bbox", "segmentation")
 
 
 @lru_cache
-def _statistics(iou_type: str, caps: tuple[int, ...]) -> list[Statistic]:
+def _usual_statistics(iou_type: str, caps: tuple[int, ...]) -> list[Statistic]:
     return summary.pycocotools_statistics(usual_protocol(iou_type), caps)
 
 
@@ -59,6 +61,7 @@ class COCOeval:
     evalImgs: Any = View()
     _source: cells.Evaluation | None = None
     _samples: tuple[misread.Sample, ...] = ()
+    _stats_format = ".3f"
 
     def __init__(self, cocoGt: Any = None, cocoDt: Any = None, iouType: str = "segm") -> None:
         self.cocoGt, self.cocoDt = cocoGt, cocoDt
@@ -149,7 +152,7 @@ class COCOeval:
             self._samples = (*earlier, sample) if len(sample.keys) else earlier
         elif scene is not None or samples:
             if scene is not None and not len(scene.image_sizes):
-                sizes = sources.image_sizes(self.cocoGt, scene.image_ids)
+                sizes = image_sizes(self.cocoGt, scene.image_ids)
                 scene = replace(scene, image_sizes=sizes)
             sample = misread.merge(samples) if scene is None else misread.draw(scene)
             classes = plain_ids(self.params.catIds) if self.params.useCats else ()
@@ -256,10 +259,10 @@ class COCOeval:
         overlaps = self.ious[key] if truth and detections else ()
         return cells.recorder(*setting[:3]).record(truth, detections, overlaps, *key, aRng, maxDet)
 
-    def _evaluated(self) -> tuple[Matches | list[Any], Any]:
-        """The engine's matches or else the entries of evalImgs, and the params that they cover."""
+    def _evaluated(self) -> tuple[list[Matches], Any]:
+        """The engine's matches or else those of evalImgs, and the params that they cover."""
         if self._source and is_untouched(self, "evalImgs"):
-            return self._source.matched.matches, self._source.matched.params
+            return [self._source.matched.matches], self._source.matched.params
         if not self._paramsEval:
             raise InputError("Please run evaluate() first")
         return accumulation.read_records(self.evalImgs, self._paramsEval), self._paramsEval
@@ -269,15 +272,19 @@ class COCOeval:
         self._say("Accumulating evaluation results...")
         start = time.time()
         params = self.params if p is None else p
-        source, evaluated = self._evaluated()
+        parts, evaluated = self._evaluated()
         self._look_for_misreading()
         if self._covers_all(params):
-            checks.announce(coverage.notices(accumulation.first_range(source, evaluated)))
-        done, wanted = self._protocol(evaluated), self._protocol(params)
-        curves = accumulation.curves_of(source, evaluated, done, params, wanted)
+            checks.announce(coverage.notices(parts[0]))
+        curves = accumulation.curves_of(parts, evaluated, params, self._protocol)
         if not params.useCats:
             params.catIds = [-1]
-        self.eval = accumulation.as_eval(curves, params)
+        self.eval = {
+            "params": SavedParams(params),
+            "counts": list(curves.precision.shape),
+            "date": time.strftime("%Y-%m-%d %H:%M:%S"),
+            **curves._asdict(),
+        }
         self._say(f"DONE (t={time.time() - start:0.2f}s).")
 
     def _covers_all(self, params: Any) -> bool:
@@ -286,25 +293,21 @@ class COCOeval:
             len(params.catIds) >= classes or not params.useCats
         )
 
-    def _summary(self) -> tuple[list[float], list[str]]:
-        if not self.eval:
-            raise InputError("Please run accumulate() first")
+    def _protocol_of_eval(self) -> Protocol:
         params = self.eval.get("params")
-        protocol = self._protocol(params if hasattr(params, "areaRngLbl") else self.params)
-        precision, recall = (np.asarray(self.eval[key]) for key in ("precision", "recall"))
-        averages = summary.Summary.of_arrays(protocol, precision, recall)
-        thresholds = protocol.iou_thresholds
-        defined = (np.maximum(recall, precision[:, 0]) > -1).any(axis=(0, 2, 3)).tolist()
-        values, lines = [], []
-        for each in _statistics(protocol.iou_type, protocol.caps):
-            mean = averages.mean(each, defined)
-            values.append(-1.0 if mean is None else mean)
-            title = (
-                "Average Recall     (AR)" if each.measure == "recall" else "Average Precision  (AP)"
-            )
-            iou = f"{each.iou:.2f}" if each.iou else f"{thresholds[0]:.2f}:{thresholds[-1]:.2f}"
-            setting = f"IoU={iou:<9} | area={each.size:>6} | maxDets={each.cap:>3}"
-            lines.append(f" {title} @[ {setting} ] = {values[-1]:.3f}")
+        return self._protocol(params if hasattr(params, "areaRngLbl") else self.params)
+
+    def _statistics(self, protocol: Protocol) -> list[Statistic]:
+        return _usual_statistics(protocol.iou_type, protocol.caps)
+
+    def _summary(self) -> tuple[list[float], list[str]]:
+        protocol = self._protocol_of_eval()
+        statistics, lines = self._statistics(protocol), []
+        values = accumulation.means(self.eval, protocol, statistics)
+        for each, value in zip(statistics, values, strict=True):
+            setting = f"area={each.size:>6} | maxDets={each.cap:>3} "
+            shown = format(value, self._stats_format)
+            lines.append(accumulation.summary_line(each, protocol.iou_thresholds, setting, shown))
         return values, lines
 
     def summarize(self) -> None:
@@ -319,19 +322,16 @@ class COCOeval:
 
     def to_result(self) -> Result:
         """After evaluate(): the same evaluation as a boxscore Result, for its analyses."""
-        (source, evaluated), threads = self._evaluated(), thread_count()
+        (parts, evaluated), threads = self._evaluated(), thread_count()
         names = {id_: each["name"] for id_, each in self.cocoGt.cats.items() if "name" in each}
-        if self._source and source is self._source.matched.matches:
+        if self._source and parts[0] is self._source.matched.matches:
             scene = replace(self._source.matched.scene, class_names=names)
-            return Result.of_scene(scene, self._source.matched.matches, threads)
-        return Result(
-            self._protocol(evaluated), accumulation.as_matches(source, evaluated), threads, names
-        )
+            return Result.of_scene(scene, parts[0], threads)
+        return Result(self._protocol(evaluated), accumulation.as_one(parts), threads, names)
 
     def __getstate__(self) -> dict[str, Any]:
-        attributes = {
-            name: value for name, value in vars(self).items() if name not in ("_source", "_samples")
-        }
+        left_out = "_source", "_samples"
+        attributes = {name: value for name, value in vars(self).items() if name not in left_out}
         source = [self._source.__getstate__()] if self._source else []
         return stored.pack(attributes=[attributes], source=source)
 

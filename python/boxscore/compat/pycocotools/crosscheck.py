@@ -1,8 +1,10 @@
 """Runs the real pycocotools beside boxscore, and explains any difference."""
 
+import itertools
 import numbers
 import os
 import pickle
+import subprocess
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -70,7 +72,7 @@ def crosscheck(
         job = {"truth": truth, "detections": detections, "iou_type": iou_type, "params": params}
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", InputWarning)
-            ours = reference.run(COCO, COCOeval, _with_paths(job, os.fspath), begin=str)
+            ours = reference.run(COCO, COCOeval, _with_paths(job, os.fspath))
         notices = [str(each.message) for each in caught]
         for notice in notices:
             warn(notice)
@@ -92,9 +94,8 @@ def crosscheck(
     lines += [f"Largest difference in {name}: {gap:.3g}" for name, gap in differences.items()]
     if classes:
         shown = ", ".join(printable(str(name)) for name in classes[:20])
-        lines.append(
-            f"Classes that differ ({len(classes)}): {shown}" + ", ..." * (len(classes) > 20)
-        )
+        more = ", ..." * (len(classes) > 20)
+        lines.append(f"Classes that differ ({len(classes)}): {shown}{more}")
     lines += [f"Known pycocotools fault: {cause}" for cause in causes]
     lines.append("They agree to the bit." if agree else "They do not agree.")
     checked = Crosscheck(differences, classes, causes, seconds, "\n".join(lines))
@@ -108,30 +109,18 @@ def _with_paths(job: dict[str, Any], spell: Callable[[Any], str]) -> dict[str, A
 
 
 def _run_pycocotools(job: Mapping[str, Any]) -> dict[str, Any]:
-    import subprocess
-
-    from tqdm import tqdm
-
     path = [each for each in sys.path if not alias.is_shim(each)]
-    command = [sys.executable, "-I", reference.__file__]
-    layout = "{desc} {bar:20} {elapsed}"
-    bar = tqdm(total=len(reference.STAGES), bar_format=layout, leave=False, disable=None)
-    with bar, subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
-        assert child.stdin and child.stdout
-        try:
-            pickle.dump(path, child.stdin)
-            pickle.dump(job, child.stdin)
-            child.stdin.close()
-            while isinstance(message := pickle.load(child.stdout), str):
-                bar.n = reference.STAGES.index(message)
-                bar.set_description_str(f"pycocotools: {message}")
-        except (EOFError, BrokenPipeError):
-            message = {"failure": f"its process ended with status {child.wait()}"}
-        finally:
-            child.kill()
-    if "missing" in message:
+    command, sent = (
+        [sys.executable, "-I", reference.__file__],
+        pickle.dumps(path) + pickle.dumps(job),
+    )
+    child = subprocess.run(command, input=sent, stdout=subprocess.PIPE, check=False)
+    if child.returncode:
+        return {"failure": f"its process ended with status {child.returncode}"}
+    outcome: dict[str, Any] = pickle.loads(child.stdout)
+    if "missing" in outcome:
         raise ImportError("The cross-check needs pycocotools: pip install pycocotools")
-    return dict(message)
+    return outcome
 
 
 def _differences(
@@ -149,9 +138,7 @@ def _differences(
         largest[name] = float(gaps.max(initial=0))
         if name != "stats" and gaps.size:
             differing |= np.moveaxis(gaps, -3, 0).reshape(len(differing), -1).any(axis=1)
-    return largest, [
-        name for name, differs in zip(ours["classes"], differing, strict=True) if differs
-    ]
+    return largest, list(itertools.compress(ours["classes"], differing))
 
 
 def _causes(job: Mapping[str, Any], notices: list[str]) -> list[str]:

@@ -126,6 +126,11 @@ def plain_ids(ids: Any) -> list[Any]:
     return [id_ if type(id_) is int or not hasattr(id_, "item") else id_.item() for id_ in ids]
 
 
+def class_ids_of(params: Any) -> list[Any]:
+    """The classes that evalImgs and eval run over."""
+    return plain_ids(params.catIds) if params.useCats else [-1]
+
+
 def as_numpy_scalars(ids: list[Any]) -> list[Any]:
     """pycocotools leaves its ids so. Those that numpy would round or turn into text stay as is."""
     array = np.array(ids)

@@ -1,7 +1,7 @@
 """Runs one evaluation through pycocotools' interface.
 
 As a script it runs the real pycocotools for the cross-check, in a process that has no alias: it
-reads a pickled (path, job) and writes each pickled stage name and then the outcome.
+reads a pickled path and job, shows its progress on a terminal, and writes the pickled outcome.
 """
 
 import contextlib
@@ -12,16 +12,13 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-STAGES = ("loading", "matching", "accumulating")
-
 
 def run(
-    coco_type: Any, evaluator_type: Any, job: dict[str, Any], begin: Callable[[str], object]
+    coco_type: Any, evaluator_type: Any, job: dict[str, Any], advance: Callable[[], object] = tuple
 ) -> dict[str, Any]:
     """Returns the arrays, the summary text and the seconds taken."""
     start = time.perf_counter()
     with contextlib.redirect_stdout(io.StringIO()):
-        begin(STAGES[0])
         if isinstance(job["truth"], str):
             truth = coco_type(job["truth"])
         else:
@@ -30,9 +27,9 @@ def run(
             truth.createIndex()
         evaluator = evaluator_type(truth, truth.loadRes(job["detections"]), job["iou_type"])
         vars(evaluator.params).update(job["params"])
-        begin(STAGES[1])
+        advance()
         evaluator.evaluate()
-        begin(STAGES[2])
+        advance()
         evaluator.accumulate()
     with contextlib.redirect_stdout(io.StringIO()) as text:
         evaluator.summarize()
@@ -43,25 +40,22 @@ def run(
     return {"arrays": arrays, "summary": text.getvalue(), "seconds": seconds, "classes": classes}
 
 
-def _serve() -> None:
-    channel = sys.stdout.buffer
-
-    def send(message: object) -> None:
-        pickle.dump(message, channel)
-        channel.flush()
-
+def _run_pycocotools() -> dict[str, Any]:
     sys.path[:] = pickle.load(sys.stdin.buffer)
     job = pickle.load(sys.stdin.buffer)
     try:
         from pycocotools.coco import COCO
         from pycocotools.cocoeval import COCOeval
     except ImportError:
-        return send({"missing": True})
+        return {"missing": True}
+    from tqdm import tqdm
+
     try:
-        send(run(COCO, COCOeval, job, send))
+        with tqdm(desc="pycocotools", total=3, unit="stage", leave=False, disable=None) as bar:
+            return run(COCO, COCOeval, job, bar.update)
     except Exception as error:
-        send({"failure": f"{type(error).__name__}: {error}"})
+        return {"failure": f"{type(error).__name__}: {error}"}
 
 
 if __name__ == "__main__":
-    _serve()
+    pickle.dump(_run_pycocotools(), sys.stdout.buffer)

@@ -6,11 +6,8 @@ from typing import Any
 import numpy as np
 
 from boxscore.compat.base.views import stock
-from boxscore.compat.provided import module_getattr
 from boxscore.compat.pycocotools import coco
 from boxscore.engine.tables import Record
-
-__getattr__ = module_getattr("xtcocotools.coco")
 
 
 class COCO(coco.COCO):
@@ -28,9 +25,8 @@ class COCO(coco.COCO):
             self.createIndex()
         if test_index is not None:
             for each in self.dataset.get("annotations", ()):
-                each["keypoints"] = (
-                    np.reshape(each["keypoints"], (-1, 3))[test_index].ravel().tolist()
-                )
+                points = np.reshape(each["keypoints"], (-1, 3))
+                each["keypoints"] = points[test_index].ravel().tolist()
 
     def _new_results(self) -> "COCO":
         return COCO()

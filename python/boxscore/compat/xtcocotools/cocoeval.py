@@ -1,51 +1,28 @@
 """xtcocotools.cocoeval"""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from boxscore import _core
 from boxscore.arguments import positive_numbers
-from boxscore.compat.dialect import CROWD_STATISTICS, Dialect, pose_protocol, summary_line
-from boxscore.compat.provided import left_out, module_getattr
+from boxscore.compat.dialect import Dialect, pose_protocol
+from boxscore.compat.provided import left_out
 from boxscore.compat.pycocotools import params as pycocotools
-from boxscore.engine import summary
-from boxscore.engine.rules import Protocol, Step
-from boxscore.engine.scene import Scene
+from boxscore.engine.rules import Protocol, Statistic, Step
 from boxscore.errors import InputError
 from boxscore.geometries.keypoints import PERSON_SIGMAS
-from boxscore.protocols.crowdpose import WithoutAreas, WithoutUnseenPoses
+from boxscore.protocols.crowdpose import (
+    SizedByShareOfBox,
+    WithoutAreas,
+    WithoutKeypointCounts,
+    WithoutUnseenPoses,
+)
 from boxscore.protocols.wholebody import POINTS, SIGMAS, BodyParts
 
-__getattr__ = module_getattr("xtcocotools.cocoeval", "NullWriter")
-
 # The iouTypes that read other fields than 'keypoints', and the parts of the body in each.
-_PARTS: dict[str, tuple[str, ...]] = {
-    f"keypoints_{part}": (part,) for part in POINTS if part != "body"
-}
-_PARTS["keypoints_wholebody"] = tuple(POINTS)
-
-
-@dataclass(frozen=True)
-class WithoutKeypointCounts(Step):
-    """An object is ignored if it shows no point, whatever its 'num_keypoints' says."""
-
-    def apply(self, scene: Scene, threads: int) -> Scene:
-        flags = scene.truth.table.flags_without(_core.HAS_KEYPOINT_COUNT)
-        return replace(scene, truth=scene.truth.with_columns(flags=flags))
-
-
-@dataclass(frozen=True)
-class SizedByShareOfBox(Step):
-    """Sizes boxes and masks as poses without an area are sized."""
-
-    def apply(self, scene: Scene, threads: int) -> Scene:
-        table = scene.truth.table
-        if not len(table.boxes):
-            return scene
-        areas, flags = table.boxes[:, 2] * table.boxes[:, 3] * 0.53, table.flags | _core.HAS_AREA
-        return replace(scene, truth=scene.truth.with_columns(areas=areas, flags=flags))
+_PARTS = {f"keypoints_{part}": [part] for part in POINTS if part != "body"}
+_PARTS["keypoints_wholebody"] = list(POINTS)
 
 
 class Params(pycocotools.Params):
@@ -58,7 +35,7 @@ class COCOeval(Dialect):
     """`iouType` may also be keypoints_crowd, _body, _foot, _face, _lefthand, _righthand or
     _wholebody. Without `use_area`, an object's size is 0.53 of its box."""
 
-    _package = "xtcocotools"
+    _package, _stats_format = "xtcocotools", " .3f"
     get_type_result = left_out("xtcocotools.cocoeval.COCOeval.get_type_result")
     split = left_out("xtcocotools.cocoeval.COCOeval.split")
 
@@ -91,22 +68,20 @@ class COCOeval(Dialect):
         sigmas = positive_numbers("sigmas", self.sigmas)
         poses: list[Step] = [] if iou_type == "keypoints_crowd" else [WithoutKeypointCounts()]
         if iou_type in _PARTS:
-            poses.append(BodyParts(_PARTS[iou_type], self.score_key))
+            poses.append(BodyParts(tuple(_PARTS[iou_type]), self.score_key))
             sigmas = _among_all_points(sigmas, iou_type)
         poses += [WithoutUnseenPoses(), *[WithoutAreas()] * (not self.use_area)]
         return replace(pose_protocol(params), parameters=sigmas, steps=tuple(poses))
 
+    def _statistics(self, protocol: Protocol) -> list[Statistic]:
+        is_sized = self.params.iouType != "keypoints_crowd"
+        return [each for each in super()._statistics(protocol) if is_sized or each.size == "all"]
+
     def _summary(self) -> tuple[list[float], list[str]]:
-        protocol, crowd = self._protocol(self.params), self.params.iouType == "keypoints_crowd"
-        usual = pycocotools.usual_protocol(protocol.iou_type)
-        if crowd:
-            usual = replace(usual, statistics=CROWD_STATISTICS)
-        statistics = summary.pycocotools_statistics(usual, protocol.caps)
-        values, lines = [*map(self._mean, statistics)], []
-        for each, value in zip(statistics, values, strict=True):
-            setting = f"area={each.size:>6} | maxDets={each.cap:>3} "
-            lines.append(summary_line(each, protocol.iou_thresholds, setting, f"{value: .3f}"))
-        more_values, more_lines = self._crowding_summary() if crowd else ([], [])
+        values, lines = super()._summary()
+        if self.params.iouType != "keypoints_crowd":
+            return values, lines
+        more_values, more_lines = self._crowding_summary()
         return values + more_values, lines + more_lines
 
 
