@@ -1,12 +1,12 @@
 """Why two protocols give different numbers: the rules are changed one at a time."""
 
 import inspect
-import math
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from boxscore.analysis.tabular import for_json
 from boxscore.engine.rules import AP, NO_CAP, Protocol
 from boxscore.errors import InputWarning
 from boxscore.evaluation import evaluate
@@ -23,12 +23,8 @@ class Rule(NamedTuple):
 
 def _thresholds(protocol: Protocol) -> str:
     low, high = min(protocol.iou_thresholds), max(protocol.iou_thresholds)
-    return (
-        "IoU "
-        + "above " * protocol.strictly_above
-        + f"{low:.2f}"
-        + f" to {high:.2f}" * (low < high)
-    )
+    start = "IoU above" if protocol.strictly_above else "IoU"
+    return f"{start} {low:.2f} to {high:.2f}" if low < high else f"{start} {low:.2f}"
 
 
 def _crowds(protocol: Protocol) -> str:
@@ -44,23 +40,16 @@ def _matching(protocol: Protocol) -> str:
 
 
 def _caps(protocol: Protocol) -> str:
-    caps = {
-        "image and class": protocol.cell_cap,
-        "image": protocol.image_cap,
-        "class": protocol.class_cap,
-    }
-    return (
-        ", ".join(f"{cap:,} per {scope}" for scope, cap in caps.items() if cap < NO_CAP) or "none"
-    )
+    caps = protocol.cell_cap, protocol.image_cap, protocol.class_cap
+    scopes = zip(caps, ("image and class", "image", "class"), strict=True)
+    return ", ".join(f"{cap:,} per {scope}" for cap, scope in scopes if cap < NO_CAP) or "none"
 
 
 def _interpolation(protocol: Protocol) -> str:
     if not protocol.recall_points:
         return "area under the curve"
-    lines = f", as lines that end in a {protocol.interpolation}" * (
-        protocol.interpolation != "steps"
-    )
-    return f"{len(protocol.recall_points)} points{lines}"
+    points, kind = f"{len(protocol.recall_points)} points", protocol.interpolation
+    return points if kind == "steps" else f"{points}, as lines that end in a {kind}"
 
 
 _PLUS_ONE = {True: "yes", False: "no", None: "if the truth gives pixel corners"}
@@ -125,33 +114,21 @@ class Explanation:
         return f"{self.iou_type} mAP, from {ends}"
 
     def __str__(self) -> str:
+        start, *steps = self.stages
         rows = [
-            (
-                each.rule,
-                each.before,
-                each.after,
-                each.map,
-                f"{round(each.change, 4) + 0:+.4f}" if at else "",
-            )
-            for at, each in enumerate(self.stages)
+            (*start[:-1], ""),
+            *((*each[:-1], f"{round(each.change, 4) + 0:+.4f}") for each in steps),
         ]
         table = format_table(("Rule", "From", "To", "mAP", "Change"), rows)
         return "\n\n".join([self.title(), table, *self.notes])
 
     def to_dict(self) -> dict[str, Any]:
         """In plain JSON types, with None for NaN."""
-        stages = [
-            {
-                key: None if isinstance(value, float) and math.isnan(value) else value
-                for key, value in each._asdict().items()
-            }
-            for each in self.stages
-        ]
-        return vars(self) | {"stages": stages}
+        return dict(for_json(vars(self)))
 
     def plot(self, ax: Any = None) -> Any:
         """A waterfall, as a matplotlib Figure."""
-        from boxscore.analysis.waterfall import draw_waterfall
+        from boxscore.analysis.plots import draw_waterfall
 
         names = [self.from_protocol, *(each.rule for each in self.stages[1:]), self.to_protocol]
         return draw_waterfall(names, [each.map for each in self.stages], self.title(), ax)

@@ -107,7 +107,7 @@ class Result(Scored):
 
     def best_f1(self, iou: float = 0.5) -> analysis.operating.OperatingPoints:
         """The score threshold with the best F1: one for all classes, and each class's own."""
-        return analysis.operating.best_f1(self, iou)
+        return analysis.operating.chosen(self, iou, analysis.operating.Sweep.best)
 
     def threshold_for(
         self, *, precision: float | None = None, recall: float | None = None, iou: float = 0.5

@@ -1,6 +1,5 @@
 """Error bars, from images drawn with replacement."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from boxscore import _core
 from boxscore.analysis.counts import positives
 from boxscore.analysis.scored import Scored
+from boxscore.analysis.tabular import for_json
 from boxscore.arguments import whole_number
 from boxscore.engine.matches import Matches
 from boxscore.engine.rules import Protocol
@@ -51,13 +51,7 @@ class Intervals(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         """In plain JSON types, with None for NaN."""
-
-        def plain(interval: Sequence[Any]) -> dict[str, Any]:
-            pairs = zip(Interval._fields, interval, strict=False)
-            return {name: None if np.isnan(value) else value for name, value in pairs}
-
-        per_class = {str(name): plain(interval) for name, interval in self.per_class.items()}
-        return {**plain(self), "level": self.level, "per_class": per_class}
+        return dict(for_json(self))
 
     def __str__(self) -> str:
         return self.table("Value")

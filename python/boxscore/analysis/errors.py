@@ -9,7 +9,7 @@ from boxscore import _core
 from boxscore.analysis.counts import count_rows, positives
 from boxscore.analysis.examples import Item, corners, items
 from boxscore.analysis.scored import Scored
-from boxscore.analysis.tabular import Grid, Tabular
+from boxscore.analysis.tabular import Grid, Tabular, for_json
 from boxscore.arguments import choice, score_threshold, whole_number
 from boxscore.engine.matches import Matches, Positions
 from boxscore.engine.rules import AP
@@ -104,29 +104,15 @@ class Errors(Tabular):
         confident = matches.scores >= score_threshold("score", score)
         rows = np.flatnonzero((self._partners.reasons == _CLASS) & confident)
         real = matches.truth.cls.at(self._partners.rows[rows]).astype(np.int64)
-        pairs, errors = np.unique(
-            real * len(classes) + matches.detections.cls.at(rows), return_counts=True
-        )
-        return [
-            ConfusedPair(
-                classes[pairs[at] // len(classes)],
-                classes[pairs[at] % len(classes)],
-                int(errors[at]),
-            )
-            for at in np.argsort(-errors, kind="stable")[: whole_number("count", count)]
-        ]
+        found = matches.detections.cls.at(rows)
+        pairs, errors = np.unique(real * len(classes) + found, return_counts=True)
+        most = np.argsort(-errors, kind="stable")[: whole_number("count", count)]
+        real, found = np.divmod(pairs, len(classes))
+        return [ConfusedPair(classes[real[at]], classes[found[at]], int(errors[at])) for at in most]
 
     def to_dict(self) -> dict[str, Any]:
         """In plain JSON types."""
-        return {
-            "iou": self.iou,
-            "ap": None if np.isnan(self.ap) else self.ap,
-            "counts": dict(self.counts),
-            "gains": dict(self.gains),
-            "per_class": {str(name): each._asdict() for name, each in self.per_class.items()},
-            "unfound": {str(name): share for name, share in self.unfound.items()},
-            "unfound_cost": self.unfound_cost,
-        }
+        return {name: for_json(value) for name, value in vars(self).items() if name[0] != "_"}
 
     def title(self) -> str:
         return f"Errors at IoU {self.iou:.2f}, where AP is {format_value(self.ap)}"

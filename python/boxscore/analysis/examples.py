@@ -27,6 +27,12 @@ class Item(NamedTuple):
     polygon: list[tuple[float, ...]] | None
     """The four corners of a rotated box."""
 
+    @property
+    def outline(self) -> Array:
+        """4 x 2: its corners in order around it, or NaN."""
+        x1, y1, x2, y2 = self.box or [np.nan] * 4
+        return np.array(self.polygon or [(x1, y1), (x2, y1), (x2, y2), (x1, y2)])
+
 
 def corners(scene: Scene, side: Side, rows: Array) -> Array:
     """rows x 4, with NaN where a row has no box."""

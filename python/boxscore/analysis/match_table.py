@@ -1,17 +1,18 @@
 """The ranked table of every detection and missed object, with what became of each."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from boxscore import _core
 from boxscore.analysis.counts import positives
+from boxscore.analysis.examples import Item, items
 from boxscore.analysis.scored import Scored
+from boxscore.analysis.slices import subset
 from boxscore.engine.scene import match_partners
-from boxscore.engine.tables import Array, Table, to_corners
-from boxscore.errors import InputError, import_extra
+from boxscore.engine.tables import Array
+from boxscore.errors import import_extra
 from boxscore.runtime import PathLike, replacing
 
 _MISSED = _core.IGNORED + 1
@@ -134,51 +135,16 @@ def build(scored: Scored, iou: float) -> MatchTable:
     return MatchTable(columns | {"tp": tp, "fp": fp, "precision": precision, "recall": recall})
 
 
-class DrawnBox(NamedTuple):
-    outcome: str
-    name: Any
-    score: float | None
-    corners: Array
-    """Corners x 2, in order around it."""
-
-
-def _box_corners(table: Table) -> Array:
-    return to_corners(table.boxes.reshape(-1, 4), table.box_format)[
-        :, [[0, 1], [2, 1], [2, 3], [0, 3]]
-    ]
-
-
-def boxes_of_image(scored: Scored, image_id: Any, score: float, iou: float) -> list[DrawnBox]:
-    """The detections that reach a score, and the objects that they miss."""
-    scene, classes = scored.scene("Drawing an image"), scored.classes
-    if image_id not in scene.image_ids:
-        raise InputError(f"there is no image {image_id!r}; the ids start {scene.image_ids[:3]}")
-    position = scene.image_ids.index(image_id)
-    here = scene.detections.image.resolve() == position
-    scene = replace(
-        scene,
-        truth=scene.truth.take(np.flatnonzero(scene.truth.image.resolve() == position)),
-        detections=scene.detections.take(
-            np.flatnonzero(here & (scene.detections.table.scores >= score))
-        ),
-    )
+def outcomes_in_image(scored: Scored, id_: Any, score: float, iou: float) -> list[tuple[str, Item]]:
+    """The detections that reach a score, and the objects that they miss, less broken ones."""
+    scene = subset(scored, [id_]).scene("Drawing an image")
+    scene = scene.without(~(scene.detections.table.scores >= score))
     partners = match_partners(scene, iou, 1)
-    matches = partners.matches
-    boxes = []
-    for side, shown, outcomes in (
-        (
-            scene.detections,
-            np.flatnonzero(matches.ranks != _core.UNRANKED),
-            matches.outcome_of(matches.detections),
-        ),
-        (scene.truth, partners.missed(), np.full(len(scene.truth.table), _MISSED)),
-    ):
-        geometry = scene.protocol.geometry
-        table = scene.completed(side, geometry.outline, 1).table
-        rows = shown[table.flags[shown] & _core.HAS_BOX > 0]
-        polygons = (geometry.polygons or _box_corners)(table.take(rows))
-        for row, corners in zip(rows, polygons, strict=True):
-            name = classes[side.cls.lookup[side.cls.codes[row]]]
-            its_score = table.scores[row] if side is scene.detections else None
-            boxes.append(DrawnBox(_OUTCOMES[outcomes[row]], name, its_score, corners))
-    return [box for box in boxes if np.isfinite(box.corners).all()]
+    matches, missed = partners.matches, partners.missed()
+    ranked = np.flatnonzero(matches.ranks != _core.UNRANKED)
+    codes = [*matches.outcome_of(matches.detections)[ranked], *[_MISSED] * len(missed)]
+    found = items(scored, scene, scene.detections, ranked) + items(
+        scored, scene, scene.truth, missed
+    )
+    pairs = zip(codes, found, strict=True)
+    return [(_OUTCOMES[code], item) for code, item in pairs if item and item.box]

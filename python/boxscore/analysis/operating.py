@@ -127,21 +127,28 @@ class ImageErrors(NamedTuple):
     tp: int
 
 
+def sweeps_at(matches: Matches, stops: Array) -> tuple[Sweep, list[Sweep]]:
+    """The counts at each of these rising thresholds: of all classes together, and of each."""
+    shape = len(matches.class_ids), len(stops)
+
+    def reaching(rows: Array) -> Array:
+        last_stop = np.searchsorted(stops[1:], matches.scores.take(rows), side="right")
+        cells = matches.detections.cls.at(rows).astype(np.int64) * len(stops) + last_stop
+        counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+        return counts[:, ::-1].cumsum(axis=1)[:, ::-1]
+
+    tp, fp = map(reaching, hits_and_false_positives(matches, stops[0]))
+    objects = positives(matches).tolist()
+    by_class = [Sweep(stops, *each) for each in zip(tp, fp, objects, strict=True)]
+    return Sweep(stops, tp.sum(axis=0), fp.sum(axis=0), sum(objects)), by_class
+
+
 def at_score(scored: Scored, threshold: float, iou: float) -> OperatingPoints:
-    threshold = score_threshold("threshold", threshold)
-    matches, classes = scored._at(iou), scored.classes
-    objects = positives(matches)
-    tp, fp = (
-        count_rows(matches.detections.cls, rows, len(classes))
-        for rows in hits_and_false_positives(matches, threshold)
-    )
-    per_class = {
-        classes[at]: OperatingPoint.of(threshold, tp[at], fp[at], objects[at])
-        for at in np.flatnonzero(fp + objects)
-    }
-    return OperatingPoints(
-        OperatingPoint.of(threshold, tp.sum(), fp.sum(), objects.sum()), per_class
-    )
+    stop = np.array([score_threshold("threshold", threshold)])
+    overall, by_class = sweeps_at(scored._at(iou), stop)
+    sweeps = zip(scored.classes, by_class, strict=True)
+    per_class = {name: each.point(0) for name, each in sweeps if each.objects or each.fp[0]}
+    return OperatingPoints(overall.point(0), per_class)
 
 
 def counts_by_image(matches: Matches, threshold: float) -> tuple[Array, Array, Array]:
@@ -188,15 +195,11 @@ def overall_sweep(matches: Matches, threads: int) -> Sweep:
     return next(class_sweeps(one_class, threads))[0].at_distinct_scores()
 
 
-def _chosen(scored: Scored, iou: float, pick: Callable[[Sweep], OperatingPoint]) -> OperatingPoints:
+def chosen(scored: Scored, iou: float, pick: Callable[[Sweep], OperatingPoint]) -> OperatingPoints:
     matches, threads = scored._at(iou), scored._threads
     sweeps = class_sweeps(scored._with_classes(matches, scored.per_class), threads)
     points = zip(scored.per_class, (pick(sweep) for sweep, _ in sweeps), strict=True)
     return OperatingPoints(pick(overall_sweep(matches, threads)), dict(points))
-
-
-def best_f1(scored: Scored, iou: float) -> OperatingPoints:
-    return _chosen(scored, iou, Sweep.best)
 
 
 def threshold_for(
@@ -206,7 +209,7 @@ def threshold_for(
         raise InputError("give either precision or recall, as in threshold_for(precision=0.9).")
     ratio = "precision" if recall is None else "recall"
     least = fraction(ratio, precision or recall or 0)
-    return _chosen(scored, iou, lambda sweep: sweep.reaching(ratio, least))
+    return chosen(scored, iou, lambda sweep: sweep.reaching(ratio, least))
 
 
 def pr_curve(scored: Scored, cls: Any, iou: float) -> PRCurve:

@@ -1,5 +1,6 @@
 """Plots of a result. Each returns a matplotlib Figure, drawn on `ax` if one is given."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,25 +8,47 @@ from typing import Any
 import numpy as np
 
 from boxscore.analysis import calibration, confusion, operating
-from boxscore.analysis.axes import (
-    BESIDE,
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    RED,
-    finish,
-    given_or_new,
-    plain,
-)
-from boxscore.analysis.match_table import boxes_of_image
+from boxscore.analysis.match_table import outcomes_in_image
 from boxscore.analysis.scored import Scored
 from boxscore.engine.matches import accumulate
 from boxscore.engine.rules import COCO_RECALL_POINTS
 from boxscore.engine.tables import Array
-from boxscore.formats.per_image import to_numpy
+from boxscore.errors import import_extra
+from boxscore.formats.arrays import to_numpy
+from boxscore.text_table import printable
 
-MOST_NAMED_CURVES, MOST_BARS, MOST_CONFUSED = 20, 40, 25
+MOST_NAMED_CURVES, MOST_BARS, MOST_CONFUSED, MOST_POINTS = 20, 40, 25, 2000
+# From Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, GREEN, RED, ORANGE, GREY = "#0072B2", "#009E73", "#D55E00", "#E69F00", "#999999"
+_OUTCOME_STYLES = {
+    "true positive": (GREEN, "-"),
+    "false positive": (RED, "-"),
+    "missed": (BLUE, "--"),
+    "ignored": (GREY, ":"),
+}
+BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False, "fontsize": 8}
+"""For a legend to the right of the plot."""
+
+
+def given_or_new(ax: Any, width: float, height: float) -> Any:
+    if ax is not None:
+        return ax
+    # Not through pyplot, which would keep every figure alive and may want a screen.
+    figure_type = import_extra("matplotlib.figure", "matplotlib", "Plotting").Figure
+    return figure_type(figsize=(width, height), layout="constrained").add_subplot()
+
+
+def plain(name: object, most: int = 28) -> str:
+    """A name as plain text: matplotlib would read one with two dollar signs as mathematics."""
+    text = printable(str(name))
+    return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
+
+
+def finish(ax: Any, title: str, x: str, y: str) -> Any:
+    ax.set(xlabel=x, ylabel=y)
+    ax.set_title(title, loc="left")
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax.figure
 
 
 def class_curves(result: Scored, classes: Iterable[Any], iou: float) -> Array:
@@ -33,13 +56,6 @@ def class_curves(result: Scored, classes: Iterable[Any], iou: float) -> Array:
     matches = result._with_classes(result._at(iou), classes)
     sampled = replace(result.protocol, recall_points=COCO_RECALL_POINTS)
     return accumulate(matches, sampled, result._threads).precision[0, :, :, 0, -1].T.clip(0)
-
-
-def _thinned(*columns: Any) -> list[Any]:
-    """No more points than a plot can show."""
-    count = len(columns[0])
-    at = np.unique(np.linspace(0, count - 1, min(count, 2000)).astype(int))
-    return [column[at] for column in columns]
 
 
 class Plots:
@@ -55,18 +71,9 @@ class Plots:
         """One class: the raw curve, the smoothed one, and the points that AP averages."""
         iou, ax = self._iou(iou), given_or_new(ax, 6.4, 4.6)
         curve = operating.pr_curve(self._result, cls, iou)
-        ax.plot(
-            curve.recall,
-            curve.precision,
-            color=GREY,
-            linewidth=1,
-            label="raw",
-            marker="." * (len(curve.recall) < 50),
-        )
-        steps = (
-            np.append(0, curve.recall),
-            np.append(curve.smoothed[:1] if len(curve.smoothed) else 0, curve.smoothed),
-        )
+        marker = "." if len(curve.recall) < 50 else ""
+        ax.plot(curve.recall, curve.precision, color=GREY, linewidth=1, label="raw", marker=marker)
+        steps = np.append(0, curve.recall), np.append(curve.smoothed.max(initial=0), curve.smoothed)
         ax.step(*steps, where="pre", color=BLUE, label="smoothed")
         ax.fill_between(*steps, step="pre", color=BLUE, alpha=0.1, linewidth=0)
         if len(points := curve.sampled_recall):
@@ -141,20 +148,14 @@ class Plots:
         """Overall F1, precision and recall against the score threshold."""
         iou, ax = self._iou(iou), given_or_new(ax, 8, 4.4)
         sweep = operating.overall_sweep(self._result._at(iou), self._result._threads)
-        scores, f1, precision, recall = _thinned(
-            sweep.scores, sweep.f1, sweep.precision, sweep.recall
-        )
-        ax.plot(scores, precision, color=GREEN, linewidth=1, label="precision")
-        ax.plot(scores, recall, color=ORANGE, linewidth=1, label="recall")
-        ax.plot(scores, f1, color=BLUE, linewidth=2.5, label="F1")
+        shown = np.linspace(0, len(sweep.tp) - 1, min(len(sweep.tp), MOST_POINTS)).astype(int)
+        scores = sweep.scores[shown]
+        ax.plot(scores, sweep.precision[shown], color=GREEN, linewidth=1, label="precision")
+        ax.plot(scores, sweep.recall[shown], color=ORANGE, linewidth=1, label="recall")
+        ax.plot(scores, sweep.f1[shown], color=BLUE, linewidth=2.5, label="F1")
         if (best := sweep.best()).tp:
-            ax.plot(
-                best.threshold,
-                best.f1,
-                "o",
-                color=RED,
-                label=f"best: {best.f1:.3f} at {best.threshold:.3f}",
-            )
+            label = f"best: {best.f1:.3f} at {best.threshold:.3f}"
+            ax.plot(best.threshold, best.f1, "o", color=RED, label=label)
         ax.set(ylim=(0, 1.02))
         ax.legend(**BESIDE)
         return finish(ax, f"F1 against score threshold at IoU {iou:.2f}", "Score threshold", "")
@@ -221,30 +222,19 @@ class Plots:
         from matplotlib.patches import Polygon
 
         if photo is not None:
-            pixels = (
-                imread(photo)
-                if isinstance(photo, str) or hasattr(photo, "__fspath__")
-                else to_numpy(photo)
-            )
+            is_path = isinstance(photo, str | os.PathLike)
+            pixels = imread(photo) if is_path else to_numpy(photo)
             ax.imshow(pixels, extent=(0, pixels.shape[1], pixels.shape[0], 0), cmap="gray")
-        styles = {
-            "true positive": (GREEN, "-"),
-            "false positive": (RED, "-"),
-            "missed": (BLUE, "--"),
-            "ignored": (GREY, ":"),
-        }
-        boxes = boxes_of_image(result, image_id, score, iou)
-        handles = {}
-        for outcome, name, found_score, corners in boxes:
-            colour, line = styles[outcome]
-            handles[outcome] = ax.add_patch(
-                Polygon(corners, fill=False, color=colour, linestyle=line, linewidth=2)
-            )
-            if len(boxes) <= 40:
-                label = plain(name) + ("" if found_score is None else f" {found_score:.2f}")
+        found, handles = outcomes_in_image(result, image_id, score, iou), {}
+        for outcome, item in found:
+            (colour, line), corners = _OUTCOME_STYLES[outcome], item.outline
+            patch = Polygon(corners, fill=False, color=colour, linestyle=line, linewidth=2)
+            handles[outcome] = ax.add_patch(patch)
+            if len(found) <= 40:
+                label = plain(item.cls) + ("" if item.score is None else f" {item.score:.2f}")
                 backing = {"color": colour, "pad": 1}
                 # A missed object is labelled at its foot, and any other at its top.
-                upwards = -1 if found_score is None else 1
+                upwards = -1 if item.score is None else 1
                 x, y = corners[np.lexsort((corners[:, 0], upwards * corners[:, 1]))[0]]
                 ax.text(
                     x, y, label, color="white", fontsize=7, va="bottom", bbox=backing, clip_on=True
@@ -255,3 +245,29 @@ class Plots:
         if handles:
             ax.legend(handles.values(), handles, **BESIDE)
         return finish(ax, f"Image {plain(image_id)}, score ≥ {score:.3g}, IoU {iou:.2f}", "", "")
+
+
+def draw_waterfall(names: Sequence[str], values: Sequence[float], title: str, ax: Any) -> Any:
+    """`names` are those of the start, of each step and of the end. `values` lacks the last."""
+    ax = given_or_new(ax, 8, 1.4 + 0.36 * len(names))
+    levels = np.nan_to_num(values)
+    changes = np.diff(levels)
+    bars = ax.barh(
+        range(len(names)),
+        [levels[0], *np.abs(changes), levels[-1]],
+        left=[0, *np.minimum(levels[:-1], levels[1:]), 0],
+        color=[BLUE, *(GREEN if change > 0 else RED for change in changes), BLUE],
+        height=0.7,
+    )
+    steps = (f"{change:+.4f}" for change in changes.round(4) + 0)
+    ax.bar_label(bars, [f"{values[0]:.4f}", *steps, f"{values[-1]:.4f}"], padding=4, fontsize=9)
+    rows = np.arange(len(levels))
+    ax.vlines(levels, rows - 0.35, rows + 1.35, color=GREY, linewidth=0.8)
+    ax.set_yticks(range(len(names)), list(map(plain, names)))
+    # The steps are often small beside the number itself.
+    margin = max(np.ptp(levels), 0.002)
+    ax.set(
+        xlim=(max(levels.min() - margin / 2, 0), levels.max() + margin / 4),
+        ylim=(len(names) - 0.4, -0.6),
+    )
+    return finish(ax, plain(title, 90), "mAP", "")

@@ -8,7 +8,7 @@ from typing import Any
 
 from boxscore._version import __version__
 from boxscore.analysis.counts import positives
-from boxscore.analysis.tabular import Grid, Tabular
+from boxscore.analysis.tabular import Grid, Tabular, counted
 from boxscore.arguments import choice
 from boxscore.engine.matches import Matches
 from boxscore.engine.rules import AP, NO_CAP, Part, Protocol, Statistic
@@ -107,22 +107,17 @@ class Scored(Tabular):
     def to_dict(self) -> dict[str, Any]:
         """The numbers, with the settings and version that produced them, in plain JSON types."""
         protocol = self.protocol
-        caps = [
-            cap for cap in (*protocol.caps, protocol.image_cap, protocol.class_cap) if cap < NO_CAP
-        ]
+        caps = *protocol.caps, protocol.image_cap, protocol.class_cap
+        name, parameters = protocol.geometry.parameter_name, list(protocol.parameters)
         return {
             "version": __version__,
             "protocol": protocol.name,
             "settings": {
                 "iou_type": protocol.iou_type,
                 "iou_thresholds": list(protocol.iou_thresholds),
-                "max_detections": caps or None,
+                "max_detections": [cap for cap in caps if cap < NO_CAP] or None,
                 "sigmas": None,
-                **(
-                    {protocol.geometry.parameter_name: list(protocol.parameters)}
-                    if protocol.parameters
-                    else {}
-                ),
+                **({name: parameters} if parameters else {}),
                 "pixel_inclusive": self._pixel_inclusive,
                 "min_score": protocol.min_score,
                 "nms_iou": protocol.nms_iou,
@@ -139,7 +134,7 @@ class Scored(Tabular):
         span = f"{min(thresholds):.2f}" + f":{max(thresholds):.2f}" * (len(thresholds) > 1)
         return (
             f"{self.protocol.name.upper()} {self.protocol.iou_type}, IoU {span}, "
-            f"{images:,} image{'s' * (images != 1)}, {classes:,} class{'es' * (classes != 1)}"
+            f"{counted(images, 'image')}, {counted(classes, 'class')}"
         )
 
     def class_table(self) -> tuple[list[str], list[list[Any]]]:

@@ -12,7 +12,7 @@ import numpy as np
 from boxscore.analysis.bootstrap import confidence_interval
 from boxscore.analysis.counts import positive_rows
 from boxscore.analysis.scored import Scored
-from boxscore.analysis.tabular import Grid, Tabular
+from boxscore.analysis.tabular import Grid, Tabular, counted, for_json
 from boxscore.engine.matches import Matches, Rows
 from boxscore.engine.scene import ImageFields, Scene, Side
 from boxscore.engine.tables import Array, in_order, look_up, positions_of
@@ -53,16 +53,11 @@ class Slices(Tabular, dict[Any, AnyScored]):
 
     def to_dict(self) -> dict[str, Any]:
         """The table in plain JSON types, with None for NaN."""
-        return {
-            str(name): {
-                key: None if np.isnan(value) else value
-                for key, value in zip(SliceRow._fields[1:], values, strict=True)
-            }
-            for name, *values in self.rows
-        }
+        rows = map(for_json, self.rows)
+        return {str(row.pop("name")): row for row in rows}
 
     def title(self) -> str:
-        return f"AP of {len(self):,} slice" + "s" * (len(self) != 1)
+        return f"AP of {counted(len(self), 'slice')}"
 
     def _grid(self) -> Grid:
         return ("Slice", "Images", "Objects", "AP", "95% low", "95% high"), self.rows

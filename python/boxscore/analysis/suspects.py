@@ -9,7 +9,7 @@ from boxscore import _core
 from boxscore.analysis.counts import hits_and_false_positives, positive_rows
 from boxscore.analysis.examples import Item, items
 from boxscore.analysis.scored import Scored
-from boxscore.analysis.tabular import Grid, Tabular
+from boxscore.analysis.tabular import Grid, Tabular, counted
 from boxscore.arguments import score_threshold, whole_number
 from boxscore.engine.rules import NO_CAP
 from boxscore.engine.scene import Scene, find_suppressed
@@ -51,7 +51,7 @@ class Suspects(Tabular, list[Suspect]):
     """The most suspect first."""
 
     def title(self) -> str:
-        return f"{len(self):,} suspect label" + "s" * (len(self) != 1)
+        return counted(len(self), "suspect label")
 
     def _grid(self) -> Grid:
         rows = [(each.image, each.kind, each.strength, each.evidence) for each in self]

@@ -1,12 +1,27 @@
 """Answers that print as a table, in a terminal and in a notebook."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from boxscore.text_table import format_table, format_value, printable
 
 Grid = tuple[Sequence[str], Sequence[Sequence[Any]]]
 """A header and rows. The first column names each row."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("es" if noun.endswith("s") else "s") * (count != 1)
+
+
+def for_json(value: Any) -> Any:
+    """With named tuples as dicts, keys as text, and None for NaN."""
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, Mapping):
+        return {str(key): for_json(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(for_json, value))
+    return None if value != value else value
 
 
 class Tabular:

@@ -98,7 +98,9 @@ class Folder:
         """{stem: path} of the files with one of these lower-case suffixes."""
         if (wanted := frozenset(suffixes)) not in self._files:
             prefix, names = os.path.join(self.path, ""), self._with(wanted)
-            self._files[wanted] = {image_key(name): prefix + name for name in names}
+            self._files[wanted] = {
+                plain_path(each.rpartition(".")[0]): prefix + each for each in names
+            }
         return dict(self._files[wanted])
 
     def child(self, *names: str) -> Path | None:

@@ -18,8 +18,8 @@ def read_names(source: ClassNames) -> dict[Any, str]:
     names: Any = source
     if isinstance(source, str | os.PathLike):
         if files.is_yaml(source):
-            if found := names_of(read_config(Path(source))):
-                return found
+            if any((found := read_config(Path(source))["names"]).values()):
+                return dict(found)
             raise InputError(f"{source} has no list of 'names'.")
         # A blank line holds a place, as it does for the tools that read these files.
         lines = enumerate(files.read_text(source).splitlines())
@@ -37,33 +37,26 @@ def _read_yaml(path: Path, loader: str) -> Any:
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    """A data.yaml, less its empty keys. Every scalar is text, so a class called "no" stays one."""
+    """A data.yaml, less its empty keys. Every scalar is text, so a class called "no" stays one.
+
+    Its "names" become {index: name}, with None for each name if there is only a count.
+    """
     config = _read_yaml(path, "BaseLoader")
     if not isinstance(config, dict):
         raise InputError(f"{path} must map keys such as 'names' and 'val' to values.")
     config = {key: value for key, value in config.items() if value not in ("", "~", "null", [])}
-    names = config.get("names", [])
-    each_name = names.values() if isinstance(names, dict) else names
-    if isinstance(names, str) or not all(isinstance(name, str) for name in each_name):
-        raise InputError(f"{path}: 'names' must be a list, and each name plain text.")
-    if "nc" in config and "names" not in config:
-        count = str(config["nc"]).removesuffix(".0")
+    names, count = config.get("names"), str(config.get("nc", 0)).removesuffix(".0")
+    if names is None:
         if not count.isdecimal() or float(count) > _MOST_CLASSES:
             raise InputError(f"{path}: 'nc' must be a count up to {_MOST_CLASSES:,}, not {count}.")
-        config["nc"] = int(count)
-    return config
-
-
-def names_of(config: Mapping[str, Any]) -> dict[Any, str]:
-    names = config.get("names", [])
-    if isinstance(names, list):
-        return dict(enumerate(names))
-    return {int(key) if key.isdecimal() else key: name for key, name in names.items()}
-
-
-def classes_of(config: Mapping[str, Any]) -> dict[Any, Any]:
-    """Each class with its name, or with None if there is only their count."""
-    return names_of(config) or dict.fromkeys(range(config.get("nc", 0)))
+        return config | {"names": dict.fromkeys(range(int(count)))}
+    if isinstance(names, dict):
+        names = {int(key) if key.isdecimal() else key: name for key, name in names.items()}
+    elif isinstance(names, list):
+        names = dict(enumerate(names))
+    if isinstance(names, str) or not all(isinstance(name, str) for name in names.values()):
+        raise InputError(f"{path}: 'names' must be a list, and each name plain text.")
+    return config | {"names": names}
 
 
 def read_mapping(source: PathLike) -> dict[Any, Any] | None:

@@ -15,7 +15,7 @@ from boxscore.errors import InputError
 from boxscore.formats import files
 from boxscore.formats.files import PICTURE_SUFFIXES, Folder
 from boxscore.formats.labels import all_label_files, label_files
-from boxscore.formats.names import classes_of, read_config, read_names
+from boxscore.formats.names import read_config, read_names
 from boxscore.formats.splits import enter_split, has_images_of, is_split, split_named
 
 _CONFIGS = ("data.yaml", "dataset.yaml", "data.yml")
@@ -158,7 +158,7 @@ def _of_split(path: Path, config: Mapping[str, Any], split: str) -> Layout:
                 "give the labels folder itself."
             )
         (lists if place.is_file() else trees).append(place)
-    layout = Layout(path, classes=classes_of(config), config=config, split=split)
+    layout = Layout(path, classes=config["names"], config=config, split=split)
     listed = _listed_pictures(lists, [path.parent, Path(), path.absolute().parent.parent])
     return _add_pictures(layout, listed, trees)
 
@@ -215,7 +215,7 @@ def _with_names(layout: Layout, own: Sequence[Folder], above: Iterable[Path]) ->
     for folder in (*own, *map(Folder, above)):
         if config := _config_in(folder) if folder in own else folder.child(*_CONFIGS):
             layout.config = read_config(config)
-            layout.classes = layout.classes or classes_of(layout.config)
+            layout.classes = layout.classes or layout.config["names"]
         others = list(folder.files({"names"}).values()) if folder in own else []
         names = folder.child(*_NAMES_FILES) or (others[0] if len(others) == 1 else None)
         if names and not any(layout.classes.values()):

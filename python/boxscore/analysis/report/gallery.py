@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore.analysis.errors import Example
-from boxscore.analysis.examples import Item, items
+from boxscore.analysis.examples import items
 from boxscore.analysis.report.charts import legend
 from boxscore.analysis.report.markup import Html, hint, join, named, note, tag
 from boxscore.analysis.report.pictures import SHAPE, Pictures, Source
@@ -24,7 +24,7 @@ class Card(NamedTuple):
     caption: list[Html]
 
 
-def card_of(case: Example | Suspect) -> Card:
+def _card_of(case: Example | Suspect) -> Card:
     shown = [("truth", case.truth), ("detection", case.detection)]
     caption = []
     if isinstance(case, Suspect):
@@ -35,7 +35,7 @@ def card_of(case: Example | Suspect) -> Card:
         if item:
             score = None if item.score is None else tag("small", " ", _score(item.score))
             caption.append(tag(f"span.key.{hue}", named(item.cls), score))
-            outlines.append((hue, _outline(item)))
+            outlines.append((hue, item.outline))
     if case.iou is not None:
         caption.append(tag("small", f"IoU {case.iou:.2f}"))
     return Card(case.image, outlines, caption)
@@ -43,11 +43,6 @@ def card_of(case: Example | Suspect) -> Card:
 
 def _score(score: float) -> str:
     return f"{score:.2f}" if abs(score) >= 0.01 else f"{score:.1g}"
-
-
-def _outline(item: Item) -> Array:
-    x1, y1, x2, y2 = item.box or [np.nan] * 4
-    return np.array(item.polygon or [(x1, y1), (x2, y1), (x2, y2), (x1, y2)])
 
 
 def _is_sound(outline: Array) -> bool:
@@ -81,7 +76,8 @@ class Gallery:
         around = note("A box is drawn around each mask or pose. The IoU is not that of the boxes.")
         return join(legend(names | {"other": "other labels"}), None if is_boxes else around)
 
-    def cards(self, cards: Sequence[Card]) -> Html:
+    def cards(self, cases: Sequence[Example | Suspect]) -> Html:
+        cards = map(_card_of, cases)
         if self.has_pictures:
             return tag("div.cards", [self.figure(card) for card in cards])
         return tag("ul.cases", [tag("li", self._caption(card)) for card in cards])
@@ -116,7 +112,7 @@ class Gallery:
         rows = np.flatnonzero(truth.image.resolve() == self._pictures.positions[image])
         rows = rows[truth.cls.at(rows) >= 0]
         found = items(self._result, self._scene, truth, rows) if len(rows) <= _MOST_LABELS else []
-        return list(filter(_is_sound, map(_outline, filter(None, found))))
+        return [item.outline for item in found if item and _is_sound(item.outline)]
 
     def _caption(self, card: Card) -> Html:
         name = str(self._pictures.name(card.image))

@@ -8,6 +8,7 @@ from html import escape
 from importlib.resources import files
 from typing import Any
 
+from boxscore.analysis.tabular import counted
 from boxscore.runtime import PathLike, replacing
 from boxscore.text_table import format_value, printable
 
@@ -47,10 +48,6 @@ def number(value: float | None, signed: bool = False) -> str:
     if value is None or math.isnan(value) or isinstance(value, int):
         return format_value(value)
     return f"{value:+.3f}" if signed and round(value, 3) else f"{round(value, 3) + 0:.3f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("es" if noun.endswith("s") else "s") * (count != 1)
 
 
 def named(name: Any) -> Html:

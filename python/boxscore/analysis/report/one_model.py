@@ -7,29 +7,17 @@ from boxscore.analysis import errors as error_types
 from boxscore.analysis import suspects
 from boxscore.analysis.bootstrap import Intervals, confidence_interval
 from boxscore.analysis.errors import TYPES, Errors
-from boxscore.analysis.operating import Sweep
-from boxscore.analysis.report import curves, wording
+from boxscore.analysis.operating import Sweep, sweeps_at
+from boxscore.analysis.report import curves, markup, wording
 from boxscore.analysis.report.charts import bar, interval
-from boxscore.analysis.report.gallery import Gallery, card_of
-from boxscore.analysis.report.markup import (
-    Html,
-    counted,
-    filtered_table,
-    hint,
-    join,
-    named,
-    note,
-    number,
-    table,
-    tag,
-    tiles,
-    write_page,
-)
+from boxscore.analysis.report.gallery import Gallery
+from boxscore.analysis.report.markup import Html, hint, join, named, note, number, table, tag
 from boxscore.analysis.report.pictures import Source
-from boxscore.analysis.report.slider import COUNTS, Slider, stops_for, sweeps_at
+from boxscore.analysis.report.slider import COUNTS, Slider, stops_for
 from boxscore.analysis.report.wording import KINDS
 from boxscore.analysis.scored import Scored
 from boxscore.analysis.slices import By, Slices, slices
+from boxscore.analysis.tabular import counted
 from boxscore.runtime import PathLike
 from boxscore.text_table import format_value
 
@@ -42,7 +30,7 @@ def write_report(result: Scored, path: PathLike, images: Source | None, by: By |
     gallery = Gallery(result, images) if result.has_geometry else None
     sliced = by if by is None or isinstance(by, Slices) else slices(result, by)
     intervals = confidence_interval(result)
-    overall, by_class = sweeps_at(result, stops_for([result]))
+    overall, by_class = sweeps_at(result._at(result.usual_iou), stops_for([result]))
     sweeps = dict(zip(result.classes, by_class, strict=True))
     errors = error_types.find(result, result.usual_iou) if gallery else None
     sections: dict[str, Html | None] = {
@@ -62,7 +50,7 @@ def write_report(result: Scored, path: PathLike, images: Source | None, by: By |
     heading = tag("h2", "What costs the most AP")
     top = join(_summary(result, intervals), tag("section", heading, costs, id="costs"))
     title = f"mAP {number(result.map)} · boxscore"
-    write_page(path, title, top, sections, wording.settings(result))
+    markup.write_page(path, title, top, sections, wording.settings(result))
 
 
 def _summary(result: Scored, found: Intervals) -> Html:
@@ -74,7 +62,7 @@ def _summary(result: Scored, found: Intervals) -> Html:
         note(result.title()),
     )
     others = {name: number(value) for name, value in result.stats.items() if name != "AP"}
-    return tag("header", headline, tiles(others))
+    return tag("header", headline, markup.tiles(others))
 
 
 def _finding(title: Any, cost: str, text: Any, *more: Html | None) -> Html:
@@ -91,7 +79,7 @@ def _costly_errors(errors: Errors, gallery: Gallery, mean_ap: float) -> Html:
                     tag("a", KINDS[kind].title, href=f"#examples-{kind}"),
                     f"costs {number(errors.gains[kind])}",
                     wording.error_sentences(errors, kind),
-                    gallery.cards(list(map(card_of, shown))) if shown else None,
+                    gallery.cards(shown) if shown else None,
                 )
             )
     if errors.unfound_cost >= _LEAST_COST:
@@ -199,7 +187,7 @@ def _threshold_and_classes(
         "Score threshold": join(note(start), charts, slider.control(), totals),
         "Classes": join(
             note("The lowest AP first. Click a heading to sort. The counts follow the slider."),
-            filtered_table(header + ["Costliest error"] * bool(errors), rows),
+            markup.filtered_table(header + ["Costliest error"] * bool(errors), rows),
         ),
     }
 
@@ -210,7 +198,7 @@ def _examples(errors: Errors, gallery: Gallery) -> Html | None:
         tag(
             "div",
             tag("h3", KINDS[kind].title, tag("small", f" {errors.counts[kind]:,}")),
-            gallery.cards(list(map(card_of, errors.examples(kind, count)))),
+            gallery.cards(errors.examples(kind, count)),
             id=f"examples-{kind}",
         )
         for kind in sorted(TYPES, key=lambda kind: -errors.gains[kind])
@@ -228,7 +216,7 @@ def _confused(errors: Errors, gallery: Gallery, score: float) -> Html | None:
         examples = errors.examples("class", min(count, _PAIR_EXAMPLES), cls=found, true_cls=real)
         times = tag("small", " ", counted(count, "time"))
         title = tag("h3", named(real), " taken for ", named(found), times)
-        groups.append(tag("div", title, gallery.cards(list(map(card_of, examples)))))
+        groups.append(tag("div", title, gallery.cards(examples)))
     text = note(f"The most frequent pairs, among detections that score {score:g} or more.")
     return join(text, tag("div.columns", groups)) if groups else None
 
@@ -239,5 +227,5 @@ def _suspects(result: Scored, gallery: Gallery, score: float) -> Html:
         return note("The model gives no reason to doubt any label.")
     return join(
         note("Where the model most firmly disagrees with the labels. Either one may be wrong."),
-        gallery.cards(list(map(card_of, found))),
+        gallery.cards(found),
     )

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from boxscore.analysis.counts import hits_and_false_positives, positives
 from boxscore.analysis.operating import OperatingPoint, Sweep
 from boxscore.analysis.report.markup import Html, cell, tag
 from boxscore.analysis.scored import Scored
@@ -37,23 +36,6 @@ def stops_for(results: Sequence[Scored]) -> Array:
     return np.array([float(f"{at * step}e{power}") for at in range(first, last + 1)])
 
 
-def sweeps_at(result: Scored, stops: Array) -> tuple[Sweep, list[Sweep]]:
-    """The counts at each stop: of all classes together, and of each."""
-    matches = result._at(result.usual_iou)
-    shape = len(result.classes), len(stops)
-
-    def reaching(rows: Array) -> Array:
-        last_stop = np.searchsorted(stops, matches.scores.take(rows), side="right") - 1
-        cells = matches.detections.cls.at(rows).astype(np.int64) * len(stops) + last_stop
-        counts = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
-        return counts[:, ::-1].cumsum(axis=1)[:, ::-1]
-
-    tp, fp = map(reaching, hits_and_false_positives(matches, stops[0]))
-    objects = positives(matches).tolist()
-    by_class = [Sweep(stops, *each) for each in zip(tp, fp, objects, strict=True)]
-    return Sweep(stops, tp.sum(axis=0), fp.sum(axis=0), sum(objects)), by_class
-
-
 class Slider:
     """Collects the counts behind every cell that follows it. It starts at a sweep's best F1."""
 
@@ -72,17 +54,8 @@ class Slider:
     def control(self) -> Html:
         """Call it after the last `cells`."""
         counts = {"stops": self.stops.tolist(), "series": self._series}
-        last = len(self.stops) - 1
-        return tag(
-            "label.slider",
-            tag("span", "Score ≥ ", tag("output", f"{self.stops[self.start]:g}", id="threshold")),
-            tag(
-                "input",
-                type="range",
-                id="score",
-                max=last,
-                autocomplete="off",
-                value=self.start,
-                data_counts=json.dumps(counts, separators=(",", ":")),
-            ),
-        )
+        data = json.dumps(counts, separators=(",", ":"))
+        shown = tag("output", f"{self.stops[self.start]:g}", id="threshold")
+        state = {"max": len(self.stops) - 1, "value": self.start, "data_counts": data}
+        control = tag("input", type="range", id="score", autocomplete="off", **state)
+        return tag("label.slider", tag("span", "Score ≥ ", shown), control)

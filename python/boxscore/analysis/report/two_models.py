@@ -1,44 +1,29 @@
 """The page of two results on the same ground truth, side by side."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from boxscore.analysis import errors as error_types
-from boxscore.analysis.match_table import boxes_of_image
-from boxscore.analysis.report import curves, wording
+from boxscore.analysis.comparison import Comparison
+from boxscore.analysis.match_table import outcomes_in_image
+from boxscore.analysis.operating import sweeps_at
+from boxscore.analysis.report import curves, markup, wording
 from boxscore.analysis.report.charts import bar, change_bar, interval, legend
 from boxscore.analysis.report.gallery import Card, Gallery
-from boxscore.analysis.report.markup import (
-    Html,
-    cell,
-    counted,
-    filtered_table,
-    join,
-    note,
-    number,
-    table,
-    tag,
-    write_page,
-)
+from boxscore.analysis.report.markup import Html, cell, join, note, number, table, tag
 from boxscore.analysis.report.pictures import Source
-from boxscore.analysis.report.slider import COUNTS, Slider, stops_for, sweeps_at
+from boxscore.analysis.report.slider import COUNTS, Slider, stops_for
 from boxscore.analysis.scored import Scored
-from boxscore.analysis.slices import By, slices, subset
+from boxscore.analysis.slices import By, slices
+from boxscore.analysis.tabular import counted
 from boxscore.runtime import PathLike
-
-if TYPE_CHECKING:
-    from boxscore.analysis.comparison import Comparison
 
 _IMAGES, _IMAGE_WIDTH = 6, 520
 _HUES = {"true positive": "right", "false positive": "detection", "missed": "truth"}
 
 
 def write_comparison(
-    found: "Comparison",
-    path: PathLike,
-    names: tuple[str, str],
-    images: Source | None,
-    by: By | None,
+    found: Comparison, path: PathLike, names: tuple[str, str], images: Source | None, by: By | None
 ) -> None:
     a, b = found.results
     has_geometry = a.has_geometry and b.has_geometry
@@ -51,10 +36,10 @@ def write_comparison(
         "Images that changed most": _images(found, images) if has_geometry else None,
     }
     title = f"{names[0]} against {names[1]} · boxscore"
-    write_page(path, title, _headline(found, names), sections, wording.settings(a))
+    markup.write_page(path, title, _headline(found, names), sections, wording.settings(a))
 
 
-def _headline(found: "Comparison", names: tuple[str, str]) -> Html:
+def _headline(found: Comparison, names: tuple[str, str]) -> Html:
     value, low, high = (number(each, signed=True) for each in found[:3])
     sure = "" if math.isnan(found.low) else f", with a {_level(found)} of {low} to {high}"
     text = tag(
@@ -74,13 +59,17 @@ def _headline(found: "Comparison", names: tuple[str, str]) -> Html:
     return tag("header.pair", text, tag("dl.tiles", models))
 
 
-def _level(found: "Comparison") -> str:
+def _level(found: Comparison) -> str:
     return f"{found.level * 100:g}% interval"
 
 
 def _side_by_side(first: float | None, second: float | None, full: float = 1) -> list[Html]:
     a, b = (math.nan if each is None else each for each in (first, second))
-    return [bar(a, full=full), bar(b, full=full, hue="b"), cell(a - b, number(a - b, signed=True))]
+    return [bar(a, full=full), bar(b, full=full, hue="b"), _difference(a, b)]
+
+
+def _difference(a: float, b: float) -> Html:
+    return cell(a - b, number(a - b, signed=True))
 
 
 def _statistics(a: Scored, b: Scored) -> Html:
@@ -113,11 +102,9 @@ def _slices(a: Scored, b: Scored, by: By) -> Html:
     second = slices(
         b, {name: known.intersection(each._matches.image_ids) for name, each in first.items()}
     )
-    for (name, images, objects, *of_a), (*_, ap, low, high) in zip(
-        first.rows, second.rows, strict=True
-    ):
-        change = cell(of_a[0] - ap, number(of_a[0] - ap, signed=True))
-        rows.append((name, bar(*of_a), bar(ap, low, high, hue="b"), change, images, objects))
+    for of_a, of_b in zip(first.rows, second.rows, strict=True):
+        bars = bar(*of_a[3:]), bar(*of_b[3:], hue="b"), _difference(of_a.ap, of_b.ap)
+        rows.append((of_a.name, *bars, of_a.images, of_a.objects))
     return join(
         note("The AP of each slice. A whisker is its 95% interval."),
         table(("Slice", "A", "B", "A - B", "Images", "Objects"), rows, sortable=True),
@@ -126,7 +113,10 @@ def _slices(a: Scored, b: Scored, by: By) -> Html:
 
 def _threshold(a: Scored, b: Scored) -> Html:
     stops = stops_for([a, b])
-    sweeps = {"A": sweeps_at(a, stops)[0], "B": sweeps_at(b, stops)[0]}
+    sweeps = {
+        "A": sweeps_at(a._at(a.usual_iou), stops)[0],
+        "B": sweeps_at(b._at(a.usual_iou), stops)[0],
+    }
     slider = Slider(sweeps["A"])
     rows = [[name, *slider.cells(sweep)] for name, sweep in sweeps.items()]
     charts = [curves.threshold_chart(name, sweep, slider) for name, sweep in sweeps.items()]
@@ -138,7 +128,7 @@ def _threshold(a: Scored, b: Scored) -> Html:
     )
 
 
-def _classes(found: "Comparison") -> Html:
+def _classes(found: Comparison) -> Html:
     a, b = found.results
     objects = {name: count for name, count, *_ in a.class_table()[1]}
     ends = [abs(end) for each in found.per_class.values() for end in each if not math.isnan(end)]
@@ -159,11 +149,11 @@ def _classes(found: "Comparison") -> Html:
     return join(
         note("The largest change in AP first. Click a heading to sort."),
         legend({"a": "A is ahead", "b": "B is ahead"}),
-        filtered_table(("Class", "A - B", _level(found), "A", "B", "Objects"), rows),
+        markup.filtered_table(("Class", "A - B", _level(found), "A", "B", "Objects"), rows),
     )
 
 
-def _images(found: "Comparison", source: Source | None) -> Html | None:
+def _images(found: Comparison, source: Source | None) -> Html | None:
     gallery, known = Gallery(found.results[0], source), set(found.results[0]._matches.image_ids)
     text = note(
         "Errors are false detections and missed objects, at the score with each model's best F1: "
@@ -189,5 +179,5 @@ def _images(found: "Comparison", source: Source | None) -> Html | None:
 def _outlines(result: Scored, image: Any, score: float) -> list[tuple[str, Any]]:
     if image not in result._matches.image_ids:
         return []
-    boxes = boxes_of_image(subset(result, [image]), image, score, result.usual_iou)
-    return [(_HUES[outcome], corners) for outcome, *_, corners in boxes if outcome in _HUES]
+    found = outcomes_in_image(result, image, score, result.usual_iou)
+    return [(_HUES[outcome], item.outline) for outcome, item in found if outcome in _HUES]

@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 from boxscore.analysis.errors import Errors
-from boxscore.analysis.report.markup import Html, counted, hint, join, named, number, tag
+from boxscore.analysis.report.markup import Html, hint, join, named, number, tag
 from boxscore.analysis.scored import Scored
+from boxscore.analysis.tabular import counted
 
 
 class Kind(NamedTuple):
