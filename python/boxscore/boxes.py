@@ -10,7 +10,9 @@ from boxscore.engine.rules import Protocol
 from boxscore.engine.scene import Scene, Side, find_suppressed
 from boxscore.engine.tables import BOX_FORMATS, NO_NUMBERS, Array, Ragged, to_corners
 from boxscore.errors import InputError
-from boxscore.formats import per_image
+from boxscore.formats import box_layouts
+from boxscore.formats.arrays import to_numpy
+from boxscore.formats.per_image import read_dicts
 from boxscore.runtime import thread_count
 
 
@@ -31,6 +33,8 @@ def box_iou(a: Any, b: Any, *, box_format: str = "xyxy", pixel_inclusive: bool =
         )
     if pixel_inclusive:
         raise InputError("pixel_inclusive is for upright boxes, not for rotated ones.")
+    if 4 not in (rows.shape[1], columns.shape[1]) and box_format != "xyxy":
+        box_layouts("obb", box_format=box_format)
     return _core.rotated_overlaps(_as_rotated(rows, box_format), _as_rotated(columns, box_format))
 
 
@@ -43,12 +47,13 @@ def nms(
     scores keep their input order. Without `labels`, all boxes are of one class. Boxes are upright
     or rotated, as for `box_iou`.
     """
-    choice("box_format", box_format, BOX_FORMATS)
     boxes = _as_boxes(boxes, "boxes")
     iou_type = "bbox" if boxes.shape[1] == 4 else "obb"
+    if box_format != "xyxy":
+        box_layouts(iou_type, box_format=box_format)
     labels = np.zeros(len(boxes), int) if labels is None else labels
     image = {"boxes": boxes, "scores": scores, "labels": labels}
-    table = per_image.read_dicts([image], None, "nms", iou_type, box_format, is_truth=False).table
+    table = read_dicts([image], None, "nms", iou_type, box_format, is_truth=False).table
     classes = table.cls.values
     side = Side.of(table, np.zeros(1, np.int32), np.arange(len(classes), dtype=np.int32))
     scene = Scene(Protocol("nms", iou_type), side, side, [0], classes)
@@ -60,7 +65,7 @@ def _as_boxes(boxes: Any, name: str) -> Array:
     """N x 4, N x 5 or N x 8."""
     expected = f"{name} must be N x 4 numbers (or N x 5, N x 8 or N x 4 x 2 for rotated boxes)"
     try:
-        array = per_image.to_numpy(boxes).astype(float, copy=False)
+        array = to_numpy(boxes).astype(float, copy=False)
     except (TypeError, ValueError) as error:
         raise InputError(f"{expected}: {error}") from None
     if not array.size:

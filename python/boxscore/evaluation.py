@@ -11,13 +11,12 @@ from boxscore.engine.pairing.class_map import ClassMap, read_class_map
 from boxscore.engine.pairing.images import IMAGE_IDS
 from boxscore.engine.rules import Protocol
 from boxscore.engine.scene import match, prepare
-from boxscore.engine.tables import BOX_FORMATS, Dataset
-from boxscore.formats import ClassNames, Reading, read_pair
+from boxscore.engine.tables import Dataset
+from boxscore.formats import ClassNames, Reading, box_layouts, read_pair
 from boxscore.protocols import get_protocol
 from boxscore.result import Result
 from boxscore.runtime import PathLike, thread_count
 
-_SIDE_FORMATS = (*BOX_FORMATS, *(f"relative-{name}" for name in BOX_FORMATS))
 _REMEDIES = misread.Interface(
     ("truth_box_format", "detection_box_format", "class_map", "image_ids", "as_given"),
     has_flags=True,
@@ -72,7 +71,8 @@ def evaluate(
             "relative-" before it, the numbers are fractions of the image's size.
         score_column: "first" or "last", for text files in which that cannot be told.
         image_set: The split of a VOC devkit or a data.yaml to score.
-        images: Pictures, or annotations that state their sizes, for relative boxes.
+        images: Pictures, or annotations that state their sizes, for relative boxes. A report
+            shows the pictures.
         class_map: The ground truth's class for each label of the detections: a dict, a shift
             such as "+1", "order", "coco80-to-91" or "coco91-to-80".
         image_ids: "id" or "stem", for how the detections name the ground truth's images.
@@ -97,15 +97,15 @@ def evaluate(
     )
     rules = with_settings("coco" if protocol is None else protocol)
     threads = thread_count(threads)
-    reading = Reading(
+    layouts = box_layouts(
         rules.iou_type,
-        threads,
-        box_format and choice("box_format", box_format, BOX_FORMATS),
-        truth_box_format and choice("truth_box_format", truth_box_format, _SIDE_FORMATS),
-        score_column and choice("score_column", score_column, ("first", "last")),
-        image_set,
-        detection_box_format
-        and choice("detection_box_format", detection_box_format, _SIDE_FORMATS),
+        box_format=box_format,
+        truth_box_format=truth_box_format,
+        detection_box_format=detection_box_format,
+    )
+    score_column = score_column and choice("score_column", score_column, ("first", "last"))
+    reading = Reading(
+        rules.iou_type, threads, score_column=score_column, image_set=image_set, **layouts
     )
     names = {}
     if class_names is not None:

@@ -75,7 +75,7 @@ def test_only_one_split_is_scored(score):
     assert score(header, objects, objects, image_set="train").per_class == pytest.approx(
         {"bird": 1}
     )
-    with pytest.raises(boxscore.InputError, match="no column 'split'"):
+    with pytest.raises(boxscore.InputError, match="has no split 'val'"):
         score("file,class", [f"a,kite,{HERE}"], [f"a,kite,{HERE}"], image_set="val")
 
 

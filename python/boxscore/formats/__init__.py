@@ -7,7 +7,7 @@ from typing import Any
 
 from boxscore.engine.tables import Dataset
 from boxscore.errors import InputError
-from boxscore.formats.format import DETECTIONS, TRUTH, Format, Reading, Source
+from boxscore.formats.format import DETECTIONS, TRUTH, Format, Reading, Source, box_layouts
 from boxscore.formats.memory import IMAGE_DICTS, are_image_dicts, read_batch
 from boxscore.runtime import PathLike
 
@@ -16,6 +16,7 @@ __all__ = [
     "TRUTH",
     "ClassNames",
     "Reading",
+    "box_layouts",
     "read_batch",
     "read_one",
     "read_pair",
@@ -42,6 +43,12 @@ _FORMATS: dict[str, tuple[str | None, Sequence[str]]] = {
     "folders.LABELS": (TRUTH, ["folder", ".yaml", ".yml", ".data", ".txt"]),
     "folders.DETECTIONS": (DETECTIONS, ["folder"]),
     "documents.COCO": (None, ["file", "memory"]),
+}
+_IF_UNHEEDED = {
+    "box_format": ". Leave it out, or give one side's with detection_box_format or "
+    "truth_box_format (--detection-box-format, --truth-box-format)",
+    "image_set": ": this input has no split {!r}. Leave it out",
+    "score_column": ". Leave it out",
 }
 
 
@@ -97,19 +104,15 @@ def read_pair(truth: Any, detections: Any, reading: Reading) -> tuple[Dataset, D
 
 
 def _refuse_unheeded(reading: Reading, formats: Sequence[Format], sides: Sequence[Dataset]) -> None:
-    unheeded = {"box_format", "score_column", "image_set"}.difference(
-        *(each.options for each in formats)
-    )
+    heeded = {option for each in formats for option in each.options}
+    if reading.has_split:
+        heeded.add("image_set")
     if all(side.table.box_format == reading.box_format for side in sides):
-        unheeded.discard("box_format")  # it says what is so
-    for option in sorted(unheeded):
-        if getattr(reading, option) is not None:
+        heeded.add("box_format")  # it says what is so
+    for option, advice in _IF_UNHEEDED.items():
+        if (value := getattr(reading, option)) is not None and option not in heeded:
             names = " and ".join(dict.fromkeys(each.name for each in formats))
-            other_way = (
-                ", or give one side's with detection_box_format or truth_box_format "
-                "(--detection-box-format, --truth-box-format)"
-            )
+            flag = option.replace("_", "-")
             raise InputError(
-                f"{option} (--{option.replace('_', '-')}) does not apply to {names}. "
-                f"Leave it out{other_way * (option == 'box_format')}."
+                f"{option} (--{flag}) does not apply to {names}{advice.format(value)}."
             )

@@ -95,21 +95,17 @@ class _Columns(NamedTuple):
         rows = np.unique(images.codes, return_index=True)[1]
         return {images.values[images.codes[row]]: int(ids.values[ids.codes[row]]) for row in rows}
 
-    def in_split(self, images: Ids, source: Source, wanted: str | None) -> Array:
+    def in_split(self, images: Ids, source: Source, reading: Reading) -> Array:
         """Marks the rows of the split that is to be scored, which may be all of them."""
         splits = self.texts("split") if "split" in self.cells else Ids.of([])
         has_several = source.is_truth and sum(map(is_split, splits.values)) > 1
-        if not splits.values or not (wanted or has_several):
-            if wanted and source.is_truth:
-                raise InputError(
-                    f"{source.name} has no column 'split'. Leave out --image-set (image_set)."
-                )
+        if not splits.values or not (reading.image_set or has_several):
             return np.ones(len(images.codes), bool)
         found = {
             name: [str(images.values[code]) for code in np.unique(images.codes[splits.codes == at])]
             for at, name in enumerate(splits.values)
         }
-        chosen = choose_split(source.name, found, wanted, source.partner)
+        chosen = choose_split(source.name, found, reading, source.partner)
         return np.asarray(splits.codes == splits.values.index(chosen))
 
     def boxes(self, labelled: Array) -> Array:
@@ -196,7 +192,7 @@ def to_dataset(
     by_name = any(isinstance(id_, str) for id_ in images.values)
     theirs = source.partner.table.image.values if source.partner else ()
     ids = columns.image_ids(images) if "id" in cells and set(map(type, theirs)) == {int} else {}
-    in_split = columns.in_split(images, source, reading.image_set)
+    in_split = columns.in_split(images, source, reading)
     sizes = columns.image_sizes(images, boxes, in_split)
     listed = Images(images.values, sizes, ids_are_stems=by_name, complete=False)
     if not in_split.all():
@@ -230,4 +226,4 @@ def _read_frame(source: Source, reading: Reading) -> Dataset:
     return to_dataset(header, cells, Origin(source.name), source, reading)
 
 
-FRAME = Format("data frame", _is_frame, _read_frame, ("image_set",))
+FRAME = Format("data frame", _is_frame, _read_frame)

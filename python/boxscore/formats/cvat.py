@@ -12,6 +12,7 @@ from boxscore.errors import InputError
 from boxscore.formats.files import image_keys
 from boxscore.formats.format import Format, Reading, Source
 from boxscore.formats.shapes import Drawing, Shape, drawn_at, ellipse, rectangle, to_dataset
+from boxscore.formats.splits import choose_split
 
 _WITHOUT_AREA = ("points", "polyline", "skeleton", "cuboid")
 
@@ -80,7 +81,7 @@ def _read(source: Source, reading: Reading) -> Dataset:
     for section in _sections(path):
         place = f"{path}, {section.tag} {section.get('name', section.get('id', ''))}".rstrip()
         subsets.add(subset := section.get("subset"))
-        if subset and (reading.image_set or subset).lower() != subset.lower():
+        if subset and reading.image_set and not reading.split_among([subset]):
             continue
         with drawn_at(place):
             if section.tag == "meta":
@@ -103,7 +104,8 @@ def _read(source: Source, reading: Reading) -> Dataset:
                     images[-1].shapes.append(shape)
                 elif section.tag == "track" and (shape := _shape(element, section.attrib)):
                     frames.setdefault(int(element.attrib["frame"]), []).append(shape)
-    _require_one_set(path, sorted(filter(None, subsets)), reading.image_set, source.is_truth)
+    if splits := dict.fromkeys(sorted(filter(None, subsets)), ()):
+        choose_split(path, splits, reading, None)  # which refuses unless one is left
     if len(videos) > 1:
         raise InputError(f"{path} holds the tracks of several videos. Export each task by itself.")
 
@@ -114,15 +116,4 @@ def _read(source: Source, reading: Reading) -> Dataset:
     return to_dataset(images, source, reading, skipped, filter(None, labels), complete=not videos)
 
 
-def _require_one_set(path: str, subsets: list[str], wanted: str | None, is_truth: bool) -> None:
-    is_unknown = wanted and wanted.lower() not in map(str.lower, subsets) and (subsets or is_truth)
-    if is_unknown or (not wanted and len(subsets) > 1):
-        raise InputError(
-            f"{path} holds the subsets {', '.join(subsets)}. "
-            "Choose one with --image-set (image_set)."
-            if subsets
-            else f"image_set cannot apply, as {path} has no subsets."
-        )
-
-
-XML = Format("CVAT XML", _accepts, _read, ("image_set",))
+XML = Format("CVAT XML", _accepts, _read)

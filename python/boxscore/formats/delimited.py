@@ -137,4 +137,4 @@ def _read(source: Source, reading: Reading) -> Dataset:
     return to_dataset(header, sheet.columns(), sheet, source, reading)
 
 
-CSV = Format("CSV", lambda _: True, _read, ("image_set",))
+CSV = Format("CSV", lambda _: True, _read)

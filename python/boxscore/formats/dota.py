@@ -9,7 +9,6 @@ import numpy as np
 
 from boxscore import _core
 from boxscore.engine.tables import Array, Dataset, Ragged, Table
-from boxscore.errors import InputError
 from boxscore.formats.files import Folder, read_text
 from boxscore.formats.format import Format, Reading, Source
 from boxscore.formats.labels import (
@@ -66,12 +65,9 @@ def _lack_corners(origin: Any, suspects: Array) -> Array:
 
 
 def _read_labels(source: Source, reading: Reading) -> Dataset:
+    paths = _label_files(source.folder)
     if splits := _splits(source.folder):
-        paths = splits[choose_split(source.name, splits, reading.image_set, source.partner)]
-    elif reading.image_set:
-        raise InputError(f"{source.name} holds no splits. Leave out --image-set (image_set).")
-    else:
-        paths = _label_files(source.folder)
+        paths = splits[choose_split(source.name, splits, reading, source.partner)]
     table, (numbers, begin, end), _ = read_labels(source.folder.path, paths, reading.threads)
     is_object, counts = ~rows_where(table.cls, _HEADER.match), end - begin
     problem = (
@@ -108,5 +104,5 @@ def _read_results(source: Source, reading: Reading) -> Dataset:
     return _with_corners(read_by_class(source.folder.path, rotated, reading.threads, 8), reading)
 
 
-LABELS = Format("DOTA labels", _holds_labels, _read_labels, ("image_set",))
+LABELS = Format("DOTA labels", _holds_labels, _read_labels)
 RESULTS = Format("DOTA results", _holds_results, _read_results)

@@ -34,27 +34,25 @@ def _refuse_for_documents(source: Source) -> None:
         )
 
 
-def _find_truth(source: Source, image_set: str | None) -> yolo.Layout:
+def _find_truth(source: Source, reading: Reading) -> yolo.Layout:
     path, found = Path(source.name), source.partner
     if source.kind == "folder":
-        layout = yolo.from_folder(source.folder, image_set, found, is_truth=True)
+        layout = yolo.from_folder(source.folder, reading, found, is_truth=True)
     elif source.suffix == ".txt":
         layout = yolo.from_list(path)
     elif source.suffix == ".data":
-        layout = yolo.from_darknet(path, image_set)
+        layout = yolo.from_darknet(path, reading)
     else:
-        layout = yolo.from_config(path, image_set, found)
+        layout = yolo.from_config(path, reading, found)
     if not layout.labels:
         _refuse_for_documents(source)
         raise InputError(f"{path} leads to no .xml or .txt annotations.")
-    is_used = layout.split or (found and found.split) or image_set in (*path.parts, path.stem)
-    if image_set and not is_used:
-        raise InputError(f"{path} has no split {image_set!r}. Leave out --image-set (image_set).")
+    reading.split_among((*path.parts, path.stem))  # the path may name it already
     return layout
 
 
 def _read_truth(source: Source, reading: Reading) -> Dataset:
-    layout, found = _find_truth(source, reading.image_set), source.partner
+    layout, found = _find_truth(source, reading), source.partner
     labels, pictures = layout.labels, layout.pictures
     orphans = [key for key in labels if key not in pictures]
     # Labels are often kept or passed on with few of their pictures, or none.
@@ -116,7 +114,7 @@ def _leave_out_as_ultralytics(
 
 
 def _read_detections(source: Source, reading: Reading) -> Dataset:
-    layout = yolo.from_folder(source.folder, reading.image_set, None, is_truth=False)
+    layout = yolo.from_folder(source.folder, reading, None, is_truth=False)
     if not layout.labels and layout.folder.absolute().name != "labels":
         _refuse_for_documents(source)
         raise InputError(
@@ -141,11 +139,10 @@ def _read_detections(source: Source, reading: Reading) -> Dataset:
         images=Images(list(layout.labels), ids_are_stems=True),
         classes=found.classes or layout.classes or None,
         names_may_be_stale=found.classes_are_indexes,
-        split=layout.split,
     )
 
 
-LABELS = Format("text labels", _accepts_truth, _read_truth, ("box_format", "image_set"))
+LABELS = Format("text labels", _accepts_truth, _read_truth, ("box_format",))
 DETECTIONS = Format(
     "text detections", lambda _: True, _read_detections, ("box_format", "score_column")
 )

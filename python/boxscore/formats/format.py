@@ -1,15 +1,38 @@
 """What a format is, and what it is given to read."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from boxscore.engine.tables import Dataset
+from boxscore.arguments import choice
+from boxscore.engine.tables import BOX_FORMATS, Dataset
+from boxscore.errors import InputError
 from boxscore.formats.files import Folder, read_head
 from boxscore.runtime import once
 
 TRUTH, DETECTIONS = "the ground truth", "the detections"
+_SIDE_FORMATS = (*BOX_FORMATS, *(f"relative-{name}" for name in BOX_FORMATS))
+
+
+def box_layouts(iou_type: str, **options: str | None) -> dict[str, Any]:
+    """Checks and returns `box_format`, and the options for one side's."""
+    for name, layout in options.items():
+        if layout:
+            choice(name, layout, BOX_FORMATS if name == "box_format" else _SIDE_FORMATS)
+        if layout and iou_type == "obb" and layout != "cxcywh":  # which says what is so
+            raise InputError(
+                f"{name}={layout!r} does not apply to rotated boxes, which are cx, cy, width, "
+                "height and radians, or four corners. Convert them to that, and leave it out."
+            )
+    return options
+
+
+def split_named(wanted: str, splits: Iterable[str]) -> str | None:
+    """In any case. The validation split goes by several names."""
+    known, aliases = {name.lower(): name for name in splits}, ("val", "valid", "validation")
+    spellings = (wanted.lower(), *aliases * (wanted.lower() in aliases))
+    return next((known[each] for each in spellings if each in known), None)
 
 
 @dataclass(eq=False, repr=False)
@@ -23,6 +46,14 @@ class Reading:
     score_column: str | None = None
     image_set: str | None = None
     detection_box_format: str | None = None
+    has_split: bool = False
+    """Whether either side has turned out to have the `image_set`."""
+
+    def split_among(self, splits: Iterable[str]) -> str | None:
+        """The one that `image_set` names."""
+        found = split_named(self.image_set, splits) if self.image_set else None
+        self.has_split |= found is not None
+        return found
 
     def _own(self, is_truth: bool) -> str:
         return (self.truth_box_format if is_truth else self.detection_box_format) or ""
@@ -77,4 +108,4 @@ class Format(NamedTuple):
     """A cheap look: at names, types, `source.head` or `source.folder`."""
     read: Callable[[Source, Reading], Dataset]
     options: tuple[str, ...] = ()
-    """Which of "box_format", "score_column" and "image_set" it heeds."""
+    """Which of "box_format" and "score_column" it heeds."""

@@ -16,8 +16,12 @@ from boxscore.formats.files import Folder, read_head, read_text
 from boxscore.runtime import in_chunks
 
 NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
-# Lists and notes that tools leave among the labels.
-_STRAY = re.compile(r"classes|labels|names|train|val|valid|trainval|test|readme.*|notes", re.I)
+# Lists and notes that tools leave among the labels, or at the top of a project.
+_STRAY = re.compile(
+    r"(.*[-_])?class(es|_list|_names)|labels|names|train|val|valid|trainval|test|notes"
+    r"|(readme|requirements|licen[cs]e|cmakelists).*",
+    re.IGNORECASE,
+)
 
 
 def is_number(text: str) -> bool:

@@ -8,20 +8,15 @@ from typing import Any
 from boxscore.engine.tables import Dataset, Images
 from boxscore.errors import InputError
 from boxscore.formats.files import Folder
+from boxscore.formats.format import Reading
 
 _SPLIT = re.compile(r"(train(ing|val)?|val(id(ation)?)?|test(ing)?)(\d{4})?", re.IGNORECASE)
 # Ultralytics calls its runs val, val2 and so on, so the first only looks like a split.
 _LATER_RUN = re.compile(r"(val|predict|track)-?\d{0,3}(?<!val)")
-_VALIDATION = ("val", "valid", "validation")
 
 
 def is_split(name: str) -> bool:
     return bool(_SPLIT.fullmatch(name))
-
-
-def split_named(wanted: str, splits: Collection[str]) -> str | None:
-    spellings = (wanted, *_VALIDATION * (wanted in _VALIDATION))
-    return next((each for each in spellings if each in splits), None)
 
 
 def short_names(names: Iterable[object]) -> set[str]:
@@ -51,12 +46,12 @@ def without(images: Images, ids: Collection[Any]) -> Images:
 
 def enter_split(
     folder: Folder,
-    wanted: str | None,
+    reading: Reading,
     detections: Dataset | None,
     keys_in: Callable[[Folder], Collection[str]],
 ) -> Folder | None:
     """The subfolder to read, if this folder holds splits, which must not be scored as one."""
-    if wanted and (name := split_named(wanted, folder.folders)):
+    if name := reading.split_among(folder.folders):
         return folder.enter(name)
     splits = {name: keys_in(folder.enter(name)) for name in filter(is_split, folder.folders)}
     if not (found := {name: keys for name, keys in splits.items() if keys}):
@@ -64,19 +59,19 @@ def enter_split(
     for name in filter(_LATER_RUN.fullmatch, folder.folders):
         if "labels" in folder.enter(name).folders and keys_in(folder.enter(name)):
             raise _several(folder, [*found, name])
-    return folder.enter(choose_split(folder.path, found, wanted, detections))
+    return folder.enter(choose_split(folder.path, found, reading, detections))
 
 
 def choose_split(
     source: object,
     keys: Mapping[str, Collection[str]],
-    wanted: str | None,
+    reading: Reading,
     detections: Dataset | None,
 ) -> str:
     """The one that is wanted, or else the only one with detections. `keys` are their images'."""
     fitting = list(keys)
-    if wanted:
-        fitting = list(filter(None, [split_named(wanted, keys)]))
+    if reading.image_set:
+        fitting = list(filter(None, [reading.split_among(keys)]))
     elif len(fitting) > 1 and detections:
         fitting = [name for name in fitting if has_images_of(detections, keys[name])]
     if len(fitting) != 1:

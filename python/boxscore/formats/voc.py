@@ -13,7 +13,7 @@ from boxscore.formats.file_names import FileNames
 from boxscore.formats.files import Folder, image_keys, read_lines, read_text
 from boxscore.formats.format import Format, Reading, Source
 from boxscore.formats.labels import label_files, read_by_class, read_labels, recoded
-from boxscore.formats.splits import enter_split, short_names, split_named
+from boxscore.formats.splits import choose_split, enter_split, short_names
 
 _RESULT_NAME = re.compile(r"(?:comp\d+(?:[-_].*?)?_)?det_(.+_.+)", re.IGNORECASE)
 
@@ -112,19 +112,17 @@ class _Devkit:
 
 
 def _read_annotations(source: Source, reading: Reading) -> Dataset:
-    folder, found, image_set = _annotations_in(source.folder), source.partner, reading.image_set
+    folder, found = _annotations_in(source.folder), source.partner
     assert folder is not None
-    split = None
     while not _image_sets(folder) and not folder.files({"xml"}):
-        if not (inner := enter_split(folder, image_set, found, lambda f: f.all_files({"xml"}))):
+        if not (inner := enter_split(folder, reading, found, lambda f: f.all_files({"xml"}))):
             break
         folder = _annotations_in(inner) or inner
-        split = split or split_named(image_set or "", [inner.path.name])
-    devkit = _Devkit(folder)
-    if devkit.image_sets:
-        image_set = image_set or (devkit.split_of(found) if found else None)
-    elif split or (found and image_set == found.split):
-        image_set = None  # it has chosen a folder, or among the result files
+    devkit, image_set = _Devkit(folder), None
+    if devkit.image_sets and reading.image_set:
+        image_set = reading.split_among(devkit.image_sets) or reading.image_set
+    elif devkit.image_sets and found:
+        image_set = devkit.split_of(found)
     truth = devkit.read(image_set, reading.threads)
     if reading.image_set and truth.images:
         truth.images.set_aside = devkit.paths.keys() - truth.images.ids
@@ -173,21 +171,18 @@ def _result_files(folder: Folder) -> dict[str, str]:
 
 
 def _read_results(source: Source, reading: Reading) -> Dataset:
-    folder, results, wanted = source.folder.path, _result_files(source.folder), reading.image_set
-    other = source.other
+    folder, other = source.folder.path, source.other
     annotations = _annotations_in(other.folder) if other and other.kind == "folder" else None
     known_sets = _image_sets(annotations) if annotations else ()
     by_set: dict[str, dict[str, str]] = {}
-    for name, path in results.items():
+    for name, path in _result_files(source.folder).items():
         prefixes = [each for each in known_sets if name.startswith(each + "_")]
         image_set = max(prefixes, key=len, default=name.partition("_")[0])
         by_set.setdefault(image_set, {})[name[len(image_set) + 1 :]] = path
-    if wanted not in by_set and len(by_set) > 1:
-        raise InputError(
-            f"{folder} holds results for {' and '.join(by_set)}. "
-            "Choose one with --image-set (image_set)."
-        )
-    image_set = wanted if wanted in by_set else next(iter(by_set))
+    # Darknet calls every split "test", so one set serves whichever is wanted.
+    image_set = reading.split_among(by_set) or next(iter(by_set))
+    if len(by_set) > 1:
+        image_set = choose_split(folder, by_set, reading, None)
     table = read_by_class(folder, by_set[image_set], reading.threads)
     # The devkit and Darknet count pixels from 1. Other writers of these files show a lower corner.
     from_one = len(table) and table.boxes[:, :2].min() >= 1
@@ -195,11 +190,6 @@ def _read_results(source: Source, reading: Reading) -> Dataset:
 
 
 ANNOTATIONS = Format(
-    "VOC XML",
-    lambda source: bool(_annotations_in(source.folder)),
-    _read_annotations,
-    ("image_set",),
+    "VOC XML", lambda source: bool(_annotations_in(source.folder)), _read_annotations
 )
-RESULTS = Format(
-    "VOC results", lambda source: bool(_result_files(source.folder)), _read_results, ("image_set",)
-)
+RESULTS = Format("VOC results", lambda source: bool(_result_files(source.folder)), _read_results)

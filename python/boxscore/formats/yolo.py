@@ -14,9 +14,10 @@ from boxscore.engine.tables import Dataset
 from boxscore.errors import InputError
 from boxscore.formats import files
 from boxscore.formats.files import PICTURE_SUFFIXES, Folder
+from boxscore.formats.format import Reading, split_named
 from boxscore.formats.labels import all_label_files, label_files
 from boxscore.formats.names import read_config, read_names
-from boxscore.formats.splits import enter_split, has_images_of, is_split, split_named
+from boxscore.formats.splits import enter_split, has_images_of, is_split
 
 _CONFIGS = ("data.yaml", "dataset.yaml", "data.yml")
 _NAMES_FILES = ("obj.names", "classes.names", "_darknet.labels", "classes.txt")
@@ -33,7 +34,6 @@ class Layout:
     classes: Mapping[Any, str | None] = field(default_factory=dict)
     config: Mapping[str, Any] = field(default_factory=dict)
     """The data.yaml that goes with it."""
-    split: str | None = None
 
     @property
     def follows_config(self) -> bool:
@@ -158,15 +158,19 @@ def _of_split(path: Path, config: Mapping[str, Any], split: str) -> Layout:
                 "give the labels folder itself."
             )
         (lists if place.is_file() else trees).append(place)
-    layout = Layout(path, classes=config["names"], config=config, split=split)
+    layout = Layout(path, classes=config["names"], config=config)
     listed = _listed_pictures(lists, [path.parent, Path(), path.absolute().parent.parent])
     return _add_pictures(layout, listed, trees)
 
 
-def from_config(path: Path, image_set: str | None, detections: Dataset | None) -> Layout:
+def _split_in(settings: Iterable[str], reading: Reading) -> str | None:
+    return reading.split_among(settings) if reading.image_set else split_named("val", settings)
+
+
+def from_config(path: Path, reading: Reading, detections: Dataset | None) -> Layout:
     """The validation split, unless another is asked for or the detections are all of another."""
-    config = read_config(path)
-    usual = split_named(image_set or "val", config)
+    config, image_set = read_config(path), reading.image_set
+    usual = _split_in(config, reading)
     if detections and len(detections.table) and not image_set:
         for split in filter(config.__contains__, (usual or "", "test", "train")):
             with contextlib.suppress(InputError):
@@ -187,17 +191,17 @@ def from_list(path: Path) -> Layout:
     return _with_names(layout, [Folder(path.parent)], [])
 
 
-def from_darknet(path: Path, image_set: str | None) -> Layout:
+def from_darknet(path: Path, reading: Reading) -> Layout:
     """From an obj.data, whose lines are 'key = value'."""
     lines = (re.fullmatch(r"(\w+)\s*=\s*(.*)", line) for line in files.read_lines(path))
     settings = {line[1]: line[2] for line in lines if line}
-    split = split_named(image_set or "valid", settings) or image_set or "train"
+    split = _split_in(settings, reading) or reading.image_set or "train"
     places = (_locate(settings[key], path) if key in settings else None for key in (split, "names"))
     listing, names = places
     if listing is None or not listing.is_file():
         raise InputError(f"{path}: found no '{split}' list. Give the labels folder itself.")
     layout = from_list(listing)
-    layout.classes, layout.split = read_names(names) if names else layout.classes, split
+    layout.classes = read_names(names) if names else layout.classes
     return layout
 
 
@@ -226,24 +230,23 @@ def _with_names(layout: Layout, own: Sequence[Folder], above: Iterable[Path]) ->
 
 
 def from_folder(
-    top: Folder, image_set: str | None, detections: Dataset | None, *, is_truth: bool
+    top: Folder, reading: Reading, detections: Dataset | None, *, is_truth: bool
 ) -> Layout:
     """From the folder of labels itself, or from the data set or run that holds it."""
     config = _config_in(top) if is_truth and not label_files(top) else None
-    if config and split_named(image_set or "val", read_config(config)):
-        return from_config(config, image_set, detections)
-    trail, split = [top], None
+    if config and _split_in(read_config(config), reading):
+        return from_config(config, reading, detections)
+    trail = [top]
     while not label_files(folder := trail[-1]):
         if "labels" in folder.folders:
             trail.append(folder.enter("labels"))
-        elif inner := enter_split(folder, image_set, detections, all_label_files):
+        elif inner := enter_split(folder, reading, detections, all_label_files):
             trail.append(inner)
-            split = split or (image_set and split_named(image_set, [inner.path.name]))
         elif len(trail) == 1 and is_truth and (beside := _labels_folder(folder.path)):
             trail.append(Folder(beside))
         else:
             break
-    layout = Layout(folder.path, split=split)
+    layout = Layout(folder.path)
     if not is_truth:
         layout.labels = all_label_files(folder)
         return _with_names(layout, trail[::-1], [])

@@ -106,7 +106,25 @@ def read_detections(table: Table, rows: Ragged, points: int, reading: Reading) -
             "are scored. For the model's own, give the predictions.json that save_json=True writes."
         )
         found.notices = [Notice("detections outlines", 0, f"{table.origin.name}: {problem}")]
-    return found
+    return _as_one_run(found, rows)
+
+
+def _as_one_run(found: Dataset, rows: Ragged) -> Dataset:
+    """Ultralytics adds to a text file that exists, so a second run in a folder repeats each row."""
+    table = found.table
+    sample = np.flatnonzero(table.image.codes < table.image.codes[:1] + 8)  # of the first files
+    if (
+        len(sample) < 6
+        or repeated_rows(table.take(sample), rows.take(sample).compact()).mean() < 0.5
+    ):
+        return found
+    repeated = repeated_rows(table, rows)
+    problem = (
+        f"{table.locate(int(repeated.argmax()))}: the row repeats an earlier one, as when two runs "
+        "write to one folder. It counts once."
+    )
+    notices = [*found.notices, Notice("detections repeated_row", int(repeated.sum()), problem)]
+    return replace(found, table=table.take(np.flatnonzero(~repeated)), notices=notices)
 
 
 def _detected_skeleton(lengths: Array, last: Array, points: int, iou_type: str) -> Skeleton | None:

@@ -15,7 +15,7 @@ from boxscore.engine.pairing.class_map import ClassMap, read_class_map
 from boxscore.engine.rules import FREQUENCIES, NO_CAP, Protocol
 from boxscore.engine.tables import BOX_FORMATS
 from boxscore.errors import InputError
-from boxscore.formats import ClassNames, Reading
+from boxscore.formats import ClassNames, Reading, box_layouts
 from boxscore.formats.memory import read_batch
 from boxscore.formats.names import read_names
 from boxscore.protocols import get_protocol
@@ -26,7 +26,6 @@ from boxscore.streaming.state import Tally
 
 _MOST_HELD_BATCHES = 64
 _SAMPLED_IMAGES, _SAMPLED_ONE_IN = 64, 16
-_SIDE_FORMATS = (*BOX_FORMATS, *(f"relative-{name}" for name in BOX_FORMATS))
 _REMEDIES = misread.Interface(("truth_box_format", "detection_box_format", "class_map", "as_given"))
 
 # One lock for all evaluators, so that none has to be pickled and a merge cannot deadlock.
@@ -87,12 +86,15 @@ class Evaluator:
         self._protocol = rules
         self._lvis = with_settings("lvis") if protocol is None and not class_agnostic else None
         """The protocol for a ground truth that turns out to be LVIS's."""
+        layouts = box_layouts(
+            rules.iou_type,
+            box_format=box_format,
+            truth_box_format=truth_box_format,
+            detection_box_format=detection_box_format,
+        )
         self._options: dict[str, Any] = {
-            "box_format": choice("box_format", box_format or "xyxy", BOX_FORMATS),
-            "truth_box_format": truth_box_format
-            and choice("truth_box_format", truth_box_format, _SIDE_FORMATS),
-            "detection_box_format": detection_box_format
-            and choice("detection_box_format", detection_box_format, _SIDE_FORMATS),
+            **layouts,
+            "box_format": box_format or "xyxy",
             "class_map": None if class_map is None else read_class_map(class_map),
             "as_given": bool(as_given),
             "class_names": {} if class_names is None else read_names(class_names),

@@ -49,6 +49,14 @@ def pair(
     """`class_map` may be given as the user did, or as `read_class_map` returned it."""
     if truth.sigmas and protocol.parameters is KEYPOINTS.parameters:  # so none were chosen
         protocol = replace(protocol, parameters=truth.sigmas)
+    is_relative = truth.relative or detections.relative
+    # A folder may be meant for a report's pictures.
+    if image_source is not None and not is_relative and not os.path.isdir(image_source):
+        raise InputError(
+            "images (--images) gives sizes for relative boxes, but both inputs are in pixels, "
+            f"and {image_source} is no folder of pictures for a report. Leave it out, or mark "
+            "relative boxes as in detection_box_format='relative-xyxy' (--detection-box-format)."
+        )
     images = pair_images(truth, detections, image_ids)
     # Bare results that name their images by stem are a YOLO model's, whatever the truth is.
     varies = not detections.images and (truth.classes_are_indexes or images.renamed is not None)
@@ -62,7 +70,7 @@ def pair(
 
     def scene_with(classes: ClassPairing) -> Scene:
         scene = build_scene(truth, detections, protocol, images, classes)
-        if truth.relative or detections.relative:
+        if is_relative:
             from boxscore.engine.pairing.sizes import in_same_units
 
             return in_same_units(scene, truth, detections, images, image_source, threads)
