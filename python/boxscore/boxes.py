@@ -12,7 +12,6 @@ from boxscore.engine.tables import BOX_FORMATS, NO_NUMBERS, Array, Ragged, to_co
 from boxscore.errors import InputError
 from boxscore.formats import box_layouts
 from boxscore.formats.arrays import to_numpy
-from boxscore.formats.per_image import read_dicts
 from boxscore.runtime import thread_count
 
 
@@ -47,6 +46,8 @@ def nms(
     scores keep their input order. Without `labels`, all boxes are of one class. Boxes are upright
     or rotated, as for `box_iou`.
     """
+    from boxscore.formats.per_image import read_dicts
+
     boxes = _as_boxes(boxes, "boxes")
     iou_type = "bbox" if boxes.shape[1] == 4 else "obb"
     if box_format != "xyxy":

@@ -10,7 +10,7 @@ import numpy as np
 
 from boxscore.engine.tables import Array
 from boxscore.errors import InputError
-from boxscore.formats.per_image import to_numpy
+from boxscore.formats.arrays import to_numpy
 from boxscore.text_table import format_table
 
 MOST_CLASSES = 10_000

@@ -8,20 +8,9 @@ from typing import Any
 from boxscore.engine.tables import Dataset
 from boxscore.errors import InputError
 from boxscore.formats.format import DETECTIONS, TRUTH, Format, Reading, Source, box_layouts
-from boxscore.formats.memory import IMAGE_DICTS, are_image_dicts, read_batch
 from boxscore.runtime import PathLike
 
-__all__ = [
-    "DETECTIONS",
-    "TRUTH",
-    "ClassNames",
-    "Reading",
-    "box_layouts",
-    "read_batch",
-    "read_one",
-    "read_pair",
-    "read_source",
-]
+__all__ = ["DETECTIONS", "TRUTH", "ClassNames", "Reading", "box_layouts", "read_one", "read_pair"]
 
 ClassNames = Mapping[Any, str] | Iterable[str] | PathLike
 
@@ -91,14 +80,11 @@ def read_one(value: Any, reading: Reading, *, is_truth: bool) -> Dataset:
 
 
 def read_pair(truth: Any, detections: Any, reading: Reading) -> tuple[Dataset, Dataset]:
-    if are_image_dicts(truth) and are_image_dicts(detections):
-        sides, formats = read_batch(truth, detections, reading), [IMAGE_DICTS]
-    else:
-        labelled, found = _open(truth, is_truth=True), _open(detections, is_truth=False)
-        labelled.other, found.other = found, labelled
-        results = read_source(found, reading)
-        sides = read_source(labelled, reading), results
-        formats = [each.format for each in (labelled, found) if each.format]
+    labelled, found = _open(truth, is_truth=True), _open(detections, is_truth=False)
+    labelled.other, found.other = found, labelled
+    results = read_source(found, reading)
+    sides = read_source(labelled, reading), results
+    formats = [each.format for each in (labelled, found) if each.format]
     _refuse_unheeded(reading, formats, sides)
     return sides
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from boxscore import _core
 from boxscore.engine.tables import Array, Dataset, Ragged, Table
-from boxscore.formats.files import Folder, read_text
+from boxscore.formats.files import read_text
 from boxscore.formats.format import Format, Reading, Source
 from boxscore.formats.labels import (
     NUMBER,
@@ -22,6 +22,7 @@ from boxscore.formats.labels import (
     refuse_rows,
     rows_where,
 )
+from boxscore.formats.listing import Folder
 from boxscore.formats.splits import choose_split, is_split
 from boxscore.geometries.obb import with_upright_boxes
 

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from boxscore.formats.files import Folder, read_head
+from boxscore.formats.files import read_head
 from boxscore.formats.labels import first_words, label_files
+from boxscore.formats.listing import Folder
 
 
 def document_in(folder: Folder, *, is_truth: bool) -> Path | None:

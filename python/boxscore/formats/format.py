@@ -3,13 +3,16 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from boxscore.arguments import choice
 from boxscore.engine.tables import BOX_FORMATS, Dataset
 from boxscore.errors import InputError
-from boxscore.formats.files import Folder, read_head
+from boxscore.formats.files import read_head
 from boxscore.runtime import once
+
+if TYPE_CHECKING:
+    from boxscore.formats.listing import Folder
 
 TRUTH, DETECTIONS = "the ground truth", "the detections"
 _SIDE_FORMATS = (*BOX_FORMATS, *(f"relative-{name}" for name in BOX_FORMATS))
@@ -91,7 +94,9 @@ class Source:
         return self.other.dataset if self.other else None
 
     @once
-    def folder(self) -> Folder:
+    def folder(self) -> "Folder":
+        from boxscore.formats.listing import Folder  # pathlib is slow to import
+
         return Folder(self.name)
 
     @once

@@ -12,7 +12,8 @@ import numpy as np
 from boxscore import _core
 from boxscore.engine.tables import Array, Ids, Origin, Ragged, Table
 from boxscore.errors import InputError
-from boxscore.formats.files import Folder, read_head, read_text
+from boxscore.formats.files import read_head, read_text
+from boxscore.formats.listing import Folder
 from boxscore.runtime import in_chunks
 
 NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"

@@ -80,7 +80,7 @@ def _read_dicts(
 ) -> Dataset:
     name, layout = TRUTH if is_truth else DETECTIONS, box_format.removeprefix("relative-")
     found = per_image.read_dicts(items, ids, name, reading.iou_type, layout, is_truth=is_truth)
-    found.relative = layout != box_format
+    found.relative = reading.is_relative(is_truth=is_truth)
     if not is_truth and items and isinstance(names := items[0].get("class_names"), Mapping):
         found.classes = dict(names)
     return found
@@ -94,6 +94,10 @@ def _accepts_dicts(source: Source) -> bool:
 
 
 def _read_side(source: Source, reading: Reading) -> Dataset:
+    truth = source.other
+    if truth and not source.is_truth and are_image_dicts(truth.value):  # they share their ids
+        truth.dataset, found = read_batch(truth.value, source.value, reading)
+        return found
     items, box_format = _as_dicts(source.value, reading, is_truth=source.is_truth)
     ids = per_image.image_ids_of(items, source.name)
     # Against files, a framework's objects are known by the pictures that they were found in.
@@ -113,11 +117,8 @@ def _accepts_rows(source: Source) -> bool:
 def _read_rows(source: Source, reading: Reading) -> Dataset:
     if "labels" in source.value:
         raise InputError(f"{source.name} is one image's dict. Put it in a list.")
-    box_format = reading.memory_format(is_truth=source.is_truth)
-    layout = box_format.removeprefix("relative-")
-    found = per_image.read_rows(source.value, source.name, layout, is_truth=source.is_truth)
-    found.relative = layout != box_format
-    return found
+    layout = reading.memory_format(is_truth=source.is_truth).removeprefix("relative-")
+    return per_image.read_rows(source.value, source.name, layout, is_truth=source.is_truth)
 
 
 IMAGE_DICTS = Format("one dict per image", _accepts_dicts, _read_side, ("box_format",))

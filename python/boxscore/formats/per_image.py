@@ -24,10 +24,14 @@ from boxscore.engine.tables import (
     Table,
 )
 from boxscore.errors import InputError
-from boxscore.formats.arrays import is_dense_mask, mask_planes, tensor_reader
-from boxscore.formats.arrays import is_tensor as is_tensor
-from boxscore.formats.arrays import plain_id as plain_id
-from boxscore.formats.arrays import to_numpy as to_numpy
+from boxscore.formats.arrays import (
+    is_dense_mask,
+    is_tensor,
+    mask_planes,
+    plain_id,
+    tensor_reader,
+    to_numpy,
+)
 from boxscore.formats.coco import split_rows, whole_numbers
 from boxscore.formats.repeats import without_repeats
 from boxscore.geometries import GEOMETRIES, Geometry

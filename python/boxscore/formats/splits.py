@@ -7,8 +7,8 @@ from typing import Any
 
 from boxscore.engine.tables import Dataset, Images
 from boxscore.errors import InputError
-from boxscore.formats.files import Folder
 from boxscore.formats.format import Reading
+from boxscore.formats.listing import Folder
 
 _SPLIT = re.compile(r"(train(ing|val)?|val(id(ation)?)?|test(ing)?)(\d{4})?", re.IGNORECASE)
 # Ultralytics calls its runs val, val2 and so on, so the first only looks like a split.

@@ -10,9 +10,10 @@ from boxscore.engine.checks import Notice
 from boxscore.engine.tables import Dataset, Images
 from boxscore.errors import InputError
 from boxscore.formats.file_names import FileNames
-from boxscore.formats.files import Folder, image_keys, read_lines, read_text
+from boxscore.formats.files import image_keys, read_lines, read_text
 from boxscore.formats.format import Format, Reading, Source
 from boxscore.formats.labels import label_files, read_by_class, read_labels, recoded
+from boxscore.formats.listing import Folder
 from boxscore.formats.splits import choose_split, enter_split, short_names
 
 _RESULT_NAME = re.compile(r"(?:comp\d+(?:[-_].*?)?_)?det_(.+_.+)", re.IGNORECASE)

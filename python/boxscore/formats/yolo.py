@@ -13,9 +13,10 @@ from typing import Any
 from boxscore.engine.tables import Dataset
 from boxscore.errors import InputError
 from boxscore.formats import files
-from boxscore.formats.files import PICTURE_SUFFIXES, Folder
+from boxscore.formats.files import PICTURE_SUFFIXES
 from boxscore.formats.format import Reading, split_named
 from boxscore.formats.labels import all_label_files, label_files
+from boxscore.formats.listing import Folder
 from boxscore.formats.names import read_config, read_names
 from boxscore.formats.splits import enter_split, has_images_of, is_split
 

@@ -23,7 +23,8 @@ from boxscore.engine.rules import AR, NO_CAP, Protocol, Statistic
 from boxscore.engine.scene import Scene, match, prepare
 from boxscore.engine.tables import Table, in_order
 from boxscore.errors import InputError
-from boxscore.formats import DETECTIONS, TRUTH, Reading, read_batch
+from boxscore.formats import DETECTIONS, TRUTH, Reading
+from boxscore.formats.memory import read_batch
 from boxscore.formats.per_image import image_ids_of
 from boxscore.geometries import GEOMETRIES
 from boxscore.geometries.outlines import with_outlines

@@ -15,7 +15,8 @@ from boxscore.engine.scene import Scene
 from boxscore.engine.tables import Array, positions_of
 from boxscore.errors import InputError, import_extra
 from boxscore.formats.file_names import FileNames
-from boxscore.formats.files import PICTURE_SUFFIXES, Folder
+from boxscore.formats.files import PICTURE_SUFFIXES
+from boxscore.formats.listing import Folder
 from boxscore.runtime import PathLike
 
 Source = PathLike | Mapping[Any, PathLike]

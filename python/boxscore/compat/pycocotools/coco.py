@@ -18,7 +18,7 @@ from boxscore.compat.pycocotools import mask as maskUtils
 from boxscore.engine import checks
 from boxscore.engine.tables import Array, Record, Table, absent_from
 from boxscore.errors import InputError
-from boxscore.formats import coco, per_image
+from boxscore.formats import arrays, coco
 from boxscore.runtime import PathLike, collector_paused, thread_count
 
 _VIEWS = ("dataset", "anns", "imgs", "cats", "imgToAnns", "catToImgs")
@@ -304,10 +304,10 @@ def read_results(truth: COCO, source: Any) -> Results:
         return content
     if isinstance(source, coco.FileRecords | Table):
         return source
-    if isinstance(source, np.ndarray) or per_image.is_tensor(source):
+    if isinstance(source, np.ndarray) or arrays.is_tensor(source):
         if is_overridden(truth, "loadNumpyAnnotations"):
             return truth.loadNumpyAnnotations(source)
-        return _read_array(truth, per_image.to_numpy(source))
+        return _read_array(truth, arrays.to_numpy(source))
     if not isinstance(source, list | tuple):
         raise InputError(f"results must be a path, a list or an array, not {type(source).__name__}")
     return list(source)  # the caller may go on to reuse theirs

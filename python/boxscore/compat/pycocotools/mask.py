@@ -12,7 +12,7 @@ from boxscore import _core
 from boxscore.engine import checks
 from boxscore.engine.tables import Array
 from boxscore.errors import InputError
-from boxscore.formats.per_image import to_numpy
+from boxscore.formats.arrays import to_numpy
 
 __all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"]
 

@@ -8,7 +8,7 @@ from typing import Any
 from boxscore.engine.misread.classes import COCO_IDS
 from boxscore.engine.tables import Dataset, in_order, positions_of
 from boxscore.errors import InputError
-from boxscore.formats.per_image import plain_id
+from boxscore.formats.arrays import plain_id
 from boxscore.runtime import PathLike
 
 ClassMap = Mapping[Any, Any] | int | PathLike

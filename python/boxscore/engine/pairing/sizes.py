@@ -20,7 +20,8 @@ from boxscore.engine.tables import (
 from boxscore.errors import InputError
 from boxscore.formats import Reading, read_one
 from boxscore.formats.file_names import FileNames
-from boxscore.formats.files import PICTURE_SUFFIXES, Folder
+from boxscore.formats.files import PICTURE_SUFFIXES
+from boxscore.formats.listing import Folder
 from boxscore.formats.pictures import read_picture_sizes
 from boxscore.runtime import PathLike
 
