@@ -1,7 +1,7 @@
 """An option has its effect or is refused, and what lies around the labels changes nothing."""
 
 import pytest
-from projects import BOX_A, HALF, A, B, coco, prediction, scorer, yolo
+from projects import BOX_A, HALF, PICTURE, A, B, coco, config, prediction, scorer, yolo
 
 import boxscore
 
@@ -63,3 +63,14 @@ def test_a_run_that_was_saved_twice_counts_once(score):
     # One duplicate is the model's own, and ranks above the second object.
     result = score(yolo(f"{A}\n{B}", f"{A} 0.9\n{rows}"))
     assert result.map == pytest.approx(HALF + (1 - HALF) * 2 / 3)
+
+
+@pytest.mark.parametrize("truth", ["data.yaml", "labels"])
+def test_polygons_find_their_split_as_boxes_do(score, truth):
+    triangle = "0 0.1 0.1 0.9 0.1 0.5 0.9"
+    files = yolo(triangle, None, config(more="test: images/test\nnames: [kite]")) | {
+        "images/test/y.jpg": PICTURE,
+        "labels/test/y.txt": triangle,
+        "run/labels/y.txt": f"{triangle} 0.9",
+    }
+    assert score(files, truth, iou_type="segm").map == pytest.approx(1)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from boxscore.engine.checks import Notice
-from boxscore.engine.tables import Array, Dataset, Images, Ragged
+from boxscore.engine.tables import Array, Dataset, Images, Ragged, Table
 from boxscore.errors import InputError
 from boxscore.formats import files, read_source, text, yolo, yolo_rows
 from boxscore.formats.format import Format, Reading, Source
@@ -123,8 +123,9 @@ def _read_detections(source: Source, reading: Reading) -> Dataset:
         )
     truth = source.other
 
-    def count_points() -> int:
+    def count_points(table: Table) -> int:
         """Of the ground truth's poses, which a row cannot be told from a polygon without."""
+        source.dataset = Dataset(table, relative=True)  # enough to choose the split by
         labelled = read_source(truth, reading) if truth else None
         if labelled is None or not len(labelled.table):
             return 0

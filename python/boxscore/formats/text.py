@@ -167,7 +167,7 @@ def _truth_format(
 
 
 def read_detections(
-    layout: Layout, reading: Reading, count_points: Callable[[], int], *, expects_yolo: bool
+    layout: Layout, reading: Reading, count_points: Callable[[Table], int], *, expects_yolo: bool
 ) -> Dataset:
     column, own = reading.score_column, reading.own_box_format(is_truth=False)
     box_format = own or reading.box_format
@@ -177,7 +177,7 @@ def read_detections(
         if len(table) and (lengths == 5).all():
             is_yolo = _relative_order(layout, rows.to_matrix(5), reading, expects_yolo) == _YOLO
         if is_yolo:
-            points = count_points() if lengths.max(initial=0) > 6 else 0
+            points = count_points(table) if lengths.max(initial=0) > 6 else 0
             return yolo_rows.read_detections(table, rows, points, reading)
     table, rows = _read_lines(layout, 5, reading.threads)
     numbers = rows.to_matrix(5)
