@@ -1,8 +1,9 @@
-// From boxscore.matches.Matches to curves and counts.
+// From boxscore.engine.matches.Matches to curves and counts.
 #include "analysis/confusion.h"
 #include "bindings/common.h"
 #include "bindings/match_columns.h"
 #include "bindings/scenes.h"
+#include "curves/by_score.h"
 
 namespace boxscore {
 namespace {
@@ -129,6 +130,13 @@ py::array ranked_rows(const py::object& source, size_t threads) {
         without_gil(threads, [&](const Workers& workers) { return rank_all(matches, workers); }));
 }
 
+py::tuple by_score(const py::object& source, const Array<double>& thresholds) {
+    const MatchesView matches(source);
+    ByScore found = without_gil(
+        1, [&](const Workers&) { return sample_by_score(matches, span_of(thresholds)); });
+    return py::make_tuple(to_numpy(std::move(found.precision)), to_numpy(std::move(found.hits)));
+}
+
 py::array resample_matches(const py::object& source, const py::object& protocol,
                            const Array<uint16_t>& weights, size_t threads) {
     const MatchesView matches(source);
@@ -155,6 +163,7 @@ void register_accumulation(py::module_& module) {
                "with_scores"_a, "threads"_a);
     module.def("join_matches", &join_matches, "parts"_a, "class_places"_a, "threads"_a);
     module.def("ranked_rows", &ranked_rows, "matches"_a, "threads"_a);
+    module.def("by_score", &by_score, "matches"_a, "thresholds"_a);
     module.def("confusions", &confusions, "scene"_a, "matches"_a, "score"_a, "threads"_a);
     module.def("resample", &resample_matches, "matches"_a, "protocol"_a, "weights"_a, "threads"_a);
 }

@@ -3,7 +3,10 @@
 tests/frameworks has the comparison with its own functions.
 """
 
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import boxscore
 
@@ -57,3 +60,36 @@ def test_real_data(reference_data, protocol, expected):
 def test_unknown_names(name):
     with pytest.raises(boxscore.InputError, match="protocol"):
         boxscore.get_protocol(name)
+
+
+GRID = np.linspace(0, 1, 1000)
+SCORES = st.floats(-0.5, 1.5).map(lambda score: round(score, 6)) | st.sampled_from(
+    GRID[::111].tolist()
+)
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), SCORES, st.booleans()), min_size=1, max_size=30))
+def test_precision_and_recall_are_those_of_sorted_curves(rows):
+    """Each detection has an object of its own, which it meets or misses."""
+    labels, scores, is_hit = map(np.array, zip(*rows, strict=True))
+    boxes = np.arange(len(rows))[:, None] * [40, 0, 40, 0] + [0, 0, 10, 10]
+    found = boxes + np.outer(~is_hit, [0, 50, 0, 50])
+    result = boxscore.evaluate(
+        [{"boxes": boxes, "labels": labels}],
+        [{"boxes": found, "labels": labels, "scores": scores}],
+        "ultralytics",
+        as_given=True,
+    )
+
+    precision, recall = np.zeros((2, len(set(labels)), len(GRID)))
+    for at, label in enumerate(sorted(set(labels))):
+        order = np.argsort(-scores[labels == label], kind="stable")
+        hits, falling = is_hit[labels == label][order].cumsum(), -scores[labels == label][order]
+        recall[at] = np.interp(-GRID, falling, hits / len(hits), left=0)
+        precision[at] = np.interp(-GRID, falling, hits / np.arange(1, len(hits) + 1), left=1)
+    f1 = (2 * precision * recall / (precision + recall + 1e-16)).mean(axis=0)
+    smoothed = np.convolve(np.pad(f1, 50, mode="edge"), np.ones(101) / 101, "valid")
+    # Where the curve is flat at its top, rounding may pick any of those scores.
+    best = smoothed > smoothed.max() - 1e-12
+    points = np.c_[precision.mean(axis=0), recall.mean(axis=0)][best]
+    assert np.abs(points - [result.stats["P"], result.stats["R"]]).max(axis=1).min() < 1e-9

@@ -87,7 +87,7 @@ class Summary:
         summary = cls(protocol, panels, precision, recall, held)
         for iou in {each.iou for each in wanted if each.measure in _AT_BEST_F1}:
             if (index := 0 if iou is None else protocol.threshold_index(iou)) is not None:
-                found = at_best_mean_f1(matches.at_threshold(index), threads)
+                found = at_best_mean_f1(matches.at_threshold(index))
                 for measure, values in zip(_AT_BEST_F1, found, strict=True):
                     summary.at_best_f1[measure, iou] = values[None]
         return summary
