@@ -43,10 +43,10 @@ void MaskGeometry::measure_side(const Side& side, Objects& objects, Masks& masks
     for (size_t index = 0; index < objects.size(); ++index) {
         if (index + 2 < objects.size()) prefetch_start(side.masks[objects.rows[index + 2]]);
         const std::span<const char> packed = side.masks[objects.rows[index]];
-        auto& [mask, decoded] = masks[index];
-        std::optional<Extent> extent = reader_.quick_extent(packed, size_);
-        decoded = !extent;
-        if (decoded) {
+        auto& [runs, mask, has_edges] = masks[index];
+        mask.size = size_;
+        has_edges = !read_quickly(packed, size_, runs);
+        if (has_edges) {
             MaybeFault fault = reader_.read(packed, size_, mask);
             if (!fault && mask.size != size_) fault = "mask_size";
             if (fault) objects.note(*fault, index);
@@ -55,18 +55,11 @@ void MaskGeometry::measure_side(const Side& side, Objects& objects, Masks& masks
                 mark_broken(objects, index);
                 continue;
             }
-            extent = mask.extent();
         }
-        objects.areas[index] = static_cast<double>(extent->area);
-        objects.bounds[index] = spread(*extent);
+        const Extent extent = has_edges ? mask.extent() : runs.extent();
+        objects.areas[index] = static_cast<double>(extent.area);
+        objects.bounds[index] = spread(extent);
     }
-}
-
-const Mask& MaskGeometry::decoded(const Side& side, const Objects& objects, Masks& masks,
-                                  size_t index) {
-    auto& [mask, decoded] = masks[index];
-    if (!std::exchange(decoded, true)) reader_.read(side.masks[objects.rows[index]], size_, mask);
-    return mask;
 }
 
 std::unique_ptr<Geometry> mask_geometry(const Scene& scene) {

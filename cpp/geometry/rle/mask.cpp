@@ -4,8 +4,6 @@
 
 #include "io/bytes.h"
 
-#include "io/bytes.h"
-
 namespace boxscore {
 namespace {
 

@@ -51,6 +51,13 @@ Size stated_size(std::span<const char> packed) {
     return kind == MaskKind::rle_text || kind == MaskKind::runs ? bytes.take<Size>() : Size{};
 }
 
+bool read_quickly(std::span<const char> packed, Size size, QuickRleText& quick) {
+    Unpacker bytes(packed);
+    return !packed.empty() && bytes.take<MaskKind>() == MaskKind::rle_text &&
+           bytes.take<Size>() == size && size.known() && !size.too_large() &&
+           quick.read(bytes.rest(), size);
+}
+
 MaybeFault MaskReader::read(std::span<const char> packed, Size canvas, Mask& mask) {
     if (Unpacker bytes(packed); !packed.empty() && bytes.take<MaskKind>() == MaskKind::json) {
         if (!json_) json_ = std::make_shared<JsonMaskParser>();
@@ -59,14 +66,6 @@ MaybeFault MaskReader::read(std::span<const char> packed, Size canvas, Mask& mas
     const MaybeFault fault = packed.empty() ? "no_mask" : decode(Unpacker(packed), canvas, mask);
     if (fault && fault != "odd_polygon") mask.edges.clear();
     return fault;
-}
-
-std::optional<Extent> MaskReader::quick_extent(std::span<const char> packed, Size size) {
-    Unpacker bytes(packed);
-    const bool good = !packed.empty() && bytes.take<MaskKind>() == MaskKind::rle_text &&
-                      bytes.take<Size>() == size && size.known() && !size.too_large() &&
-                      quick_.read(bytes.rest(), size);
-    return good ? std::optional(quick_.extent()) : std::nullopt;
 }
 
 MaybeFault MaskReader::decode(Unpacker packed, Size canvas, Mask& mask) {

@@ -87,6 +87,9 @@ class RlePacker {
 // The size that a run-length mask states; unknown for any other.
 Size stated_size(std::span<const char> packed);
 
+// True if `quick` has read it, which takes faultless run-length text of this size.
+bool read_quickly(std::span<const char> packed, Size size, QuickRleText& quick);
+
 class JsonMaskParser;
 
 class MaskReader {
@@ -94,8 +97,6 @@ class MaskReader {
     // Polygons are drawn on `canvas`; run lengths keep their own size. After "odd_polygon" the
     // mask is usable, and after any other fault it is empty.
     MaybeFault read(std::span<const char> packed, Size canvas, Mask& mask);
-    // That of a faultless mask of this size, if it can be had for less than the cost of read().
-    std::optional<Extent> quick_extent(std::span<const char> packed, Size size);
 
   private:
     MaybeFault decode(Unpacker packed, Size canvas, Mask& mask);

@@ -53,6 +53,9 @@ constexpr auto other_lanes = [] {
 
 WITH_AVX2 inline __m256i each(int32_t value) { return _mm256_set1_epi32(value); }
 WITH_AVX2 inline __m256i add(__m256i a, __m256i b) { return _mm256_add_epi32(a, b); }
+WITH_AVX2 inline __m256i load(const int32_t* numbers) {
+    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(numbers));
+}
 
 // Writes the numbers of text that has '0's on both sides, and returns their end. Null if any has
 // more than four digits, or something that is no digit.
@@ -96,21 +99,19 @@ struct Totals {
     int64_t foreground = 0, background = 0;
 };
 
-// Turns each number, a difference from the run two before, into its run. Empty if any run is
-// negative, or if a sum outgrows its lane. There is room for a vector past the end.
+// Turns each number, a difference from the run two before, into its run, which it writes a vector
+// earlier. Empty if any run is negative, or if a sum outgrows its lane. A vector of zeros comes
+// before the numbers, and there is room for a vector after them.
 WITH_AVX2 std::optional<Totals> add_up(std::span<int32_t> numbers) {
-    __m256i before{}, sums{}, signs{};
+    __m256i running{}, sums{}, signs{};
     __m256i left =
         _mm256_sub_epi32(each(int32_t(numbers.size())), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
     for (size_t at = 0; at < numbers.size(); at += lanes, left = add(left, each(-int(lanes)))) {
-        auto* const place = reinterpret_cast<__m256i*>(&numbers[at]);
-        __m256i changes = _mm256_loadu_si256(place);
-        changes = add(changes, _mm256_slli_si256(changes, 8));
-        changes = add(changes,
-                      _mm256_blend_epi32(_mm256_permute4x64_epi64(changes, 0x55), each(0), 0x0F));
-        const __m256i runs = add(before, changes) & _mm256_cmpgt_epi32(left, each(0));
-        before = add(before, _mm256_permute4x64_epi64(changes, 0xFF));
-        _mm256_storeu_si256(place, runs);
+        int32_t* const here = &numbers[at];
+        running =
+            add(running, add(add(load(here), load(here - 2)), add(load(here - 4), load(here - 6))));
+        const __m256i runs = running & _mm256_cmpgt_epi32(left, each(0));
+        _mm256_storeu_si256(reinterpret_cast<__m256i*>(here - lanes), runs);
         sums = add(sums, runs);
         signs |= runs | sums;
     }
@@ -136,12 +137,13 @@ bool QuickRleText::read(std::string_view text, Size size) {
     padded_.resize(length + 3 * lanes);
     char* const inner = std::fill_n(padded_.data(), lanes, '0');
     std::fill_n(std::copy_n(&text[begin], length, inner), 2 * lanes, '0');
-    inner_runs_.resize(length + 2 * lanes);
-    const int32_t* const stop = read_inner_numbers({inner, length}, inner_runs_.data());
+    inner_runs_.resize(length + 3 * lanes);
+    int32_t* const numbers = std::fill_n(inner_runs_.data(), lanes, 0);
+    const int32_t* const stop = read_inner_numbers({inner, length}, numbers);
     if (!stop) return false;
-    const size_t count = stop - inner_runs_.data();
+    const size_t count = stop - numbers;
     inner_runs_.resize(count);
-    const std::optional<Totals> totals = add_up(inner_runs_);
+    const std::optional<Totals> totals = add_up({numbers, count});
     if (!totals) return false;
 
     const int64_t last = *change + (count >= 2 ? inner_runs_[count - 2] : 0);
