@@ -24,16 +24,22 @@ QuietGroups::QuietGroups(const Matches& matches, std::span<const Panel> panels) 
 }
 
 Groups QuietGroups::sort(const Matches& matches, const Workers& workers) const {
-    const auto bin_of = [rows = matches.detections, ranks = matches.ranks, caps = std::span(caps_),
-                         pattern_of = pattern_of_.data(), stride = stride(),
+    // The first group of each rank's cap, or -1 past the last cap. Later ranks are as the last.
+    std::vector<int32_t> by_rank;
+    for (size_t at = 0; at <= caps_.size(); ++at) {
+        const bool is_last = at == caps_.size() || caps_[at] >= matches.ranks.size();
+        const int32_t first = at < caps_.size() ? int32_t(at * stride()) : -1;
+        by_rank.resize(is_last ? by_rank.size() + 1 : caps_[at], first);
+        if (is_last) break;
+    }
+    const auto bin_of = [rows = matches.detections, ranks = matches.ranks.data(),
+                         by_rank = std::span(by_rank), pattern_of = pattern_of_.data(),
                          groups = size()](size_t row) -> int32_t {
-        size_t exceeded = 0;
-        for (const size_t cap : caps) exceeded += ranks[row] >= cap;
-        if (ranks[row] == unranked || exceeded == caps.size()) return -1;
+        const int32_t first = by_rank[std::min<size_t>(ranks[row], by_rank.size() - 1)];
         const int32_t cls = rows.cls[row];
-        if ((cls | rows.image[row]) < 0) return -1;
+        if (ranks[row] == unranked || (first | cls | rows.image[row]) < 0) return -1;
         // As an unsigned number, `eventful` is past every group.
-        const size_t group = exceeded * stride + uint32_t(pattern_of[rows.verdicts[row]]);
+        const size_t group = size_t(first) + uint32_t(pattern_of[rows.verdicts[row]]);
         return int32_t(cls * (groups + 1) + std::min(group, groups));
     };
     if (matches.classes * bins() > INT32_MAX) throw std::bad_alloc();

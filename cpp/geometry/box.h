@@ -53,7 +53,10 @@ inline Box to_box(const double* numbers, BoxFormat format, BoxRules rules = {}) 
 }
 
 // Exactly max(x, 0), which compilers would turn into a branch that cannot be predicted.
-inline double positive_part(double x) { return (x + std::abs(x)) / 2; }
+template <class Real>
+Real positive_part(Real x) {
+    return (x + std::abs(x)) / 2;
+}
 
 inline double intersection(const Box& a, const Box& b, double padding = 0) {
     const double width = std::min(a.right, b.right) - std::max(a.left, b.left) + padding;

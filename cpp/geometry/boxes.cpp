@@ -4,17 +4,22 @@
 namespace boxscore {
 namespace {
 
-// IoU with every step in single precision, and a union that is never 0.
-double overlap_in_float32(const Box& a, const Box& b, float padding) {
-    const auto length = [padding](double low, double high) {
-        return std::max(float(high) - float(low) + padding, 0.f);
-    };
-    const auto area = [&](const Box& box) {
-        return length(box.left, box.right) * length(box.top, box.bottom);
-    };
-    const float shared = area({std::max(a.left, b.left), std::max(a.top, b.top),
-                               std::min(a.right, b.right), std::min(a.bottom, b.bottom), 0});
-    return shared / (area(a) + area(b) - shared + 1e-7f);
+// A box for IoU with every step in single precision.
+struct SingleBox {
+    float left, top, right, bottom, area = 0;
+
+    float measure(float padding) const {
+        const float width = right - left + padding, height = bottom - top + padding;
+        return positive_part(width) * positive_part(height);
+    }
+};
+
+// The union is never 0.
+double overlap(const SingleBox& a, const SingleBox& b, float padding) {
+    const SingleBox both = {std::max(a.left, b.left), std::max(a.top, b.top),
+                            std::min(a.right, b.right), std::min(a.bottom, b.bottom)};
+    const float shared = both.measure(padding);
+    return shared / (a.area + b.area - shared + 1e-7f);
 }
 
 class BoxGeometry final : public Geometry {
@@ -23,12 +28,13 @@ class BoxGeometry final : public Geometry {
 
     std::span<Overlap> overlaps(size_t detection, double least) override {
         const Box box = detections.bounds[detection];
-        const double padding = scene_.rules.boxes.padding();
-        const bool float32 = scene_.rules.float32;
-        return collect(detection, least, [&](size_t other) {
-            const bool crowd = truth.traits[other] & Objects::crowd;
-            return float32 && !crowd ? overlap_in_float32(box, truth.bounds[other], float(padding))
-                                     : overlap(box, truth.bounds[other], crowd, padding);
+        const auto in_double = [&, padding = padding_](size_t other) {
+            return overlap(box, truth.bounds[other], truth.traits[other] & Objects::crowd, padding);
+        };
+        if (!scene_.rules.float32) return collect(detection, least, in_double);
+        return collect(detection, least, [&, single = to_single(box)](size_t other) {
+            if (truth.traits[other] & Objects::crowd) return in_double(other);
+            return overlap(single, single_truth_[other], float(padding_));
         });
     }
 
@@ -36,6 +42,15 @@ class BoxGeometry final : public Geometry {
     void measure(Size) override {
         measure_side(scene_.truth, truth);
         measure_side(scene_.detections, detections);
+        if (!scene_.rules.float32) return;
+        single_truth_.clear();
+        for (const Box& box : truth.bounds) single_truth_.push_back(to_single(box));
+    }
+
+    SingleBox to_single(const Box& box) const {
+        SingleBox single = {float(box.left), float(box.top), float(box.right), float(box.bottom)};
+        single.area = single.measure(float(padding_));
+        return single;
     }
 
     void measure_side(const Side& side, Objects& objects) const {
@@ -48,6 +63,9 @@ class BoxGeometry final : public Geometry {
             }
         }
     }
+
+    const double padding_ = scene_.rules.boxes.padding();
+    Column<SingleBox> single_truth_;
 };
 
 }  // namespace

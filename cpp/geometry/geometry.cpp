@@ -55,8 +55,8 @@ void Geometry::mark_broken(Objects& objects, size_t index) const {
 void Geometry::focus(Range range) {
     focus_ = range;
     floors_.clear();
-    floors_.pad(range.size());
-    found_.resize(range.size() + 1);
+    floors_.pad(range.size(), -infinity);
+    found_.resize(range.size());
     index_.build({truth.bounds.data() + range.begin, range.size()}, scene_.rules.boxes.padding());
 }
 

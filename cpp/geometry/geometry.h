@@ -48,7 +48,7 @@ class Geometry {
     void load(Size image_size);
     // Chooses the ground truth that overlaps() looks at.
     void focus(Range range);
-    // Until the next focus(), any overlap with this ground truth under `floor` may be given as 0.
+    // Until the next focus(), overlaps with this ground truth under `floor` are left out.
     void set_floor(uint32_t position, double floor) { floors_[position] = floor; }
     // The overlaps of one detection that reach `least`, in no set order.
     virtual std::span<Overlap> overlaps(size_t detection, double least) = 0;
@@ -81,8 +81,7 @@ class Geometry {
         Overlap* const found = found_.data();
         const auto consider = [&](uint32_t position) {
             const double value = overlap_with(focus_.begin + position);
-            found[count] = {value, position};
-            count += value >= least;
+            if (value >= std::max(least, floors_[position])) found[count++] = {value, position};
         };
         if (least > 0) {
             for (const uint32_t position : index_.near(detections.bounds[detection])) {

@@ -33,6 +33,19 @@ class RowsByImage {
         return out;
     }
 
+    // Every image, in the order of its first row. Those with no row come last.
+    Column<int32_t> images_in_order(const Side& side) const {
+        Column<int32_t> order;
+        for (size_t at = 0; at + 1 < starts_.size(); ++at) {
+            const int32_t image = side.image[starts_[at]];
+            if (image >= 0 && groups_[image].front() == at) order.push_back(image);
+        }
+        for (size_t image = 0; image < groups_.size(); ++image) {
+            if (groups_[image].empty()) order.push_back(int32_t(image));
+        }
+        return order;
+    }
+
   private:
     // Where each starts, and then where the last ends.
     static Column<Row> stretches(std::span<const int32_t> codes) {
@@ -118,7 +131,6 @@ void Image::rank_detections(std::span<const Row> rows) {
         const double score = scored ? side.scores[row] : std::nan("");
         if (std::isnan(score)) findings.note(scored ? "nan_score" : "no_score", row);
         prefetch_geometry(side, row);
-        prefetch(&side.cls.codes[row]);
         ranked_[at] = {rank_key(score), 0, row};
     }
     sort_ranked(ranked_, scratch_);
@@ -128,30 +140,38 @@ void Image::rank_detections(std::span<const Row> rows) {
 void Image::deal_detections() {
     for (const int32_t cls : scene_.absent_classes[position]) cell_for(cls);
     Quota* const quotas = quotas_.data() + 1;
-    places_.resize(ranked_.size());
-    present_.resize(ranked_.size());
+    const size_t count = ranked_.size();
+    // From here on, an item's tiebreak is its rank within its class.
+    places_.resize(count);
+    for (size_t at = 0; at < count; ++at) {
+        places_[at] = scene_.detections.cls[ranked_[at].row];
+        ranked_[at].tiebreak = quotas[places_[at]].end++;
+    }
+    present_.resize(count);
     size_t kinds = 0;
-    for (size_t at = 0; at < ranked_.size(); ++at) {
-        const int32_t cls = scene_.detections.cls[ranked_[at].row];
-        places_[at] = present_[kinds] = cls;
-        kinds += quotas[cls].end++ == 0;
+    for (size_t at = 0; at < count; ++at) {
+        present_[kinds] = places_[at];
+        kinds += ranked_[at].tiebreak == 0;
     }
     present_.resize(kinds);
 
     Row total = 0;
     for (const int32_t cls : present_) {
-        const size_t count = std::exchange(quotas[cls].end, 0);
+        const size_t size =
+            std::min<size_t>(std::exchange(quotas[cls].end, 0), scene_.rules.cell_cap);
         if (cls < 0 || (scene_.rules.only_listed_classes && cell_of_[cls] < 0)) continue;
-        const Row begin = std::exchange(total, total + Row(std::min(count, scene_.rules.cell_cap)));
+        const Row begin = std::exchange(total, total + Row(size));
         quotas[cls] = {begin, total};
         const int32_t cell = cell_for(cls);
         cells[cell].detections = {begin, total};
     }
     Column<Row>& rows = geometry->detections.rows;
     rows.resize(total);
-    for (size_t at = 0; at < ranked_.size(); ++at) {
-        Quota& quota = quotas[places_[at]];
-        if (quota.next < quota.end) rows[quota.next++] = ranked_[at].row;
+    ranks.resize(total);
+    for (size_t at = 0; at < count; ++at) {
+        const Quota quota = quotas[places_[at]];
+        const Row rank = ranked_[at].tiebreak, place = quota.begin + rank;
+        if (place < quota.end) rows[place] = ranked_[at].row, ranks[place] = rank;
     }
     for (const int32_t cls : present_) quotas[cls] = {};
 }
@@ -196,7 +216,10 @@ SceneFindings visit_images(const Scene& scene, const Workers& workers,
     const RowsByImage detections(workers, scene.detections, scene.images);
     std::vector<PerWorker<ImageRows>> scratch(workers.threads);
     std::vector<std::unique_ptr<Image>> images(workers.threads);
-    for_each_image(scene, workers, [&](size_t position, size_t worker) {
+    // The detections' columns are then read from start to end, which the processor can foresee.
+    const Column<int32_t> order = detections.images_in_order(scene.detections);
+    for_each_image(scene, workers, [&](size_t turn, size_t worker) {
+        const size_t position = order[turn];
         const auto truth_rows = truth.rows(position, scratch[worker].truth);
         const auto detection_rows = detections.rows(position, scratch[worker].detections);
         if (truth_rows.empty() && detection_rows.empty()) return;

@@ -23,7 +23,8 @@ class Image {
     void load(size_t image, std::span<const Row> truth_rows, std::span<const Row> detection_rows);
 
     size_t position = 0;
-    Column<Cell> cells;
+    Column<Cell> cells;      // those with ground truth come first
+    Column<uint32_t> ranks;  // of each detection within its cell
     std::unique_ptr<Geometry> geometry;
 
   private:
@@ -38,7 +39,7 @@ class Image {
     std::vector<int32_t> cell_of_;  // by class; -1 outside the current image
     // Where the image's detections of a class go. The first is for those of no class.
     struct Quota {
-        Row next = 0, end = 0;
+        Row begin = 0, end = 0;
     };
     std::vector<Quota> quotas_;
     Column<int32_t> places_, present_;
@@ -55,7 +56,7 @@ Workers workers_for(const Scene& scene, const Workers& available);
 void for_each_image(const Scene& scene, const Workers& workers,
                     const std::function<void(size_t position, size_t worker)>& visit);
 
-// Calls visit(image, worker) for each image with any object; in order, if there is one worker.
+// Calls visit(image, worker) for each image with any object, in no set order.
 SceneFindings visit_images(const Scene& scene, const Workers& workers,
                            const std::function<void(Image&, size_t worker)>& visit);
 

@@ -22,33 +22,37 @@ class alignas(64) ImageMatcher {
         for (size_t at = 0; at < truth.size(); ++at) {
             out_.truth_verdicts[truth.rows[at]] = lone_verdict(truth, at);
         }
-        for (const Cell& cell : image.cells) match_cell(*image.geometry, cell);
+        // Most detections meet nothing, so all get that verdict first, in one loop over all cells.
+        const Objects& detections = image.geometry->detections;
+        for (size_t at = 0; at < detections.size(); ++at) {
+            out_.ranks[detections.rows[at]] = image.ranks[at];
+            out_.detection_verdicts[detections.rows[at]] = lone_verdict(detections, at);
+        }
+        for (const Cell& cell : image.cells) {
+            if (!cell.truth.size()) break;
+            if (cell.detections.size()) match_cell(*image.geometry, cell);
+        }
     }
 
   private:
     void match_cell(Geometry& geometry, const Cell& cell) {
         const Objects& detections = geometry.detections;
-        for (size_t at = cell.detections.begin; at < cell.detections.end; ++at) {
-            const Row row = detections.rows[at];
-            out_.ranks[row] = static_cast<uint32_t>(at - cell.detections.begin);
-            out_.detection_verdicts[row] = lone_verdict(detections, at);
-        }
-        if (!cell.truth.size() || !cell.detections.size()) return;
-
         geometry.focus(cell.truth);
         matcher_.start(geometry.truth, cell.truth);
         for (size_t at = cell.detections.begin; at < cell.detections.end; ++at) {
             const std::span<Overlap> overlaps = geometry.overlaps(at, matcher_.least_overlap());
+            if (overlaps.empty()) continue;
             const Row row = detections.rows[at];
+            bool has_met = false;
             const auto met = [&](const Overlap& overlap, size_t word, Matcher::Lanes lanes) {
+                has_met = true;
                 geometry.set_floor(overlap.truth, matcher_.least_overlap(overlap.truth));
                 if (out_.partners.empty() || word != 0 || !(lanes & 1)) return;
                 out_.partners[row] = geometry.truth.rows[cell.truth.begin + overlap.truth];
                 out_.partner_overlaps[row] = overlap.value;
             };
-            if (!matcher_.can_meet(overlaps)) continue;
             matcher_.match(overlaps, detections.areas[at], detections.traits[at], met);
-            out_.detection_verdicts[row] = verdict();
+            if (has_met) out_.detection_verdicts[row] = verdict();
         }
     }
 

@@ -51,13 +51,16 @@ Matcher::Matcher(const Rules& rules, std::span<const SizeRange> ranges)
 
 double Matcher::least_overlap(size_t truth) const {
     if (best_only_) return least_overlap();  // a taken one can still be a detection's best
-    for (size_t level = 0; level < levels_.size(); ++level) {
-        for (size_t word = 0; word < words_; ++word) {
-            if (level_lanes_[(level + 1) * words_ + word] & ~taken_[truth * words_ + word])
-                return levels_[level];
+    size_t closed = levels_.size();          // levels at which no lane is free
+    for (size_t word = 0; word < words_; ++word) {
+        const Lanes free = ~taken_[truth * words_ + word];
+        size_t count = 0;
+        for (size_t level = 1; level <= levels_.size(); ++level) {
+            count += !(level_lanes_[level * words_ + word] & free);
         }
+        closed = std::min(closed, count);
     }
-    return infinity;
+    return closed < levels_.size() ? levels_[closed] : infinity;
 }
 
 void Matcher::start(const Objects& truth, Range range) {
@@ -65,6 +68,7 @@ void Matcher::start(const Objects& truth, Range range) {
     taken_.clear();
     taken_.pad(range.size() * words_);
     ignored_.resize(range.size() * words_);
+    reached_.resize(range.size());
     for (size_t at = 0; at < range.size(); ++at) {
         mark_ignored(truth.areas[range.begin + at], traits_[at], ignored_.data() + at * words_);
     }

@@ -31,17 +31,6 @@ class Matcher {
     // Starts a cell with all its ground truth free.
     void start(const Objects& truth, Range range);
 
-    // Whether any of this ground truth is still free in a lane that its overlap reaches.
-    bool can_meet(std::span<const Overlap> overlaps) const {
-        Lanes free = 0;
-        for (const Overlap& overlap : overlaps) {
-            for (size_t word = 0; word < words_; ++word) {
-                free |= reached(overlap.value, word) & ~taken_[overlap.truth * words_ + word];
-            }
-        }
-        return free != 0;
-    }
-
     // Matches the cell's next detection, reordering `overlaps`. Calls met(overlap, word, lanes) for
     // each ground truth that it meets. The verdict is then that detection's.
     template <class Met>
@@ -110,6 +99,7 @@ class Matcher {
     std::vector<Lanes> verdict_;      // the true-positive words, then the ignored words
     const uint8_t* traits_ = nullptr;
     Column<Lanes> ignored_, taken_;  // the cell's ground truth x words
+    Column<Lanes> reached_;          // by ground truth, in the word at hand
 };
 
 template <class Met>
@@ -127,12 +117,15 @@ void Matcher::match(std::span<Overlap> overlaps, double area, uint8_t traits, Me
     }
     for (size_t word = 0; word < words_; ++word) {
         Lanes open = ~Lanes{0};
+        for (const Overlap& overlap : overlaps) {
+            reached_[overlap.truth] = reached(overlap.value, word);
+        }
         const auto take = [&](bool ordinary) {
             const Lanes before = open;
             for (const Overlap& overlap : overlaps) {
                 const size_t at = overlap.truth * words_ + word;
                 const Lanes eligible = ordinary ? ~ignored_[at] : ignored_[at];
-                const Lanes won = reached(overlap.value, word) & open & eligible & ~taken_[at];
+                const Lanes won = reached_[overlap.truth] & open & eligible & ~taken_[at];
                 if (!won) continue;
                 open &= ~won;
                 const bool absorbs =
