@@ -16,6 +16,9 @@ class BlockCopy {
     // All copies to the same columns share `underway`.
     explicit BlockCopy(std::shared_mutex& underway) : underway_(underway, std::defer_lock) {}
 
+    // Growing a column stalls every thread, whereas room that stays unused is never mapped in.
+    void expect_more(size_t blocks) { blocks_to_come_ = blocks; }
+
     // Makes room for `block` at `start`, and puts `fill` in any gap before that.
     template <class T>
     void add(Column<T>& column, const Column<T>& block, size_t start = 0, T fill = {}) {
@@ -23,7 +26,7 @@ class BlockCopy {
         start = std::max(start, column.size());
         if (start + block.size() > column.capacity()) {
             const std::lock_guard all_delivered(*underway_.mutex());
-            column.reserve(2 * (start + block.size()));
+            column.reserve(2 * (start + block.size()) + blocks_to_come_ * block.size());
         }
         column.pad(start, fill);
         copies_.push_back({column.extend(block.size()), block.data(), block.size() * sizeof(T)});
@@ -46,6 +49,7 @@ class BlockCopy {
         const void* from;
         size_t bytes;
     };
+    size_t blocks_to_come_ = 0;
     std::vector<Copy> copies_;
     std::shared_lock<std::shared_mutex> underway_;
 };

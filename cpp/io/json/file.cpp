@@ -138,6 +138,9 @@ class ListReader {
             throw InputError("there are more records than the limit of 2,147,483,647");
         }
         proven_ = block.cut.next;
+        if (kind_.schema == Schema::annotations && proven_ < size_) {
+            copy.expect_more((size_ - proven_) / std::max(proven_ - block.begin, block_size_));
+        }
         block.parser.commit(records_, copy);
         return proven_ != none;
     }
@@ -202,7 +205,7 @@ class ListReader {
     Reader& reader_;
     JsonCursor& cursor_;
     const ListKind kind_;
-    const size_t block_size_, origin_;
+    const size_t block_size_, origin_, size_ = reader_.size();
     size_t proven_;  // where the next record starts; none after the last
     std::string opening_;
     Records records_;

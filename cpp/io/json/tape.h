@@ -21,19 +21,17 @@ class TapeReader {
     // column, and as_text(quoted key, JSON text) for the others. A record that is no object has an
     // empty key.
     void read(auto in_column, auto as_text) {
-        const auto accept = [&](char wanted) {
-            return tape_.rest().front() == wanted && tape_.take<char>();
-        };
         const bool retyped = accept(step::retyped);
         Unpacker marks(retyped ? take_text(tape_) : std::string_view());
         const bool alike = accept(step::alike), repeated = alike || accept(step::same);
-        if (!repeated) spelt_out_ = tape_;
+        if (!repeated) spelt_out_ = tape_, text_members_ = 0;
         Unpacker again = spelt_out_;
         Unpacker& steps = repeated ? again : tape_;
         for (char next; (next = steps.take<char>()) != step::end;) {
             if (next == step::raw_record) return as_text(std::string_view(), take_text(steps));
             if (next == step::raw_member) {
                 const std::string_view key = take_text(steps), text = take_text(steps);
+                text_members_ += !repeated;
                 as_text(key, alike ? take_text(tape_) : text);
                 continue;
             }
@@ -48,17 +46,29 @@ class TapeReader {
         }
     }
 
+    // Steps over a record only if it has the members of the last one spelt out. If it has text of
+    // its own for them, calls own_text(place among the members kept as text, JSON text) for each.
+    bool skip_repeat(auto own_text) {
+        if (accept(step::retyped)) take_text(tape_);
+        if (!accept(step::alike)) return accept(step::same);
+        for (size_t place = 0; place < text_members_; ++place) own_text(place, take_text(tape_));
+        return true;
+    }
+
     void skip() {
-        if (tape_.rest().front() == step::same) return void(tape_.take<char>());
+        if (skip_repeat([](size_t, std::string_view) {})) return;
         read([](Field, std::string_view) {}, [](std::string_view, std::string_view) {});
     }
 
   private:
+    bool accept(char wanted) { return tape_.rest().front() == wanted && tape_.take<char>(); }
+
     static std::string_view take_text(Unpacker& from) {
         return from.take_text(from.take<uint32_t>());
     }
 
     Unpacker tape_, spelt_out_;
+    size_t text_members_ = 0;  // of the record last spelt out
 };
 
 // The numbers of each record's member `key`, which is one that has no column. A record has none if
