@@ -83,7 +83,8 @@ py::tuple record_numbers(const py::object& records, const py::str& key) {
 }
 
 // The codes and the distinct ids under one key of some dicts, with None where it is missing.
-py::tuple record_ids(const py::object& records, py::object key) {
+// Calls also(record) for each.
+py::tuple ids_under(const py::object& records, py::object key, auto also) {
     IdCoder seen;
     Column<int32_t> codes;
     for_each_item(records, [&](const py::object& record) {
@@ -97,8 +98,25 @@ py::tuple record_ids(const py::object& records, py::object key) {
             PyDict_Check(record.ptr()) ? PyDict_GetItemWithError(record.ptr(), key.ptr()) : nullptr;
         if (!value && PyErr_Occurred()) forgive();
         codes.push_back(seen.code(value ? value : Py_None));
+        also(record);
     });
     return py::make_tuple(to_numpy(std::move(codes)), seen.values);
+}
+
+py::tuple record_ids(const py::object& records, const py::object& key) {
+    return ids_under(records, key, [](py::handle) {});
+}
+
+// The image ids of some results, and whether any has an area. Each pass over them is costly.
+py::tuple survey_results(const py::object& records) {
+    PyObject* const area = "area"_name.ptr();
+    bool has_area = false;
+    const py::tuple images = ids_under(records, py::str("image_id"), [&](py::handle record) {
+        const int found = PySequence_Contains(record.ptr(), area);
+        if (found < 0) forgive();  // what is no dict is refused when it is read
+        has_area |= found > 0;
+    });
+    return py::make_tuple(images, has_area);
 }
 
 }  // namespace
@@ -314,6 +332,7 @@ void RecordReader::read_box(PyObject* value) {
 void register_objects(py::module_& module) {
     module.def("read_records", &read_records, "records"_a, "of_images"_a, "iou_type"_a);
     module.def("record_numbers", &record_numbers, "records"_a, "key"_a);
+    module.def("survey_results", &survey_results, "records"_a);
     module.def("record_ids", &record_ids, "records"_a, "key"_a);
 
     module.attr("HAS_BOX") = int{flag::has_box};

@@ -3,13 +3,10 @@
 Those are for clients. An evaluation reads each result as it was given, unless it is edited.
 """
 
-import contextlib
 import math
 import numbers
-import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -46,8 +43,10 @@ class ResultStore(AnnotationStore):
         self._areas_are_edits = False
         """True if none came with an 'area', so that any is the caller's later edit."""
         if isinstance(given, list):
-            with contextlib.suppress(TypeError):  # what is no dict is refused when it is read
-                self._areas_are_edits = not any(map(operator.contains, given, repeat("area")))
+            images, has_area = _core.survey_results(given)
+            self._areas_are_edits = not has_area
+            if None not in images[1]:
+                self.images = Ids(*images)
 
     def _read(self, records: list[Record], iou_type: str = "bbox") -> Table:
         return coco.parse_records(coco.Records(self.name, self.noun, records), iou_type).table
@@ -61,11 +60,6 @@ class ResultStore(AnnotationStore):
     @once
     def table(self) -> Table:
         return coco.as_results(self.parsed)
-
-    @once
-    def images(self) -> Ids:
-        ids = Ids(*_core.record_ids(self.given, "image_id")) if self.is_list else None
-        return ids if ids and None not in ids.values else self.parsed.image
 
     def classes(self, rows: Array | None = None) -> Ids:
         if not self.is_list:
