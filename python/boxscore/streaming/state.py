@@ -18,7 +18,7 @@ from boxscore.errors import InputError
 from boxscore.formats import repeats
 
 # A loose batch costs a few kilobytes beyond its detections, so every so often they are joined.
-_MOST_LOOSE_BATCHES, _MOST_LOOSE_SAMPLES = 64, 16
+_MOST_LOOSE_BATCHES, _MOST_LOOSE_SAMPLES = 512, 16
 # The rank of a detection that took no part in matching, but uses up a place under a class cap.
 _BYSTANDER = _core.UNRANKED - 1
 
