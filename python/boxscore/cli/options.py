@@ -9,7 +9,7 @@ from boxscore.engine.pairing.images import IMAGE_IDS
 from boxscore.engine.tables import BOX_FORMATS
 from boxscore.errors import InputError
 from boxscore.geometries import GEOMETRIES
-from boxscore.protocols import NAMES
+from boxscore.protocols import PROTOCOLS
 
 
 def _option(flag: str, help: str, metavar: Any = None, **more: Any) -> dict[str, Any]:
@@ -36,7 +36,9 @@ class _SizeRange(Action):
 _SWITCH: dict[str, Any] = {"action": "store_const", "const": True}
 _NUMBERS: dict[str, Any] = {"type": float, "nargs": "+"}
 OPTIONS = (
-    _option("--protocol", f"{', '.join(NAMES)} (default: coco, or lvis for an LVIS file)", "NAME"),
+    _option(
+        "--protocol", f"{', '.join(PROTOCOLS)} (default: coco, or lvis for an LVIS file)", "NAME"
+    ),
     _option("--iou-type", "default: the protocol's", choices=list(GEOMETRIES)),
     _option("--iou", "in place of the protocol's", "T", dest="iou_thresholds", **_NUMBERS),
     _option("--max-detections", "cap per image and class (per image under lvis)", "N", type=int),

@@ -4,6 +4,7 @@ import numbers
 import re
 from collections.abc import Iterable, Mapping, Sized
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -13,23 +14,21 @@ from boxscore.engine.rules import AP, CHOICES, NO_CAP, Protocol
 from boxscore.engine.tables import MARKERS
 from boxscore.errors import InputError
 from boxscore.geometries import geometry_named
-from boxscore.protocols import coco, crowdpose, dota, lvis, lvis_fixed, ultralytics, voc, wholebody
 
-# A name may come again for a geometry whose rules differ. Its first entry serves all others.
-# A name that ends in "@version" has the rules from that version on.
-PROTOCOLS = (
-    coco.COCO,
-    coco.COCO_POSES,
-    voc.VOC07,
-    voc.VOC12,
-    dota.DOTA,
-    lvis.LVIS,
-    lvis_fixed.LVIS_FIXED,
-    crowdpose.CROWDPOSE,
-    wholebody.WHOLEBODY,
-    *ultralytics.ULTRALYTICS,
-)
-NAMES = tuple(dict.fromkeys(each.name.partition("@")[0] for each in PROTOCOLS))
+# Each name, and where its rules are: one Protocol, or a tuple of them. A module is imported when it
+# is first needed. In a tuple, the first entry serves every geometry that has none of its own, and
+# a name that ends in "@version" has the rules from that version on.
+PROTOCOLS = {
+    "coco": "coco.VARIANTS",
+    "voc07": "voc.VOC07",
+    "voc12": "voc.VOC12",
+    "dota": "dota.DOTA",
+    "lvis": "lvis.LVIS",
+    "lvis-fixed": "lvis_fixed.LVIS_FIXED",
+    "crowdpose": "crowdpose.CROWDPOSE",
+    "wholebody": "wholebody.WHOLEBODY",
+    "ultralytics": "ultralytics.VARIANTS",
+}
 MOST_SIZE_RANGES = 100
 _SWITCHES = ("strictly_above", "float32", "only_listed_classes", "skips_empty", "class_agnostic")
 
@@ -77,10 +76,19 @@ def get_protocol(
     return _checked(replace(protocol, **changes))
 
 
+def variants_of(*families: str) -> list[Protocol]:
+    """All the rules that go by these names."""
+    variants: list[Protocol] = []
+    for family in families:
+        module, attribute = PROTOCOLS[choice("protocol", family, PROTOCOLS)].split(".")
+        found = getattr(import_module(f"{__name__}.{module}"), attribute)
+        variants += found if isinstance(found, tuple) else [found]
+    return variants
+
+
 def _named(name: str, iou_type: str | None) -> Protocol:
     family, _, version = str(name).partition("@")
-    choice("protocol", family, NAMES)
-    found = [each for each in PROTOCOLS if each.name.partition("@")[0] == family]
+    found = variants_of(family)
     if version and not ("@" in found[0].name and re.fullmatch(r"v?\d+(\.\d+)*\S*", version)):
         raise InputError(
             f"protocol {name!r} has no such version. Write one as 'ultralytics@8.3.100'."
@@ -97,7 +105,8 @@ def _named(name: str, iou_type: str | None) -> Protocol:
 
 
 def _version(name: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", name.partition("@")[2])[:3]))
+    version = name.partition("@")[2]
+    return tuple(map(int, re.findall(r"\d+", version)[:3])) if version else ()
 
 
 def _new_caps(protocol: Protocol, requested: int | Iterable[int]) -> dict[str, Any]:
@@ -143,16 +152,9 @@ def _checked(protocol: Protocol) -> Protocol:
     if AP not in protocol.statistics:
         raise InputError("statistics must hold AP, which is the mAP of a result.")
     if protocol.similarity:
-        choice(
-            "similarity",
-            protocol.similarity,
-            [
-                each.similarity
-                for each in PROTOCOLS
-                if each.similarity and each.iou_type == protocol.iou_type
-            ]
-            + [protocol.iou_type],
-        )
+        alike = [each for each in variants_of(*PROTOCOLS) if each.iou_type == protocol.iou_type]
+        known = dict.fromkeys(each.similarity or each.iou_type for each in alike)
+        choice("similarity", protocol.similarity, known | {protocol.iou_type: None})
     for name in _SWITCHES:
         if getattr(protocol, name) not in (True, False):
             raise InputError(f"{name} must be True or False, not {getattr(protocol, name)!r}")

@@ -11,3 +11,4 @@ COCO_POSES = Protocol(
     caps=(20,),
     statistics=(*PRECISIONS, *RECALLS, RECALL_BY_SIZE),
 )
+VARIANTS = COCO, COCO_POSES

@@ -75,7 +75,7 @@ _FIRST = Protocol(
 _SECOND = replace(_FIRST, name="ultralytics@8.4.37", interpolation="drop")
 _THIRD = replace(_SECOND, name="ultralytics@8.4.176", match_rule="best_free")
 
-ULTRALYTICS = tuple(
+VARIANTS = tuple(
     variant
     for era in (_FIRST, _SECOND, _THIRD)
     for variant in (

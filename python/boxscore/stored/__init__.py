@@ -10,17 +10,18 @@ from typing import Any
 
 import numpy as np
 
-import boxscore.protocols  # noqa: F401  for its steps
 from boxscore.engine.checks import Notice
 from boxscore.engine.matches import Matches, Positions, Rows
 from boxscore.engine.rules import Part, Protocol, Statistic, Step
 from boxscore.engine.scene import ImageFields, Scene, Side
 from boxscore.engine.tables import Ids, Origin, Ragged, Table
 from boxscore.errors import InputError
+from boxscore.protocols import PROTOCOLS, variants_of
 
 VERSION = 2
 
 _TAG = "stored as"
+variants_of(*PROTOCOLS)  # imports their steps
 _TYPES: dict[str, Any] = {
     each.__name__: each
     for each in (
