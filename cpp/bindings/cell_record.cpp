@@ -6,12 +6,13 @@
 namespace boxscore {
 namespace {
 
-template <class T>
-py::array_t<T> zeros(size_t rows, size_t columns) {
-    py::array_t<T> array({rows, columns});
-    std::fill_n(array.mutable_data(), rows * columns, T{});
+py::array_t<double> filled(size_t rows, size_t columns, double value) {
+    py::array_t<double> array({rows, columns});
+    std::fill_n(array.mutable_data(), rows * columns, value);
     return array;
 }
+
+bool is_match(double mark, double no_match) { return no_match < 0 ? mark >= 0 : mark != 0; }
 
 // A list of ids or scores. It can hold no cycle, so the garbage collector is spared the walk.
 template <class Place>
@@ -27,19 +28,19 @@ py::list plain_list(const std::vector<py::object>& items, Place place) {
 }  // namespace
 
 void CellSide::add(py::object id, double area, uint8_t traits) {
-    // 0 means unmatched, so an id that is 0 or no number needs a stand-in.
-    const double number = to_number(id.ptr()).value_or(0);
-    marks.push_back(number != 0 ? number : -1);
+    numbers.push_back(to_number(id.ptr()).value_or(0));
     ids.push_back(std::move(id));
     objects.areas.push_back(area);
     objects.traits.push_back(traits);
 }
 
-CellRecorder::CellRecorder(const std::vector<double>& thresholds, double low, double high)
+CellRecorder::CellRecorder(const std::vector<double>& thresholds, double low, double high,
+                           double no_match)
     : range{low, high},
       thresholds_(thresholds.size()),
+      no_match_(no_match),
       matcher_(MatchRule::best_free, thresholds, {&range, 1}),
-      no_matches_(zeros<double>(thresholds.size(), 0)),
+      no_matches_(filled(thresholds.size(), 0, 0)),
       no_flags_(0) {}
 
 py::dict CellRecorder::record(const CellView& cell, py::handle size_range, py::handle cap) {
@@ -58,10 +59,12 @@ py::dict CellRecorder::record(const CellView& cell, py::handle size_range, py::h
         }
     }
 
-    auto truth_matches = columns ? zeros<double>(thresholds_, columns) : no_matches_;
-    auto detection_matches = zeros<double>(thresholds_, rows);
+    auto truth_matches = columns ? filled(thresholds_, columns, no_match_) : no_matches_;
+    auto detection_matches = filled(thresholds_, rows, no_match_);
     py::array_t<bool> detection_ignored({thresholds_, rows});
     bool* const ignored_out = detection_ignored.mutable_data();
+    // An id that would be read as no match gets the other of 0 and -1.
+    const auto mark = [&](double id) { return is_match(id, no_match_) ? id : -1 - no_match_; };
     matcher_.start(truth.objects, {0, columns});
     for (size_t row = 0; row < rows; ++row) {
         found_.clear();
@@ -72,8 +75,9 @@ py::dict CellRecorder::record(const CellView& cell, py::handle size_range, py::h
         const auto met = [&](const Overlap& overlap, size_t word, Matcher::Lanes lanes) {
             for (; lanes; lanes &= lanes - 1) {
                 const size_t threshold = 64 * word + std::countr_zero(lanes);
-                detection_matches.mutable_at(threshold, row) = truth.marks[overlap.truth];
-                truth_matches.mutable_at(threshold, places[overlap.truth]) = detections.marks[row];
+                detection_matches.mutable_at(threshold, row) = mark(truth.numbers[overlap.truth]);
+                truth_matches.mutable_at(threshold, places[overlap.truth]) =
+                    mark(detections.numbers[row]);
             }
         };
         matcher_.match(found_, detections.objects.areas[row], detections.objects.traits[row], met);
@@ -99,7 +103,7 @@ py::dict CellRecorder::record(const CellView& cell, py::handle size_range, py::h
 }
 
 py::dict read_cell_records(const py::list& records, const std::vector<size_t>& class_starts,
-                           size_t images, size_t thresholds) {
+                           size_t images, size_t thresholds, double no_match) {
     MatchColumns out;
     Column<double> flags;
     const int32_t negative = out.patterns.code(std::string(thresholds, ignored));
@@ -124,7 +128,8 @@ py::dict read_cell_records(const py::list& records, const std::vector<size_t>& c
         for (uint32_t row = 0; row < rows; ++row) {
             for (size_t threshold = 0; threshold < thresholds; ++threshold) {
                 const size_t lane = threshold * rows + row;
-                const Outcome counted = matches.data()[lane] ? true_positive : false_positive;
+                const Outcome counted =
+                    is_match(matches.data()[lane], no_match) ? true_positive : false_positive;
                 verdict[threshold] = excused.data()[lane] ? ignored : counted;
             }
             out.detections.verdicts.push_back(out.patterns.code(verdict));

@@ -14,7 +14,7 @@ namespace boxscore {
 struct CellSide {
     Objects objects;  // their areas and traits
     std::vector<py::object> ids;
-    std::vector<double> marks;  // what stands for each id in dtMatches and gtMatches
+    std::vector<double> numbers;  // of the ids; 0 for one that is no number
 
     void add(py::object id, double area, uint8_t traits);
 };
@@ -28,10 +28,12 @@ struct CellView {
     size_t stride = 0;
 };
 
-// Threads may share one, since nothing that could let another run is called while it matches.
+// `no_match` fills dtMatches and gtMatches where they hold no id: 0, or -1 as in xtcocotools.
+// Threads may share a recorder, since nothing that could let another run is called while it
+// matches.
 class CellRecorder {
   public:
-    CellRecorder(const std::vector<double>& thresholds, double low, double high);
+    CellRecorder(const std::vector<double>& thresholds, double low, double high, double no_match);
 
     py::dict record(const CellView& cell, py::handle size_range, py::handle cap);
 
@@ -39,6 +41,7 @@ class CellRecorder {
 
   private:
     size_t thresholds_;
+    double no_match_;
     Matcher matcher_;
     std::vector<Overlap> found_;
     py::array_t<double> no_matches_, no_flags_;  // being empty, all cells without truth share them
@@ -46,6 +49,6 @@ class CellRecorder {
 
 // The columns of a Matches, from the records of one size range given as classes x images.
 py::dict read_cell_records(const py::list& records, const std::vector<size_t>& class_starts,
-                           size_t images, size_t thresholds);
+                           size_t images, size_t thresholds, double no_match);
 
 }  // namespace boxscore

@@ -58,11 +58,12 @@ py::list nones(size_t count) { return py::list(py::make_tuple(py::none())) * py:
 
 py::list scene_records(const py::object& source, const py::list& truth_ids,
                        const py::list& detection_ids, const py::list& image_ids,
-                       const py::list& category_ids, const py::list& size_ranges, py::handle cap) {
+                       const py::list& category_ids, const py::list& size_ranges, py::handle cap,
+                       double no_match) {
     const SceneView scene(source);
     std::vector<CellRecorder> recorders;
     for (const SizeRange range : scene.rules.size_ranges) {
-        recorders.emplace_back(scene.rules.thresholds, range.low, range.high);
+        recorders.emplace_back(scene.rules.thresholds, range.low, range.high, no_match);
     }
     const auto side_of = [](const Objects& objects, Range range, const py::list& ids) {
         CellSide side;
@@ -200,14 +201,14 @@ void register_cells(py::module_& module) {
     module.def("scene_overlaps", &scene_overlaps, "scene"_a);
     module.def("measure_rows", &measure_rows, "scene"_a);
     module.def("scene_records", &scene_records, "scene"_a, "truth_ids"_a, "detection_ids"_a,
-               "image_ids"_a, "category_ids"_a, "size_ranges"_a, "cap"_a);
+               "image_ids"_a, "category_ids"_a, "size_ranges"_a, "cap"_a, "no_match"_a);
     module.def("unread_records", &unread_records, "make"_a, "owner"_a, "places"_a, "size"_a);
     module.def("best_first", &best_first, "detections"_a, "cap"_a);
     module.def("cell_overlaps", &cell_overlaps);
     module.def("read_cell_records", &read_cell_records, "records"_a, "class_starts"_a, "images"_a,
-               "thresholds"_a);
+               "thresholds"_a, "no_match"_a);
     py::class_<CellRecorder>(module, "CellRecorder")
-        .def(py::init<const std::vector<double>&, double, double>())
+        .def(py::init<const std::vector<double>&, double, double, double>())
         .def("record", &record_dicts);
 }
 

@@ -129,6 +129,7 @@ def scene_records(
     category_ids: list[Any],
     size_ranges: list[Any],
     cap: int,
+    no_match: int,
 ) -> list[Record | None]: ...
 def unread_records(make: Callable[[], Any], owner: Any, places: Array, size: int) -> list[Any]: ...
 def best_first(detections: Sequence[Record], cap: int) -> list[Record]: ...
@@ -141,11 +142,13 @@ def cell_overlaps(
     /,
 ) -> Array | None: ...
 def read_cell_records(
-    records: Sequence[Any], category_starts: Sequence[int], images: int, thresholds: int
+    records: Sequence[Any], class_starts: Sequence[int], images: int, thresholds: int, no_match: int
 ) -> dict[str, Any]: ...
 
 class CellRecorder:
-    def __init__(self, thresholds: Sequence[float], low: float, high: float, /) -> None: ...
+    def __init__(
+        self, thresholds: Sequence[float], low: float, high: float, no_match: int, /
+    ) -> None: ...
     def record(
         self,
         truth: Sequence[Record],

@@ -15,10 +15,10 @@ from boxscore.protocols.crowdpose import LEVELS
 from boxscore.protocols.wholebody import BodyParts
 
 
-def frequency_groups(truth: Any, class_ids: Any) -> list[list[int]]:
-    """The positions among these classes of the rare, common and frequent ones."""
+def frequency_groups(truth: Any, class_ids: Any, order: Any) -> list[list[int]]:
+    """The positions among these classes of those with each frequency, such as "r"."""
     letters = [each.get("frequency") for each in truth.loadCats(plain_ids(class_ids))]
-    return [[at for at, own in enumerate(letters) if own == letter] for letter in FREQUENCIES]
+    return [[at for at, own in enumerate(letters) if own == letter] for letter in order]
 
 
 def frequency_index(statistic: Statistic) -> int | None:
@@ -36,14 +36,16 @@ def pose_protocol(params: Any) -> Protocol:
 
 
 class Dialect(COCOeval):
-    _package: str
+    _stands_in_for: str
 
     def _evaluate_each_cell(self, overlap_name: str) -> None:
         """A cell's dicts cannot say which classes are partly labelled, or a body part's score."""
-        protocol = self._protocol(self.params)
+        protocol = self._protocol_of_params(self.params)
         if protocol.only_listed_classes or any(type(each) is BodyParts for each in protocol.steps):
             what = "with replaced steps for LVIS or WholeBody"
-            raise NotImplementedError(not_provided(f"{self._package}.{type(self).__name__} {what}"))
+            raise NotImplementedError(
+                not_provided(f"{self._stands_in_for}.{type(self).__name__} {what}")
+            )
         super()._evaluate_each_cell(overlap_name)
 
     def _crowding_summary(self) -> tuple[list[float], list[str]]:
@@ -55,12 +57,12 @@ class Dialect(COCOeval):
                     f"the ground truth, image {image['id']!r}: keypoints_crowd needs a number "
                     "'crowdIndex'. For other data sets, use 'keypoints'."
                 )
-        (parts, evaluated), params = self._evaluated(), snapshot(self.params)
+        (parts, evaluated), params = self._matches_and_params(), snapshot(self.params)
         values, lines = [], []
         for name, (low, high) in LEVELS.items():
             params.imgIds = [each["id"] for each in images if low <= each["crowdIndex"] < high]
-            curves = curves_of(parts, evaluated, params, self._protocol)
-            (mean,) = means(curves._asdict(), self._protocol(params), [AP])
+            curves = curves_of(parts, evaluated, params, self._protocol_of_params)
+            (mean,) = means(curves._asdict(), self._protocol_of_params(params), [AP])
             values.append(float(np.round(mean, 4)))
             setting = f"type={name:>6} | maxDets={params.maxDets[-1]:>3} "
             lines.append(summary_line(AP, params.iouThrs, setting, f"{values[-1]:.3f}"))

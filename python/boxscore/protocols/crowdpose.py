@@ -26,11 +26,15 @@ class WithoutAreas(Step):
 class SizedByShareOfBox(Step):
     """Sizes boxes and masks as poses without an area are sized."""
 
+    keeps_stated: bool = False
+
     def apply(self, scene: Scene, threads: int) -> Scene:
         table = scene.truth.table
         if not len(table.boxes):
             return scene
         areas, flags = table.boxes[:, 2] * table.boxes[:, 3] * 0.53, table.flags | _core.HAS_AREA
+        if self.keeps_stated and len(table.areas):
+            areas = np.where(table.flags & _core.HAS_AREA, table.areas, areas)
         return replace(scene, truth=scene.truth.with_columns(areas=areas, flags=flags))
 
 

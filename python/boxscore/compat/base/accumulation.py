@@ -12,11 +12,11 @@ import numpy as np
 
 from boxscore import _core
 from boxscore.compat.base.records import unread_matches
-from boxscore.compat.pycocotools.params import class_ids_of, plain_ids
+from boxscore.compat.pycocotools.params import class_ids_of, no_match_mark, plain_ids
 from boxscore.engine.matches import Curves, Matches, accumulate
 from boxscore.engine.rules import Protocol, Statistic, find_threshold
-from boxscore.engine.summary import Summary
-from boxscore.engine.tables import Array, look_up, positions_of
+from boxscore.engine.summary import panel_of
+from boxscore.engine.tables import NO_NUMBERS, Array, look_up, positions_of
 from boxscore.errors import InputError
 from boxscore.runtime import thread_count
 
@@ -35,7 +35,8 @@ def read_records(records: Any, evaluated: Any) -> list[Matches]:
     if matches and matches.outcomes.shape[2] == thresholds:
         return [replace(matches, image_ids=image_ids, class_ids=class_ids)]
     starts = np.arange(classes * ranges).reshape(classes, ranges).T * images
-    found = (_core.read_cell_records(entries, each, images, thresholds) for each in starts.tolist())
+    layout = images, thresholds, no_match_mark(evaluated)
+    found = (_core.read_cell_records(entries, each, *layout) for each in starts.tolist())
     return [Matches.of_columns(image_ids, class_ids, (1, thresholds), **each) for each in found]
 
 
@@ -119,13 +120,29 @@ def means(
     """From `eval`, over all classes or those at these positions; -1 where one is undefined."""
     if not arrays:
         raise InputError("Please run accumulate() first")
-    precision, recall = np.asarray(arrays["precision"]), np.asarray(arrays["recall"])
-    counted = (np.maximum(recall, precision[:, 0]) > -1).any(axis=(0, 2, 3))
-    if classes is not None:
-        counted &= np.isin(range(len(counted)), classes)
-    averages, marks = Summary.of_arrays(protocol, precision, recall), counted.tolist()
-    found = (averages.mean(each, marks) for each in wanted)
-    return [np.float64(-1 if mean is None else mean) for mean in found]
+    found, columns = [], {}
+    for each in wanted:
+        array = np.asarray(arrays[each.measure])
+        if each.measure not in columns:
+            columns[each.measure] = _defined_classes(array, classes)
+        panel = panel_of(protocol, each)
+        at = slice(None) if each.iou is None else find_threshold(protocol.iou_thresholds, each.iou)
+        defined = NO_NUMBERS
+        if panel and panel[1] in protocol.caps and at is not None:
+            values = array[at, ..., panel[0], protocol.caps.index(panel[1])]
+            # One flat mean of the defined values sums them in pycocotools' order.
+            flat = values.reshape(-1, values.shape[-1] or 1)
+            defined = _core.defined_values(flat, columns[each.measure])
+        found.append(np.add.reduce(defined) / len(defined) if len(defined) else np.float64(-1))
+    return found
+
+
+def _defined_classes(array: Array, chosen: Any) -> Array:
+    """In a loop over images most have only -1, which shows at the two ends of their curves."""
+    ends = array[:, :: max(array.shape[1] - 1, 1)].max(axis=1) if array.ndim == 5 else array
+    is_defined: Array = ends.max(axis=(0, 2, 3)) > -1
+    places = np.ravel(np.arange(len(is_defined))[slice(None) if chosen is None else chosen])
+    return places.compress(is_defined[places])
 
 
 def summary_line(statistic: Statistic, thresholds: Any, setting: str, value: str) -> str:

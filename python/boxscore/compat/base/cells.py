@@ -182,5 +182,6 @@ def cell_overlaps(truth: Sequence[Record], detections: Sequence[Record], protoco
 
 
 @lru_cache
-def recorder(thresholds: bytes, low: float, high: float) -> _core.CellRecorder:
-    return _core.CellRecorder(fractions("params.iouThrs", np.frombuffer(thresholds)), low, high)
+def recorder(thresholds: bytes, low: float, high: float, no_match: int) -> _core.CellRecorder:
+    checked = fractions("params.iouThrs", np.frombuffer(thresholds))
+    return _core.CellRecorder(checked, low, high, no_match)

@@ -16,6 +16,7 @@ import numpy as np
 
 from boxscore import _core
 from boxscore.compat.base.views import UNREAD, LazyDict
+from boxscore.compat.pycocotools.params import no_match_mark
 from boxscore.engine.matches import Matches, concatenate
 from boxscore.engine.scene import Scene
 from boxscore.engine.tables import Array, Record, positions_of
@@ -48,7 +49,9 @@ class Matched:
         params, (truth_ids, detection_ids) = self.params, self.annotation_ids()
         cells = list(params.imgIds), self.class_ids(), list(params.areaRng), params.maxDets[-1]
         with collector_paused():
-            return _core.scene_records(self.scene, truth_ids, detection_ids, *cells)
+            return _core.scene_records(
+                self.scene, truth_ids, detection_ids, *cells, no_match_mark(params)
+            )
 
     @once
     def first_places(self) -> Array:

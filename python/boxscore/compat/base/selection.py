@@ -70,7 +70,8 @@ class Scope(NamedTuple):
             sides.append(Dataset(table, notices=notices))
 
         truth, detections = sides
-        truth.images = Images(ids, records=lambda: [self.truth.imgs.get(id_, {}) for id_ in ids])
+        index = getattr(self.truth, "imgs", {})
+        truth.images = Images(ids, records=lambda: [index.get(id_, {}) for id_ in ids])
         first = next(iter(listed.values()), None)
         if isinstance(first, dict) and first.get("frequency") in tuple(FREQUENCIES):
             truth.frequencies = {id_: each.get("frequency") for id_, each in listed.items()}
@@ -84,7 +85,9 @@ class Scope(NamedTuple):
         self, owner: Any, name: str, images: list[Any], unwanted: Container[Any], protocol: Protocol
     ) -> Chosen:
         records = self._from_own_getters(owner)
-        own_masks = has_masks(protocol) and is_overridden(owner, "annToRLE")
+        own_masks = has_masks(protocol) and (
+            not isinstance(owner, COCO) or is_overridden(owner, "annToRLE")
+        )
         if records is None:
             store = COCO._annotation_store(owner, images)
             if store and not own_masks:
@@ -106,10 +109,13 @@ class Scope(NamedTuple):
     def _from_own_getters(self, owner: Any) -> list[Record] | None:
         """None if they only repeat the usual ones, which go by ids that may be faulty."""
 
+        classes = {"catIds": self.class_ids} if self.by_class else {}
+
         def ask(get_ids: Callable[..., Any], load: Callable[..., Any]) -> list[Record]:
-            classes = {"catIds": self.class_ids} if self.by_class else {}
             return list(load(get_ids(imgIds=self.image_ids, **classes)))
 
+        if getattr(owner, "_evaluated_by_get_anns", False) and is_overridden(owner, "getAnns"):
+            return list(owner.getAnns(imgIds=self.image_ids, **classes))
         if not isinstance(owner, COCO):
             return ask(owner.getAnnIds, owner.loadAnns)
         if not is_overridden(owner, "getAnnIds", "loadAnns"):

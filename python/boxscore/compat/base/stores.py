@@ -253,8 +253,9 @@ def keys_of(index: Any) -> Any:
 
 def image_sizes(owner: Any, image_ids: Sequence[Any]) -> Array:
     """Height and width from any COCO-like object; NaN where it has none."""
-    store = getattr(owner.imgs, "unedited_store", None)
+    index = getattr(owner, "imgs", {})
+    store = getattr(index, "unedited_store", None)
     if (sizes := store.sizes(image_ids) if store else None) is None:
-        images = [owner.imgs.get(id_) for id_ in image_ids]
+        images = [index.get(id_) for id_ in image_ids]
         sizes = coco.parse_records(coco.Records("the ground truth", "image", images)).sizes
     return sizes if len(sizes) else np.full((len(image_ids), 2), np.nan)

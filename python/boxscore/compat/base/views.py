@@ -26,6 +26,13 @@ class View:
         return vars(instance).setdefault(self.name, value)
 
 
+class HasViews:
+    def __delattr__(self, name: str) -> None:
+        """A client may delete a view to free memory, without ever having read it."""
+        if name in vars(self) or not is_view(self, name):
+            super().__delattr__(name)
+
+
 def is_view(instance: object, name: str) -> bool:
     """False if a subclass has put a property or anything else in the view's place."""
     return isinstance(getattr(type(instance), name, None), View)

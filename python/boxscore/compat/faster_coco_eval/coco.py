@@ -24,11 +24,17 @@ def _given(*filters: Any) -> list[Any]:
     return [() if each is None else each for each in filters]
 
 
+def _distinct(ids: Any) -> Any:
+    return list(dict.fromkeys(ids)) if isinstance(ids, list | tuple) and len(ids) > 1 else ids
+
+
 class COCO(coco.COCO):
     """It also takes a dict, and is silent unless given a `print_function`."""
 
     img_ann_map, cat_img_map = also_called("imgToAnns"), also_called("catToImgs")
     print_function: Callable[[Any], object] = logger.debug
+    _print_function = also_called("print_function")
+    _evaluated_by_get_anns = True
 
     def __init__(
         self,
@@ -86,12 +92,11 @@ class COCO(coco.COCO):
         self, imgIds: Any = None, catIds: Any = None, areaRng: Any = None, iscrowd: Any = None
     ) -> list[Any]:
         images, categories, bounds = _given(imgIds, catIds, areaRng)
-        if isinstance(images, list | tuple) and len(images) > 1:
-            images = list(dict.fromkeys(images))
-        return super().getAnnIds(images, categories, bounds, iscrowd)
+        return super().getAnnIds(_distinct(images), categories, bounds, iscrowd)
 
+    @stock
     def getAnns(self, imgIds: Any = None, catIds: Any = None) -> list[Record]:
-        return self.loadAnns(self.getAnnIds(imgIds, catIds))
+        return coco.annotations_of(self, *_given(_distinct(imgIds), catIds))
 
     def getCatIds(self, catNms: Any = None, supNms: Any = None, catIds: Any = None) -> list[Any]:
         names = ([each] if isinstance(each, str) else each for each in (catNms, supNms))

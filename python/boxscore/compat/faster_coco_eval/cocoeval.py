@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +20,7 @@ from boxscore.compat.dialect import (
 from boxscore.compat.faster_coco_eval import batches
 from boxscore.compat.provided import left_out, not_provided
 from boxscore.compat.pycocotools import params as pycocotools
+from boxscore.engine.matches import Matches
 from boxscore.engine.rules import AP, AR, FREQUENCIES, PRECISIONS, RECALLS, Protocol, Statistic
 from boxscore.engine.tables import in_order
 from boxscore.errors import InputError
@@ -59,7 +60,7 @@ class COCOeval_faster(Dialect):
     but keeps COCO's crowds and its cap per image and class. The counts of workers have no effect.
     """
 
-    _package = "faster_coco_eval"
+    _stands_in_for = "faster_coco_eval"
     extended_metrics = left_out(f"{_CLASS}.extended_metrics")
     math_matches = left_out(f"{_CLASS}.math_matches")
     compute_mIoU = left_out(f"{_CLASS}.compute_mIoU")
@@ -70,7 +71,7 @@ class COCOeval_faster(Dialect):
     dt_dataset = left_out(f"{_CLASS}.dt_dataset")
     matched = False
     _evalImgs_cpp: Any = None
-    _names: Sequence[str] = ()
+    _print_function = also_called("print_function")
 
     def __init__(
         self,
@@ -99,6 +100,7 @@ class COCOeval_faster(Dialect):
         self.print_function, self.extra_calc, self.use_area = print_function, False, use_area
         self.lvis_style = bool(lvis_style) and iouType != "keypoints"
         self.separate_eval = separate_eval
+        self.boundary_cpu_count, self.rle_iou_max_workers = boundary_cpu_count, rle_iou_max_workers
         self.boundary_dilation_ratio = boundary_dilation_ratio
         for side in (cocoGt, cocoDt):
             if side is not None and print_function == print:
@@ -107,7 +109,7 @@ class COCOeval_faster(Dialect):
     def _say(self, text: object) -> None:
         """The steps below have lines of their own, in place of pycocotools'."""
 
-    def _protocol(self, params: Any) -> Protocol:
+    def _protocol_of_params(self, params: Any) -> Protocol:
         if "keypoints" in params.iouType:
             similarity = "" if self.use_area else "box_scaled_keypoints"
             protocol = replace(pose_protocol(params), similarity=similarity)
@@ -128,15 +130,19 @@ class COCOeval_faster(Dialect):
                 image.setdefault(key, [])  # which LVIS itself would refuse
         super().evaluate()
         if self.separate_eval:
-            self._evalImgs_cpp = batches.entries_of(accumulation.as_one(super()._evaluated()[0]))
+            self._evalImgs_cpp = batches.entries_of(
+                accumulation.as_one(super()._matches_and_params()[0])
+            )
         else:
             self._accumulate()
         self.print_function("COCOeval_opt.evaluate() finished...")
         self.print_function(f"DONE (t={time.time() - start:0.2f}s).")
 
-    def _evaluated(self) -> Any:
+    def _matches_and_params(self) -> Any:
         if not self.separate_eval or self._evalImgs_cpp is None:
-            return super()._evaluated()
+            return super()._matches_and_params()
+        if not np.size(self._paramsEval.imgIds) or not pycocotools.class_ids_of(self._paramsEval):
+            return [Matches.empty(self._protocol_of_params(self._paramsEval))], self._paramsEval
         return [batches.joined(self._evalImgs_cpp, self._paramsEval)], self._paramsEval
 
     def accumulate(self, p: Any = None) -> None:
@@ -161,8 +167,9 @@ class COCOeval_faster(Dialect):
         )
         if params.iouType == "keypoints_crowd":
             return precisions + recalls
-        precisions += [AP._replace(name=f"AP_{size}", size=size) for size in params.areaRngLbl[1:]]
-        by_size = [AR._replace(name=f"AR_{size}", size=size) for size in params.areaRngLbl[1:]]
+        sizes = ("medium", "large") if params.iouType == "keypoints" else params.areaRngLbl[1:]
+        precisions += [AP._replace(name=f"AP_{size}", size=size) for size in sizes]
+        by_size = [AR._replace(name=f"AR_{size}", size=size) for size in sizes]
         if params.iouType == "keypoints":
             return precisions + recalls + by_size
         if self.lvis_style:
@@ -186,46 +193,56 @@ class COCOeval_faster(Dialect):
         catIds: Any = None,
     ) -> float:
         """Prints one number and returns it. `catIds` are positions among the classes."""
+        params = self.params
         label = f"catIds=={catIds!s:>3}" if catIds is not None else "catIds=all" * self.lvis_style
         if self.lvis_style and freq_group_idx is not None:
-            catIds = frequency_groups(self.cocoGt, self.params.catIds)[freq_group_idx]
-            label = f"catIds={self.params.imgCountLbl[freq_group_idx]:>3}"
+            catIds = frequency_groups(self.cocoGt, params.catIds, params.imgCountLbl)[
+                freq_group_idx
+            ]
+            label = f"catIds={params.imgCountLbl[freq_group_idx]:>3}"
         statistic = (AP if ap == 1 else AR)._replace(iou=iouThr, size=areaRng, cap=maxDets)
-        (value,) = accumulation.means(self.eval, self._protocol_of_eval(), [statistic], catIds)
+        (value,) = accumulation.means(
+            self.eval, self._protocol_of_params(params), [statistic], catIds
+        )
         setting = f"area={areaRng:>6} | maxDets={maxDets:>3} {label}"
-        line = accumulation.summary_line(statistic, self.params.iouThrs, setting, f"{value:.3f}")
+        line = accumulation.summary_line(statistic, params.iouThrs, setting, f"{value:.3f}")
         self.print_function(line)
         return value
 
+    def _order_of_stats(self) -> list[Statistic]:
+        params, named = self.params, self._named_statistics()
+        if params.iouType == "keypoints_crowd":
+            return [*named, *map(Statistic, ("AP_easy", "AP_medium", "AP_hard"))]
+        if not self.lvis_style:
+            return named
+        # Places are kept for three caps, and the frequencies go last.
+        at, caps = len(params.areaRngLbl) + 2, len(params.maxDets)
+        named[at + 3 + caps : at + 3 + caps] = map(Statistic, _RECALL_NAMES[caps:])
+        return named[:at] + named[at + 3 :] + named[at : at + 3]
+
     def summarize(self) -> None:
         """Puts every number in `all_stats`, and those that pycocotools also has in `stats`."""
-        params, named = self.params, []
+        params, order, found = self.params, self._order_of_stats(), {}
         for each in self._named_statistics():
             cap = params.maxDets[-1] if each.cap is None else each.cap
-            value = self._summarize(
+            found[each] = self._summarize(
                 int(each.measure == "precision"), each.iou, each.size, cap, frequency_index(each)
             )
-            named.append((each.name, value))
-        extras = 0 if "keypoints" in params.iouType else 2  # AR_50 and AR_75
         if params.iouType == "keypoints_crowd":
             values, lines = self._crowding_summary()
-            named += zip(("AP_easy", "AP_medium", "AP_hard"), values, strict=True)
+            found.update(zip(order[-3:], values, strict=True))
             for line in lines:
                 self.print_function(line)
-        elif self.lvis_style:
-            # Places are kept for three caps, and the frequencies go last.
-            at, caps = len(params.areaRngLbl) + 2, len(params.maxDets)
-            named[at + 3 + caps : at + 3 + caps] = [(name, 0.0) for name in _RECALL_NAMES[caps:]]
-            named, extras = named[:at] + named[at + 3 :] + named[at : at + 3], extras + 3
-        self._names = [name for name, _ in named]
-        self.all_stats = np.array([value for _, value in named])
-        self.stats = self.all_stats[: len(named) - extras]
+        self.all_stats = np.array([found.get(each, 0.0) for each in order])
+        extras = 0 if "keypoints" in params.iouType else 2 + 3 * self.lvis_style  # from AR_50 on
+        self.stats = self.all_stats[: len(order) - extras]
 
     @property
     def stats_as_dict(self) -> dict[str, float]:
-        if not self._names:
+        if not hasattr(self, "all_stats"):
             raise InputError("Please run summarize() first")
-        return dict(zip(self._names, self.all_stats.tolist(), strict=True))
+        pairs = zip(self._order_of_stats(), self.all_stats, strict=False)
+        return {each.name: float(value) for each, value in pairs}
 
     def run(self) -> None:
         self.evaluate()

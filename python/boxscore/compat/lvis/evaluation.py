@@ -61,12 +61,12 @@ class Params:
 class _Evaluator(Dialect):
     """The same evaluation under pycocotools' names."""
 
-    _package = "lvis"
+    _stands_in_for = "lvis"
 
     def _say(self, text: object) -> None:
         LVISEval.logger.info(text)
 
-    def _protocol(self, params: Any) -> Protocol:
+    def _protocol_of_params(self, params: Any) -> Protocol:
         rules = "ignored", "crowds", "only_listed_classes", "skips_empty"
         changes = {name: getattr(lvis.LVIS, name) for name in rules}
         return replace(pycocotools.to_protocol(params), name="lvis", **changes)
@@ -111,18 +111,19 @@ class LVISEval:
         evaluator = self._configured()
         evaluator.evaluate()
         self.params.img_ids = evaluator.params.imgIds
-        vars(self).pop("eval_imgs", None)
+        for name in ("ious", "eval_imgs"):
+            vars(self).pop(name, None)
         vars(self)["freq_groups"] = self._prepare_freq_group()
 
     def _prepare_freq_group(self) -> list[list[int]]:
-        return frequency_groups(self.lvis_gt, self.params.cat_ids)
+        return frequency_groups(self.lvis_gt, self.params.cat_ids, self.params.img_count_lbl)
 
     @once
     def freq_groups(self) -> list[list[int]]:
         """The positions of the classes behind APr, APc and APf."""
         return self._prepare_freq_group()
 
-    @property
+    @once
     def ious(self) -> Any:
         return self._evaluator.ious
 
@@ -170,16 +171,18 @@ class LVISEval:
         arrays = {key: self.eval[key][..., None] for key in ("precision", "recall")}
         statistic = (AP if summary_type == "ap" else AR)._replace(iou=iou_thr, size=area_rng)
         classes = None if freq_group_idx is None else self.freq_groups[freq_group_idx]
-        return means(arrays, evaluator._protocol(evaluator.params), [statistic], classes)[0]
+        return means(arrays, evaluator._protocol_of_params(evaluator.params), [statistic], classes)[
+            0
+        ]
 
     def summarize(self) -> None:
         if not self.eval:
             raise RuntimeError("Please run accumulate() first.")
-        for key, each in self._statistics().items():
+        for key, each in self._statistics_by_key().items():
             kind = "ar" if each.measure == "recall" else "ap"
             self.results[key] = self._summarize(kind, each.iou, each.size, frequency_index(each))
 
-    def _statistics(self) -> dict[str, Statistic]:
+    def _statistics_by_key(self) -> dict[str, Statistic]:
         """By their keys in `results`."""
         statistics = {}
         for each in summary.statistics(lvis.LVIS):
@@ -193,7 +196,7 @@ class LVISEval:
         self.summarize()
 
     def print_results(self) -> None:
-        for key, each in self._statistics().items():
+        for key, each in self._statistics_by_key().items():
             if key in self.results:
                 size = each.size if each.size == "all" else each.size[0]
                 setting = f"area={size:>6} | maxDets={self.params.max_dets:>3} "

@@ -13,7 +13,7 @@ from boxscore import _core, stored
 from boxscore.compat.base import sources
 from boxscore.compat.base.results import Results, ResultStore, records_of_array
 from boxscore.compat.base.stores import AnnotationStore, keys_of
-from boxscore.compat.base.views import View, is_overridden, is_view, stock
+from boxscore.compat.base.views import HasViews, View, is_overridden, is_view, stock
 from boxscore.compat.pycocotools import mask as maskUtils
 from boxscore.engine import checks
 from boxscore.engine.tables import Array, Record, Table, absent_from
@@ -45,8 +45,19 @@ def _load(index: Any, ids: Any) -> list[Record]:
     return store.find(_ids(ids)) if store else [index[id_] for id_ in _ids(ids)]
 
 
+def annotations_of(owner: "COCO", image_ids: Any, class_ids: Any) -> list[Record]:
+    """From the dicts. No ids at all is no filter."""
+    image_ids, class_ids = _ids(image_ids), _ids(class_ids)
+    if len(image_ids):
+        found = [each for image in image_ids for each in owner.imgToAnns.get(image, ())]
+    else:
+        found = owner.dataset["annotations"]
+    wanted = set(class_ids) if len(found) > 16 else class_ids
+    return [each for each in found if not len(wanted) or each["category_id"] in wanted]
+
+
 @stock
-class COCO:
+class COCO(HasViews):
     """A data set or a list of results.
 
     A file is held as columns, and a record is built when it is asked for. An edit to one is seen by
@@ -122,14 +133,7 @@ class COCO:
                     rows = store.passing(rows, catIds, areaRng, iscrowd)
                 return store.ids_as_given(rows.tolist())
 
-        if len(imgIds):
-            by_image = self.imgToAnns
-            found = [each for image in imgIds for each in by_image.get(image, ())]
-        else:
-            found = self.dataset["annotations"]
-        if len(catIds):
-            wanted = set(catIds) if len(found) > 16 else catIds
-            found = [each for each in found if each["category_id"] in wanted]
+        found = annotations_of(self, imgIds, catIds)
         if len(areaRng):
             found = [each for each in found if areaRng[0] < each["area"] < areaRng[1]]
         if iscrowd is not None:
@@ -142,7 +146,9 @@ class COCO:
         for key, wanted in (("name", catNms), ("supercategory", supNms), ("id", catIds)):
             wanted = wanted if _isArrayLike(wanted) else [wanted]
             if len(wanted):
-                found = [each for each in found if each[key] in wanted]
+                found = [
+                    each for each in found if each.get(key) is not None and each[key] in wanted
+                ]
         return [each["id"] for each in found]
 
     def getImgIds(self, imgIds: Any = (), catIds: Any = ()) -> list[Any]:
@@ -173,13 +179,15 @@ class COCO:
 
     def loadRes(self, resFile: Any) -> "COCO":
         """Results for these images, from a file, a list of dicts or an N x 7 array."""
-        self._say("Loading and preparing results...")
+        # Trainers call this unbound, also on the COCO objects of other packages.
+        own = self if isinstance(self, COCO) else COCO()
+        own._say("Loading and preparing results...")
         start = time.time()
-        source = sources.Source.of_results(self, read_results(self, resFile))
+        source = sources.Source.of_results(self, read_results(own, resFile))
         results = cast(ResultStore, source.annotations)
         _require_known_images(self, results)
-        loaded = self._new_results()
-        self._say(f"DONE (t={time.time() - start:0.2f}s)")
+        loaded = own._new_results()
+        own._say(f"DONE (t={time.time() - start:0.2f}s)")
         if "caption" in results.first():
             loaded.dataset = _caption_dataset(source.sections, results)
             loaded.createIndex()

@@ -15,13 +15,14 @@ from boxscore.compat.base import accumulation, cells
 from boxscore.compat.base.records import Matched
 from boxscore.compat.base.selection import Scope, has_masks
 from boxscore.compat.base.stores import image_sizes
-from boxscore.compat.base.views import View, is_overridden, is_untouched, is_view, stock
+from boxscore.compat.base.views import HasViews, View, is_overridden, is_untouched, is_view, stock
 from boxscore.compat.pycocotools import mask as maskUtils
 from boxscore.compat.pycocotools.params import Params as Params
 from boxscore.compat.pycocotools.params import (
     SavedParams,
     as_numpy_scalars,
     has_sigmas,
+    no_match_mark,
     plain_ids,
     snapshot,
     to_protocol,
@@ -47,11 +48,12 @@ def _usual_statistics(iou_type: str, caps: tuple[int, ...]) -> list[Statistic]:
 
 
 @stock
-class COCOeval:
+class COCOeval(HasViews):
     """evaluate(), accumulate() and summarize(), with everything that clients reach into.
 
     evaluate() runs in C++ from start to end, and the per-cell views are built if they are read.
     If a step is overridden, it calls each step for each cell, as pycocotools does.
+    Private names are long here, so that those of a subclass do not clash with them.
     """
 
     __module__ = "boxscore"
@@ -60,7 +62,7 @@ class COCOeval:
     ious: Any = View()
     evalImgs: Any = View()
     _source: cells.Evaluation | None = None
-    _samples: tuple[misread.Sample, ...] = ()
+    _misread_samples: tuple[misread.Sample, ...] = ()
     _stats_format = ".3f"
 
     def __init__(self, cocoGt: Any = None, cocoDt: Any = None, iouType: str = "segm") -> None:
@@ -81,7 +83,7 @@ class COCOeval:
     def _new_params(self, iouType: str) -> Any:
         return Params(iouType=iouType)
 
-    def _protocol(self, params: Any) -> Protocol:
+    def _protocol_of_params(self, params: Any) -> Protocol:
         return to_protocol(params)
 
     def evaluate(self) -> None:
@@ -98,37 +100,40 @@ class COCOeval:
             params.catIds = as_numpy_scalars(in_order(set(plain_ids(params.catIds))))
         params.maxDets = sorted(params.maxDets)
 
-        protocol = self._protocol(params)
+        protocol = self._protocol_of_params(params)
         overlap = "computeOks" if has_sigmas(protocol) else "computeIoU"
-        if is_overridden(self, overlap, "evaluateImg") or self._needs_dicts():
+        if is_overridden(self, overlap, "evaluateImg") or self._steps_need_dicts():
             self._evaluate_each_cell(overlap)
         else:
-            self._show(self._match(image_ids, protocol), _VIEWS)
+            self._show_views_of(self._match_in_the_core(image_ids, protocol), _VIEWS)
         self._paramsEval = snapshot(self.params)
         self._say(f"DONE (t={time.time() - start:0.2f}s).")
 
-    def _needs_dicts(self) -> bool:
+    def _steps_need_dicts(self) -> bool:
         return (
             is_overridden(self, "_prepare")
             or not all(is_view(self, name) for name in _VIEWS)
             or maskUtils.iou is not _MASK_IOU
         )
 
-    def _class_ids(self) -> list[Any]:
+    def _classes_to_evaluate(self) -> list[Any]:
         class_ids = plain_ids(self.params.catIds)
         # Without categories, accumulate() leaves [-1] in their place.
         if not self.params.useCats and class_ids == [-1]:
             return in_order(self.cocoGt.getCatIds())
         return class_ids
 
-    def _match(
+    def _match_in_the_core(
         self,
         image_ids: list[Any],
         protocol: Protocol,
         tolerated: Callable[[str], bool] | None = None,
     ) -> cells.Evaluation:
         choice("params.iouType", protocol.iou_type, GEOMETRIES)
-        class_ids, by_class = list(dict.fromkeys(self._class_ids())), bool(self.params.useCats)
+        class_ids, by_class = (
+            list(dict.fromkeys(self._classes_to_evaluate())),
+            bool(self.params.useCats),
+        )
         scope = Scope(self.cocoGt, self.cocoDt, image_ids, class_ids, by_class)
         given, chosen = scope.select(protocol)
         scene = scope.prepared(given)
@@ -145,11 +150,11 @@ class COCOeval:
 
     def _look_for_misreading(self, scene: Scene | None = None) -> None:
         """Batches are sampled as they come, and judged together when they are accumulated."""
-        samples, self._samples = self._samples, ()
+        samples, self._misread_samples = self._misread_samples, ()
         if scene is not None and len(scene.image_ids) < len(getattr(self.cocoGt, "imgs", ())):
             earlier = samples if len(samples) < 32 else (misread.merge(samples),)
             sample = misread.draw(scene, earlier[0].ceiling if earlier else 1.0)
-            self._samples = (*earlier, sample) if len(sample.keys) else earlier
+            self._misread_samples = (*earlier, sample) if len(sample.keys) else earlier
         elif scene is not None or samples:
             if scene is not None and not len(scene.image_sizes):
                 sizes = image_sizes(self.cocoGt, scene.image_ids)
@@ -159,7 +164,7 @@ class COCOeval:
             listed = getattr(self.cocoGt, "cats", None)
             misread.check(sample, misread.Interface(), scene, classes, listed)
 
-    def _show(self, evaluation: cells.Evaluation, views: Sequence[str]) -> None:
+    def _show_views_of(self, evaluation: cells.Evaluation, views: Sequence[str]) -> None:
         if is_untouched(self, "ious") and "ious" not in views:
             self.ious = self.ious  # they are the last evaluation's, until the caller sets them
         self._source, self.eval = evaluation, {}
@@ -183,9 +188,9 @@ class COCOeval:
     def _prepare(self) -> None:
         """Fills _gts and _dts with the annotation dicts of each (image id, category id)."""
         image_ids = list(dict.fromkeys(plain_ids(self.params.imgIds)))
-        protocol = self._protocol(self.params)
+        protocol = self._protocol_of_params(self.params)
         try:
-            evaluation = self._match(image_ids, protocol)
+            evaluation = self._match_in_the_core(image_ids, protocol)
         except misread.MisreadError:
             raise
         except InputError as refusal:
@@ -194,19 +199,21 @@ class COCOeval:
                 protocol = replace(protocol, iou_type="bbox")
             unusual = {"bad_box", *(() if has_masks(protocol) else protocol.geometry.errors)}
             try:
-                evaluation = self._match(image_ids, protocol, unusual.__contains__)
+                evaluation = self._match_in_the_core(image_ids, protocol, unusual.__contains__)
             except InputError:
                 raise refusal from None
             evaluation.refusal = str(refusal)
-        self._show(evaluation, ("_gts", "_dts"))
-        if evaluation.refusal or self._needs_dicts():
+        self._show_views_of(evaluation, ("_gts", "_dts"))
+        if evaluation.refusal or self._steps_need_dicts():
             self._gts, self._dts = evaluation.tables
         self.evalImgs = defaultdict(list)
 
-    def _cell(self, image: Any, category: Any) -> tuple[Sequence[Record], Sequence[Record]]:
+    def _dicts_of_cell(
+        self, image: Any, category: Any
+    ) -> tuple[Sequence[Record], Sequence[Record]]:
         if self.params.useCats:
             return self._gts.get((image, category), ()), self._dts.get((image, category), ())
-        keys = [(image, each) for each in self._class_ids()]
+        keys = [(image, each) for each in self._classes_to_evaluate()]
         truth = [each for key in keys for each in self._gts.get(key, ())]
         return truth, [each for key in keys for each in self._dts.get(key, ())]
 
@@ -221,14 +228,14 @@ class COCOeval:
             if source.setting_of(params) == source.overlap_setting:
                 return matrix.copy("F")
 
-        truth, detections = self._cell(imgId, catId)
+        truth, detections = self._dicts_of_cell(imgId, catId)
         refusal = source and source.refusal
         if not (truth and detections) and not (refusal and (truth or detections)):
             return []
         if source and not refusal and source.setting_of(params) == source.overlap_setting:
             protocol = source.matched.scene.protocol
         else:
-            protocol = self._protocol(params)
+            protocol = self._protocol_of_params(params)
         key = GEOMETRIES[choice("params.iouType", protocol.iou_type, GEOMETRIES)].record_key
         if maskUtils.iou is not _MASK_IOU and key in _IOU_KEYS and not protocol.parameters:
             ranked = [each[key] for each in _core.best_first(detections, protocol.cell_cap)]
@@ -253,13 +260,14 @@ class COCOeval:
         if source is not None and (known := source.record_of(key, setting, self.ious)) is not None:
             return known
 
-        truth, detections = self._cell(imgId, catId)
+        truth, detections = self._dicts_of_cell(imgId, catId)
         if not truth and not detections:
             return None
         overlaps = self.ious[key] if truth and detections else ()
-        return cells.recorder(*setting[:3]).record(truth, detections, overlaps, *key, aRng, maxDet)
+        recorder = cells.recorder(*setting[:3], no_match_mark(params))
+        return recorder.record(truth, detections, overlaps, *key, aRng, maxDet)
 
-    def _evaluated(self) -> tuple[list[Matches], Any]:
+    def _matches_and_params(self) -> tuple[list[Matches], Any]:
         """The engine's matches or else those of evalImgs, and the params that they cover."""
         if self._source and is_untouched(self, "evalImgs"):
             return [self._source.matched.matches], self._source.matched.params
@@ -272,37 +280,36 @@ class COCOeval:
         self._say("Accumulating evaluation results...")
         start = time.time()
         params = self.params if p is None else p
-        parts, evaluated = self._evaluated()
+        parts, evaluated = self._matches_and_params()
         self._look_for_misreading()
-        if self._covers_all(params):
+        if self._covers_whole_truth(params):
             checks.announce(coverage.notices(parts[0]))
-        curves = accumulation.curves_of(parts, evaluated, params, self._protocol)
+        curves = accumulation.curves_of(parts, evaluated, params, self._protocol_of_params)
         if not params.useCats:
             params.catIds = [-1]
         self.eval = {
-            "params": SavedParams(params),
+            "params": SavedParams(params, are_own=p is None),
             "counts": list(curves.precision.shape),
             "date": time.strftime("%Y-%m-%d %H:%M:%S"),
             **curves._asdict(),
         }
         self._say(f"DONE (t={time.time() - start:0.2f}s).")
 
-    def _covers_all(self, params: Any) -> bool:
+    def _covers_whole_truth(self, params: Any) -> bool:
         images, classes = (len(getattr(self.cocoGt, name, ())) for name in ("imgs", "cats"))
         return len(params.imgIds) >= images > 0 and (
             len(params.catIds) >= classes or not params.useCats
         )
 
-    def _protocol_of_eval(self) -> Protocol:
-        params = self.eval.get("params")
-        return self._protocol(params if hasattr(params, "areaRngLbl") else self.params)
-
-    def _statistics(self, protocol: Protocol) -> list[Statistic]:
+    def _statistics_under(self, protocol: Protocol) -> list[Statistic]:
         return _usual_statistics(protocol.iou_type, protocol.caps)
 
-    def _summary(self) -> tuple[list[float], list[str]]:
-        protocol = self._protocol_of_eval()
-        statistics, lines = self._statistics(protocol), []
+    def _stats_and_lines(self) -> tuple[list[float], list[str]]:
+        # The arrays go by `params` as they are now, unless they were accumulated for others.
+        saved = self.eval.get("params")
+        is_foreign = hasattr(saved, "areaRngLbl") and not getattr(saved, "are_own", False)
+        protocol = self._protocol_of_params(saved if is_foreign else self.params)
+        statistics, lines = self._statistics_under(protocol), []
         values = accumulation.means(self.eval, protocol, statistics)
         for each, value in zip(statistics, values, strict=True):
             setting = f"area={each.size:>6} | maxDets={each.cap:>3} "
@@ -312,25 +319,27 @@ class COCOeval:
 
     def summarize(self) -> None:
         """Prints the summary and puts its numbers in `stats`, with -1 where one is undefined."""
-        values, lines = self._summary()
+        values, lines = self._stats_and_lines()
         for line in lines:
             self._say(line)
         self.stats = np.array(values)
 
     def __str__(self) -> str:
-        return "\n".join(self._summary()[1]) if self.eval else repr(self)
+        return "\n".join(self._stats_and_lines()[1]) if self.eval else repr(self)
 
     def to_result(self) -> Result:
         """After evaluate(): the same evaluation as a boxscore Result, for its analyses."""
-        (parts, evaluated), threads = self._evaluated(), thread_count()
+        (parts, evaluated), threads = self._matches_and_params(), thread_count()
         names = {id_: each["name"] for id_, each in self.cocoGt.cats.items() if "name" in each}
         if self._source and parts[0] is self._source.matched.matches:
             scene = replace(self._source.matched.scene, class_names=names)
             return Result.of_scene(scene, parts[0], threads)
-        return Result(self._protocol(evaluated), accumulation.as_one(parts), threads, names)
+        return Result(
+            self._protocol_of_params(evaluated), accumulation.as_one(parts), threads, names
+        )
 
     def __getstate__(self) -> dict[str, Any]:
-        left_out = "_source", "_samples"
+        left_out = "_source", "_misread_samples"
         attributes = {name: value for name, value in vars(self).items() if name not in left_out}
         source = [self._source.__getstate__()] if self._source else []
         return stored.pack(attributes=[attributes], source=source)

@@ -2,6 +2,7 @@
 
 import copy
 import operator
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, lru_cache
 from types import SimpleNamespace
@@ -49,8 +50,15 @@ class Params:
 class SavedParams(Params):
     """eval["params"]: the same values, but pickled so that they load without boxscore."""
 
-    def __init__(self, params: Any) -> None:
-        self.__dict__ = vars(params)
+    __slots__ = ("_original", "are_own")
+
+    def __init__(self, params: Any, are_own: bool) -> None:
+        self.__dict__, self._original = vars(params), params
+        self.are_own = are_own
+        """Whether they were the evaluator's, and not an argument of accumulate()."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_original"), name)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SimpleNamespace, (), vars(self)
@@ -116,19 +124,24 @@ def snapshot(params: Any) -> Any:
 
 
 def plain_ids(ids: Any) -> list[Any]:
-    """Python's own values, from a list, array or set that may hold numpy scalars or tensors."""
+    """Python's own values, from any nest of lists, arrays, sets, numpy scalars and tensors."""
     if hasattr(ids, "tolist"):
         ids = ids.tolist()
-    if isinstance(ids, str | int):
+    if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
         return [ids]
     if set(map(type, ids)) <= {int, np.int64}:
         return list(map(operator.index, ids))
-    return [id_ if type(id_) is int or not hasattr(id_, "item") else id_.item() for id_ in ids]
+    return [id_ for each in ids for id_ in plain_ids(each)]
 
 
 def class_ids_of(params: Any) -> list[Any]:
     """The classes that evalImgs and eval run over."""
     return plain_ids(params.catIds) if params.useCats else [-1]
+
+
+def no_match_mark(params: Any) -> int:
+    """What dtMatches and gtMatches hold where there is no match."""
+    return getattr(params, "_no_match", 0)
 
 
 def as_numpy_scalars(ids: list[Any]) -> list[Any]:

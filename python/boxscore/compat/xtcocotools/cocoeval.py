@@ -7,7 +7,7 @@ import numpy as np
 
 from boxscore.arguments import positive_numbers
 from boxscore.compat.dialect import Dialect, pose_protocol
-from boxscore.compat.provided import left_out
+from boxscore.compat.provided import left_out, not_provided
 from boxscore.compat.pycocotools import params as pycocotools
 from boxscore.engine.rules import Protocol, Statistic, Step
 from boxscore.errors import InputError
@@ -28,14 +28,14 @@ _PARTS["keypoints_wholebody"] = list(POINTS)
 class Params(pycocotools.Params):
     def __init__(self, iouType: str = "segm") -> None:
         super().__init__("keypoints" if "keypoints" in iouType else iouType)
-        self.iouType = iouType
+        self.iouType, self._no_match = iouType, -1
 
 
 class COCOeval(Dialect):
     """`iouType` may also be keypoints_crowd, _body, _foot, _face, _lefthand, _righthand or
     _wholebody. Without `use_area`, an object's size is 0.53 of its box."""
 
-    _package, _stats_format = "xtcocotools", " .3f"
+    _stands_in_for, _stats_format = "xtcocotools", " .3f"
     get_type_result = left_out("xtcocotools.cocoeval.COCOeval.get_type_result")
     split = left_out("xtcocotools.cocoeval.COCOeval.split")
 
@@ -57,13 +57,19 @@ class COCOeval(Dialect):
         iou_type = self.params.iouType
         return f"{iou_type.removeprefix('keypoints_')}_score" if iou_type in _PARTS else "score"
 
+    @score_key.setter
+    def score_key(self, key: str) -> None:
+        """For poses, xtcocotools chooses the key again when it evaluates."""
+        if key != "score" and "keypoints" not in self.params.iouType:
+            raise NotImplementedError(not_provided(f"xtcocotools.COCOeval.score_key = {key!r}"))
+
     def _new_params(self, iouType: str) -> Params:
         return Params(iouType)
 
-    def _protocol(self, params: Any) -> Protocol:
+    def _protocol_of_params(self, params: Any) -> Protocol:
         iou_type = params.iouType
         if "keypoints" not in iou_type:
-            steps = () if self.use_area else (SizedByShareOfBox(),)
+            steps = (SizedByShareOfBox(keeps_stated=bool(self.use_area)),)
             return replace(pycocotools.to_protocol(params), steps=steps)
         sigmas = positive_numbers("sigmas", self.sigmas)
         poses: list[Step] = [] if iou_type == "keypoints_crowd" else [WithoutKeypointCounts()]
@@ -73,12 +79,14 @@ class COCOeval(Dialect):
         poses += [WithoutUnseenPoses(), *[WithoutAreas()] * (not self.use_area)]
         return replace(pose_protocol(params), parameters=sigmas, steps=tuple(poses))
 
-    def _statistics(self, protocol: Protocol) -> list[Statistic]:
+    def _statistics_under(self, protocol: Protocol) -> list[Statistic]:
         is_sized = self.params.iouType != "keypoints_crowd"
-        return [each for each in super()._statistics(protocol) if is_sized or each.size == "all"]
+        return [
+            each for each in super()._statistics_under(protocol) if is_sized or each.size == "all"
+        ]
 
-    def _summary(self) -> tuple[list[float], list[str]]:
-        values, lines = super()._summary()
+    def _stats_and_lines(self) -> tuple[list[float], list[str]]:
+        values, lines = super()._stats_and_lines()
         if self.params.iouType != "keypoints_crowd":
             return values, lines
         more_values, more_lines = self._crowding_summary()
