@@ -7,6 +7,7 @@ import argparse
 import warnings
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -158,7 +159,12 @@ class Writing:
     labels: np.ndarray
     layouts: tuple = (None, None)
     relative: tuple = (False, False)
+    scale: tuple = (1, 1)
+    """Of the detections' x and y."""
     image_ids: np.ndarray | None = None
+    """What the detections call each image. The ground truth lists the images in this order."""
+    has_stems: bool = False
+    """Whether the files are named so too."""
 
     def inputs(self, world, objects, found):
         count, usual = len(world.sizes), "xywh" if self.as_coco else "xyxy"
@@ -166,16 +172,19 @@ class Writing:
         sides = []
         for at, rows in enumerate((objects, found)):
             scale = np.tile(world.sizes[rows.images], 2) if self.relative[at] else 1
+            scale = scale / np.tile(self.scale, 2) ** at
             boxes = written(rows.boxes / scale, self.layouts[at] or usual)
             labels = (self.class_ids, self.labels)[at][rows.classes]
             sides.append(replace(rows, boxes=boxes, classes=labels))
         if not self.as_coco:
             return [[_image_dict(rows, image) for image in range(count)] for rows in sides]
         objects, found = sides
+        stems = ids if self.has_stems else np.arange(count)
         truth = {
             "images": [
-                {"id": at, "file_name": f"{stem}.jpg", "width": width, "height": height}
-                for at, (stem, (width, height)) in enumerate(zip(ids, world.sizes, strict=True))
+                {"id": at, "file_name": f"{stems[at]}.jpg", "width": width, "height": height}
+                for at in np.argsort(ids).tolist()
+                for width, height in [world.sizes[at]]
             ],
             "categories": [{"id": id_} for id_ in self.class_ids.tolist()],
             "annotations": [
@@ -185,7 +194,10 @@ class Writing:
                 )
             ],
         }
-        return truth, np.column_stack([ids[found.images], found.boxes, found.scores, found.classes])
+        results = np.column_stack([ids[found.images], found.boxes, found.scores, found.classes])
+        return truth, results[
+            np.isin(results[:, 0], range(count))
+        ]  # unknown ids are always refused
 
 
 def _image_dict(rows, image):
@@ -209,9 +221,14 @@ def misread(random, kind, writing, images):
         "shifted classes": {"labels": ids + (1 if ids[0] == 0 else -1)},
         "80 against 91": {"labels": np.arange(len(ids)) + side},
         "reordered classes": {"labels": ids[_derangement(random, len(ids))]},
-        "stems for ids": {"image_ids": _derangement(random, images), "as_coco": True},
+        "stems for ids": {"image_ids": (order := _derangement(random, images)), "has_stems": True},
+        "places for ids": {"image_ids": order},
+        "ids off by one": {"image_ids": np.arange(images) + 2 * side - 1},
+        "scaled": {
+            "scale": np.resize(random.uniform(1.25, 4, side + 1) ** random.choice([-1, 1]), 2)
+        },
     }
-    return replace(writing, **changes[kind])
+    return replace(writing, as_coco=writing.as_coco or "ids" in kind, **changes[kind])
 
 
 def _derangement(random, count):
@@ -228,6 +245,7 @@ MISREADINGS = {
     "reordered classes": [2, 3, 5, 10, 20, 80],
     "stems for ids": None,
 }
+RARER_MISREADINGS = dict.fromkeys(["scaled", "ids off by one", "places for ids"])
 
 
 def refusal(truth, detections):
@@ -252,12 +270,12 @@ def wrongly_refused(seed):
     )
 
 
-def caught(seed):
+def caught(seed, kinds=MISREADINGS):
     """The kind of misreading, the scenery, and its refusal if there is one."""
     random = np.random.default_rng([1, seed])
-    kind = list(MISREADINGS)[seed % len(MISREADINGS)]
+    kind = list(kinds)[seed % len(kinds)]
     while True:
-        count = MISREADINGS[kind] and random.choice(MISREADINGS[kind])
+        count = kinds[kind] and random.choice(kinds[kind])
         world, objects = make_world(random, 50, list(SCENERIES)[:-1], count)
         sides = world, objects, USABLE(random, world, objects)
         writing = plain_writing(random, len(world.shares))
@@ -286,5 +304,10 @@ if __name__ == "__main__":
     for title, trial, count in (
         ("Read rightly", wrongly_refused, arguments.detectors),
         ("Misread", caught, arguments.misreadings),
+        (
+            "Misread in rarer ways",
+            partial(caught, kinds=RARER_MISREADINGS),
+            arguments.misreadings // 2,
+        ),
     ):
         report(title, [trial(arguments.seed + at) for at in range(count)])

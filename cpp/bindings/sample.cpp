@@ -9,7 +9,7 @@
 namespace boxscore {
 namespace {
 
-constexpr size_t most_objects = 512, most_detections = 16;  // per image
+constexpr size_t most_objects = 512, fewest_detections = 8, most_detections = 16;  // per image
 
 // Calls visit(image, begin, end) for each stretch of rows of one image that takes part.
 template <class Visit>
@@ -126,9 +126,11 @@ py::object sample_rows(const py::object& scene, double ceiling, size_t most_imag
         object_counts.push_back(count);
         std::copy_n(objects[slot].begin(), count, std::back_inserter(object_rows));
 
-        // The confident detections are the best ones, as many as the image has objects.
+        // The confident detections are the best ones, as many as the image has objects. Where it
+        // has few, the next best come too.
         std::vector<int64_t>& rows = found[slot];
-        const size_t best = std::min({rows.size(), count, most_detections});
+        const size_t best =
+            std::min({rows.size(), std::max(count, fewest_detections), most_detections});
         std::ranges::partial_sort(rows, rows.begin() + best, {}, [&](int64_t row) {
             return std::pair(-detections.score(row), row);
         });

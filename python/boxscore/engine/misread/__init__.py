@@ -37,8 +37,6 @@ __all__ = [
 
 _FEWEST_DETECTIONS = 3
 _GLANCE = 32
-_SHARES = (1.0, 0.65)
-"""Of the detections that lie on an object. Junk among them may hide what the best ones show."""
 
 
 class MisreadError(InputError):
@@ -69,16 +67,16 @@ def check(
     `scene` is the one that the whole sample came from, `classes` those that are evaluated if not
     all are, and `listed` those that the ground truth declares.
     """
-    if len(sample.detections.boxes) < _FEWEST_DETECTIONS:
+    if np.minimum(sample.truth.counts, sample.detections.counts).sum() < _FEWEST_DETECTIONS:
         return
     if os.environ.get("BOXSCORE_AS_GIVEN", "").lower() not in ("", "0", "false", "no"):
         return
     with np.errstate(all="ignore"):  # a broken box meets nothing, and is reported elsewhere
-        if _plainly_fits(sample.first(_GLANCE)):
+        if _plainly_fits(sample.first(_GLANCE).confident()):
             return
         sample = sample.by_size()
         finding = _find(sample, scene, classes, listed)
-        at = None if finding else boxes.relative_side(sample)
+        at = None if finding else boxes.relative_side(sample.confident())
     if at is not None:
         warn(
             f"{(sample.truth, sample.detections)[at].name}: the boxes lie within 0..1, but the "
@@ -109,28 +107,25 @@ def _plainly_fits(sample: Sample) -> bool:
 
 
 def _find(
-    sample: Sample,
+    whole: Sample,
     scene: Scene | None,
     classes: Collection[Any] | None,
     listed: Collection[Any] | None,
 ) -> Finding | None:
-    met = as_given(sample)(0)
-    hits, tries = met.hits()[0], len(sample.detections.boxes)
+    sample = whole.confident()
+    given = as_given(sample)
+    hits, tries = given(0).hits()[0], len(sample.detections.boxes)
     layouts = {sample.truth.layout, sample.detections.layout}
     if hits < FEWEST_HITS and (at := boxes.relative_side(sample)) is not None:
-        return None if ROTATED in layouts else boxes.misread_units(sample, at, met)
-    finding = boxes.misread_angles(sample) if ROTATED in layouts else misread_size(sample, met)
+        return None if ROTATED in layouts else boxes.misread_units(sample, at, given)
+    finding = boxes.misread_angles(sample) if ROTATED in layouts else misread_size(sample, given)
     if not finding and layouts.isdisjoint((ROTATED, OUTLINES)):
-        finding = boxes.misread_layout(sample, met)
+        finding = boxes.misread_layout(sample, given)
     # File names are slow to read, so they wait until the objects of other images fit as well.
-    is_doubtful = (
-        leaves_room(met, tries) and hits <= tries / 5 + 1.5 * as_given(sample)(1).hits()[0]
-    )
+    is_doubtful = leaves_room(given(0), tries) and hits <= tries / 5 + 1.5 * given(1).hits()[0]
     if not finding and scene and is_doubtful:
-        finding = misread_image_ids(scene, met)
-    for share in _SHARES if hits >= _FEWEST_DETECTIONS else ():
-        finding = finding or misread_classes(sample, met, scene, listed, classes, share)
-    return finding
+        finding = misread_image_ids(scene, given)
+    return finding or misread_classes(whole, scene, listed, classes)
 
 
 def _advice(finding: Finding, interface: Interface) -> str:

@@ -88,11 +88,11 @@ def best_fit_of_layouts(sample: Sample) -> float:
     return max(float(meeting(sample, *pair)(0).ious.sum()) for pair in pairs)
 
 
-def misread_layout(sample: Sample, given: Meetings) -> Finding | None:
+def misread_layout(sample: Sample, given: Meet) -> Finding | None:
     truth, detections = sample.truth, sample.detections
     tries, limits = len(detections.boxes), _scales(sample, truth)
     absurd = absurd_share(sample)
-    if absurd < 0.2 and not leaves_room(given, tries):
+    if absurd < 0.2 and not leaves_room(given(0), tries):
         return None
     objects = {layout: _reread(sample, truth, layout) for layout in _LAYOUTS}
     boxes = {layout: _reread(sample, detections, layout) for layout in _LAYOUTS}
@@ -100,13 +100,15 @@ def misread_layout(sample: Sample, given: Meetings) -> Finding | None:
     own = _layout(truth), _layout(detections)
 
     readings = []
-    for mine, theirs in itertools.product(_LAYOUTS, repeat=2):
+    sound = [each for each in _LAYOUTS if _impossible(objects[each], limits, 0.25) <= absurd + 0.2]
+    for mine, theirs in itertools.product(sound, _LAYOUTS):
         # Taking corners for widths on both sides swells all boxes, so that even poor ones meet.
         # Fit is then no guide, and only ground truth that cannot be as given tells.
         cures = absurd >= 0.2 and mine in possible and (mine in _CORNERS) != (own[0] in _CORNERS)
         if cures or (mine != own[0]) + (theirs != own[1]) == 1:
             meet = meeting(sample, objects[mine], boxes[theirs])
-            if lead := lead_of(sample, meet, NO_MEETINGS if cures else given):
+            sure = SURE / 3 if absurd >= 0.2 and mine in possible else SURE
+            if lead := lead_of(sample, meet, (lambda _: NO_MEETINGS) if cures else given, sure):
                 readings.append(_Reading((mine, theirs), lead))
     if not readings:
         return None
@@ -163,7 +165,7 @@ def _without_scale(corners: Array) -> Array:
     return np.hstack([shape - 0.5, shape + 0.5])
 
 
-def misread_units(sample: Sample, at: int, given: Meetings) -> Finding | None:
+def misread_units(sample: Sample, at: int, given: Meet) -> Finding | None:
     side, other = (sample.truth, sample.detections)[at], (sample.detections, sample.truth)[at]
     scales, leads = _scales(sample, side), {}
     sized = bool(np.isfinite(scales).mean() > 0.5)
@@ -231,8 +233,8 @@ def _angle_readings() -> Iterator[tuple[float, float]]:
 
 
 def misread_angles(sample: Sample) -> Finding | None:
-    given, tries = _aligned(sample, (1.0, 1.0))(0), len(sample.detections.boxes)
-    if not leaves_room(given, tries):
+    given, tries = _aligned(sample, (1.0, 1.0)), len(sample.detections.boxes)
+    if not leaves_room(given(0), tries):
         return None
     leads = {each: lead_of(sample, _aligned(sample, each), given) for each in _angle_readings()}
     found = {factors: lead for factors, lead in leads.items() if lead}

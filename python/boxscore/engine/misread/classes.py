@@ -1,31 +1,26 @@
 """Other readings of class labels, judged on the detections that lie on an object."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxscore.engine.misread.evidence import (
-    FEWEST_HITS,
-    SURE,
-    Finding,
-    Meetings,
-    as_given,
-    novelty,
-    spelt,
-    surprise,
-)
-from boxscore.engine.misread.sample import Sample, draw
+from boxscore.engine.misread.evidence import FEWEST_HITS, Finding, as_given, spelt, trust_in
+from boxscore.engine.misread.odds import Odds, Pairs, one_to_one
+from boxscore.engine.misread.sample import MOST_IMAGES, Sample, draw
 from boxscore.engine.scene import Scene
-from boxscore.engine.tables import in_order
+from boxscore.engine.tables import Array, in_order
 
 # COCO numbers its 80 classes up to 90, with these gaps.
 _GAPS = (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
 COCO_IDS = tuple(id_ for id_ in range(1, 91) if id_ not in _GAPS)
 
-Pairs = Counter[tuple[Any, Any]]
-"""How many detections with each label lie on an object of each class."""
+_SURE_ODDS = 5.5
+"""A logarithm. It holds from 50 images up. Fewer are often a trial run, and must show more."""
+_STRAY_ODDS = 6.0
+"""For a reading that places labels which are no class at all, as mere confusion never gives."""
 
 
 class _Reading(NamedTuple):
@@ -39,31 +34,41 @@ class _Reading(NamedTuple):
     """Whether it was made from the evidence itself, and is no known convention."""
 
 
-def _pairs(sample: Sample, met: Meetings, share: float = 1.0) -> Pairs:
-    """One detection per object: one of its own class if there is any, and else the best.
+class _Trial(NamedTuple):
+    reading: _Reading
+    odds: float
+    outside: int
+    """How many confident detections it leaves with no class."""
+    is_plain: bool = False
+
+
+def _lying(sample: Sample, trust: Array) -> dict[int, int]:
+    """The row of one detection per object: a confident one of its class, or else the most trusted.
 
     A detection lies on the object that it overlaps most. It tells nothing if an object of another
-    class is about as close. Junk meets large objects too, so a `share` under 1 keeps only the
-    pairs that score highest and fit best.
+    class is about as close.
     """
-    classes, found = sample.truth.classes, sample.detections
+    classes, found, met = sample.truth.classes, sample.detections, as_given(sample)(0)
     closest: dict[int, tuple[int, float]] = {}
-    unclear = set()
+    merits, is_confident = trust.tolist(), sample.is_confident().tolist()
     order = np.lexsort((-met.ious, met.detections))
     for at, row, iou in zip(*(each[order].tolist() for each in met), strict=True):
         best, most = closest.setdefault(row, (at, iou))
         if classes[at] != classes[best] and iou > most - 0.1:
-            unclear.add(row)
+            merits[row] = 0
     chosen: dict[int, int] = {}
     for row, (at, _) in closest.items():
-        if row not in unclear and (at not in chosen or found.classes[row] == classes[at]):
+        merits[row] *= 1 + is_confident[row] * (0.2 + (found.classes[row] == classes[at]))
+        if merits[row] > (merits[chosen[at]] if at in chosen else 0):
             chosen[at] = row
-    kept = list(chosen.items())
-    if share < 1 and kept:
-        merits = [(found.scores[row], closest[row][1]) for _, row in kept]
-        ranks = np.argsort(np.argsort(np.negative(merits), axis=0), axis=0).sum(axis=1)
-        kept = [kept[at] for at in np.argsort(ranks)[: round(share * len(kept))]]
-    return Counter((found.labels[row], classes[at]) for at, row in kept)
+    return chosen
+
+
+def _pairs(sample: Sample, lying: Mapping[int, int] | None = None) -> Pairs:
+    """Those of the confident detections, unless others are given."""
+    lying = _lying(sample, sample.is_confident()) if lying is None else lying
+    labels, classes = sample.detections.labels, sample.truth.classes
+    return Counter((labels[row], classes[at]) for at, row in lying.items())
 
 
 def _agreeing(pairs: Pairs, classes: Mapping[Any, Any]) -> int:
@@ -75,7 +80,7 @@ def best_numbering(scene: Scene, numberings: Sequence[Mapping[Any, Any]]) -> int
     sample = draw(scene)
     # With no class as given, no numbering is favoured.
     unpaired = sample.detections._replace(classes=[None] * len(sample.detections.labels))
-    pairs = _pairs(sample._replace(detections=unpaired), as_given(sample)(0))
+    pairs = _pairs(sample._replace(detections=unpaired))
     hits = [_agreeing(pairs, each) for each in numberings]
     best = max(range(len(hits)), key=hits.__getitem__)
     for rival in numberings:
@@ -122,85 +127,30 @@ def _conventions(pairs: Pairs, listed: Collection[Any]) -> Iterator[_Reading]:
         )
 
 
-def _learnt(pairs: Pairs) -> _Reading:
-    """Each label takes the class that it lies on most, and no class is taken twice."""
-    classes: dict[Any, Any] = {}
-    taken = set()
-    for (label, cls), _ in pairs.most_common():
-        if label not in classes and cls not in taken:
-            classes[label] = cls
-            taken.add(cls)
-    return _Reading(classes, "the classes look to be in another order", learnt=True)
+def _moved(pairs: Pairs, reading: _Reading, given: Mapping[Any, Any]) -> Pairs:
+    """The pairs whose label would change its class."""
+    classes = reading.classes
+    return Counter({pair: n for pair, n in pairs.items() if classes.get(pair[0]) != given[pair[0]]})
 
 
-class _Trial:
-    """A reading against the input as given, on the detections whose class it would change."""
+def _changes_much(pairs: Pairs, reading: _Reading, given: Mapping[Any, Any]) -> bool:
+    """On many images even a slight lead is certain, so it has to be large as well."""
+    moved = _moved(pairs, reading, given)
+    hits, tries = _agreeing(moved, reading.classes), moved.total()
+    if hits < max(2, 3 * _agreeing(moved, given), tries / 4) or tries < pairs.total() / 20:
+        return False
+    if not reading.learnt:
+        return True
+    # One class that is taken for another is no reordering.
+    is_one = any(moved[pair] >= 0.95 * hits for pair in reading.classes.items())
+    return not is_one and hits >= max(6.5, tries / 2) and tries >= 0.3 * pairs.total()
 
-    def __init__(self, reading: _Reading, pairs: Pairs, given: Mapping[Any, Any]) -> None:
-        self.reading, self.all = reading, pairs
-        self.moved: Pairs = Counter(
-            {pair: n for pair, n in pairs.items() if reading.classes.get(pair[0]) != given[pair[0]]}
-        )
-        # A learnt reading fits each label's first detection by its making.
-        self.free = (
-            len({label for label, _ in self.moved} & reading.classes.keys()) * reading.learnt
-        )
-        self.tries = self.moved.total()
-        self.hits = _agreeing(self.moved, reading.classes)
-        self.given = _agreeing(self.moved, given)
-        self.gain = self.hits - self.free - self.given
 
-    def luck(self) -> float:
-        """The rate of hits for labels that have nothing to do with the objects."""
-        sizes: Counter[Any] = Counter()
-        for (_, cls), count in self.all.items():
-            sizes[cls] += count
-        classes = self.reading.classes
-        hits = sum(count * sizes[classes.get(label)] for (label, _), count in self.moved.items())
-        return max(hits / (self.moved.total() * self.all.total()), 0.01)
-
-    def is_overwhelming(self, weight: float, strays: int) -> bool:
-        """`strays` counts labels that are no class at all, which mere confusion never gives."""
-        learnt, purity = (
-            self.reading.learnt,
-            (self.hits - self.free) / (self.tries - self.free or 1),
-        )
-        if self.tries < self.all.total() * (0.3 if learnt else 0.15):
-            return False
-        hits, given = self.hits * weight, self.given * weight
-        informed = weight * surprise(self.hits - self.free, self.tries - self.free, self.luck())
-        if not learnt and max(strays, self._leaps()) >= 2 and hits >= 2 * given + 5:
-            of_one_class = hits >= FEWEST_HITS and min(self.hits, strays) >= 0.8 * self.tries
-            if informed >= SURE / 2 or of_one_class:
-                return True
-        # A model that mistakes one class for another still gets it right now and then.
-        is_minor = learnt and self.tries < self.all.total() / 2
-        rate, sure = (0.9, 3.5) if is_minor else (0.7, SURE / 2)
-        never_right = hits >= 4 * given and surprise(hits, hits + given, rate) >= sure
-        if learnt and max(self._hits_by_pair().values(), default=0) >= 0.95 * self.hits:
-            return False  # one class that is taken for another is no reordering
-        return never_right and informed >= SURE / 2 and purity >= 0.3
-
-    def explains(self, other: "_Trial") -> bool:
-        """Whether this reading has all of the other's hits, but for those that junk may give."""
-        mine = self.reading.classes
-        lost = [
-            count - self.all[label, mine.get(label)]
-            for (label, cls), count in other._hits_by_pair().items()
-            if mine.get(label) != cls
-        ]
-        return max(lost, default=0) <= 2 and self.gain >= 0.8 * other.gain
-
-    def _hits_by_pair(self) -> dict[tuple[Any, Any], int]:
-        classes = self.reading.classes
-        return {pair: n for pair, n in self.moved.items() if classes.get(pair[0]) == pair[1]}
-
-    def _leaps(self) -> int:
-        """The hits outside the two commonest shifts. No mistaking of neighbours gives them."""
-        shifts: Counter[int] = Counter()
-        for (label, cls), count in self._hits_by_pair().items():
-            shifts[cls - label] += count
-        return shifts.total() - sum(count for _, count in shifts.most_common(2))
+def _stray_odds(sample: Sample, novelty: float) -> float:
+    """Without a list of classes, a stray label may be of one that has no object in the sample."""
+    sizes = Counter(sample.truth.classes)
+    rare = sum(count * novelty < 1.5 for count in sizes.values())
+    return min(_STRAY_ODDS, 1 + math.log(sizes.total() * novelty / (rare + 1)))
 
 
 def _listed(sample: Sample, listed: Collection[Any] | None) -> set[Any]:
@@ -214,57 +164,70 @@ def _listed(sample: Sample, listed: Collection[Any] | None) -> set[Any]:
 
 def misread_classes(
     sample: Sample,
-    met: Meetings,
     scene: Scene | None,
     listed: Collection[Any] | None,
     evaluated: Collection[Any] | None,
-    share: float,
 ) -> Finding | None:
-    found, pairs = sample.detections, _pairs(sample, met, share)
+    found, plain = sample.detections, _pairs(sample)
     given = dict(zip(found.labels, found.classes, strict=True))
-    wrong = pairs.total() - _agreeing(pairs, given)
-    seldom_right = sum(n for (label, _), n in pairs.items() if n > 2 * pairs[label, given[label]])
-    if min(wrong, seldom_right) < max(3, pairs.total() / 20):
+    wrong = plain.total() - _agreeing(plain, given)
+    seldom_right = sum(n for (label, _), n in plain.items() if n > 2 * plain[label, given[label]])
+    if min(wrong, seldom_right) < max(3, plain.total() / 20):
         return None
 
-    uses = Counter(found.labels)
+    trust, known = trust_in(sample, as_given(sample)), _listed(sample, listed)
+    lying, uses = _lying(sample, trust), Counter(sample.confident().detections.labels)
+    odds = Odds(sample, lying, trust, known)
+    strays = sum(count for label, count in uses.items() if given[label] not in known)
+    is_undeclared = any(given[label] not in listed for label, _ in plain) if listed else False
 
-    def outside(trial: _Trial) -> int:
-        return sum(count for label, count in uses.items() if label not in trial.reading.classes)
-
-    known = _listed(sample, listed)
-    trials = [_Trial(each, pairs, given) for each in (*_conventions(pairs, known), _learnt(pairs))]
-    trials.sort(key=lambda each: (-each.gain, outside(each)))
-    strays = sum(cls not in known for cls in found.classes)
-    is_undeclared = listed and any(given[label] not in listed for label, _ in pairs)
-    weight = novelty(sample, met.met())
-    for trial in trials:
-        if trial.gain < 0.8 * trials[0].gain:
-            break
-        cures = outside(trial) <= 0.02 * len(found.labels)
-        touched = {id_ for label, cls in trial.moved for id_ in (cls, given[label])}
-        matters = evaluated is None or not touched.isdisjoint(evaluated)
+    def weigh(reading: _Reading) -> _Trial:
+        if reading.learnt:
+            return _Trial(reading, odds.of(None), strays)
+        outside = sum(count for label, count in uses.items() if label not in reading.classes)
+        moved, lead = _moved(plain, reading, given), odds.of(reading.classes)
         # A few boxes are enough where they all agree, and some label is not even in the list.
-        is_plain = is_undeclared and not outside(trial) and not trial.reading.learnt
-        is_plain = is_plain and trial.hits == pairs.total() and not trial.given and share == 1
-        if matters and (is_plain or trial.is_overwhelming(weight, strays * cures)):
-            # A convention is exact, and also places the classes that no box shows.
-            exact = (each for each in trials if not each.reading.learnt and each.explains(trial))
-            best = min(exact, key=outside, default=trial)
-            return _finding(sample, best, given, scene, known, is_complete=bool(listed))
-    return None
+        is_plain = (
+            is_undeclared and not outside and _agreeing(plain, reading.classes) == plain.total()
+        )
+        if strays >= 2 and outside <= 0.02 * uses.total():
+            lead += _STRAY_ODDS if listed else _stray_odds(sample, odds.novelty)
+            # Labels foretell nothing where there is one class, so there the strays decide.
+            least = max(0.8 * moved.total(), FEWEST_HITS / odds.novelty)
+            is_plain |= min(_agreeing(moved, reading.classes), strays) >= least
+        return _Trial(reading, lead, outside, is_plain)
+
+    def matters(reading: _Reading) -> bool:
+        touched = {
+            id_ for label, cls in _moved(plain, reading, given) for id_ in (cls, given[label])
+        }
+        is_evaluated = evaluated is None or not touched.isdisjoint(evaluated)
+        return is_evaluated and _changes_much(odds.pairs, reading, given)
+
+    learnt = _Reading(odds.learnt, "the classes look to be in another order", learnt=True)
+    trials = [weigh(each) for each in (*_conventions(odds.pairs, known), learnt) if matters(each)]
+    best = max((each.odds for each in trials), default=0)
+    sure = _SURE_ODDS + 1.2 * max(0, math.log(50 / len(sample.keys) / odds.novelty))
+    if best < sure and not any(each.is_plain for each in trials):
+        return None
+    # A convention is exact, and also places the classes that no box shows.
+    close = (each for each in trials if each.odds > best - 5)
+    chosen = min(close, key=lambda each: (each.outside, each.reading.learnt, -each.odds))
+    most = trust[list(lying.values())].max()
+    pairs = _pairs(sample, {at: row for at, row in lying.items() if 4 * trust[row] > most})
+    return _finding(sample, chosen.reading, pairs, scene, known, is_complete=bool(listed))
 
 
 def _finding(
     sample: Sample,
-    trial: _Trial,
-    given: Mapping[Any, Any],
+    reading: _Reading,
+    pairs: Pairs,
     scene: Scene | None,
     known: set[Any],
     *,
     is_complete: bool,
 ) -> Finding:
-    reading, pairs = trial.reading, trial.all
+    given = dict(zip(sample.detections.labels, sample.detections.classes, strict=True))
     evidence = (
         f"Of {pairs.total():,} confident detections that lie on an object, "
         f"{_agreeing(pairs, given):,} have its class as given and "
@@ -274,9 +237,8 @@ def _finding(
     classes: dict[Any, Any] = {k: v for k, v in reading.classes.items() if v in known}
     caveat = ""
     if reading.learnt:
-        if scene:  # all the images say more about rare classes
-            sample = draw(scene, most_images=20_000)
-            classes = dict(_learnt(_pairs(sample, as_given(sample)(0))).classes)
+        if scene and len(sample.keys) == MOST_IMAGES:  # the others say more about rare classes
+            classes = one_to_one(_pairs(draw(scene, most_images=20_000)))
         unplaced, free = labels - classes.keys(), known - set(classes.values())
         if len(unplaced) == len(free) == 1:
             classes[unplaced.pop()] = free.pop()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +17,9 @@ SURE = 10.0
 _LEVELS = (0.5, 0.75)
 _RATIO = 2.5
 _CONTROLS = 8
-_STAKE = 0.8
-"""Of a bet, so that no one junk detection loses all."""
+_REAL_SHARES = 0.95, 0.05
+"""Of the detections above some score, and of those below it, that are no junk."""
+_SHARPNESS = np.array([4, 10, 30])[:, None, None]
 LONGEST_MAP = 100
 
 
@@ -74,7 +76,9 @@ Meet = Callable[[int], Meetings]
 
 def meeting(sample: Sample, objects: Array, detections: Array) -> Meet:
     truth, found = sample.truth.counts, sample.detections.counts
-    return lambda offset: Meetings(*_core.meetings(objects, truth, detections, found, offset))
+    return cache(
+        lambda offset: Meetings(*_core.meetings(objects, truth, detections, found, offset))
+    )
 
 
 def places_of(side: Drawn) -> Array:
@@ -112,6 +116,38 @@ def leaves_room(given: Meetings, tries: int) -> bool:
     return _RATIO * close <= tries and loose < 0.9 * tries
 
 
+def _pays(sample: Sample, meet: Meet, rows: Array) -> Array:
+    """Each detection bets that it fits its own image better than the nearest ones, once for each
+    closeness of fit. By luck a bet pays 1 on average."""
+    offsets = sorted({step % len(sample.keys) for step in range(-_CONTROLS, _CONTROLS + 1)})
+    fits = (np.array([meet(each).closest(rows) for each in offsets]) + 0.3) ** _SHARPNESS
+    return np.asarray(fits[:, 0] / fits.mean(axis=1))
+
+
+def _winnings(pays: Array) -> float:
+    """The logarithm of their peak, bet after bet. By luck it passes n once in e^n tries (Ville)."""
+    runs = np.vstack([np.log1p(stake * (pays - 1)) for stake in (0.9, 0.4)]).cumsum(axis=1)
+    return float(np.logaddexp.reduce(runs).max() - np.log(len(runs)))
+
+
+def _trust(pays: Array) -> Array:
+    """The chance that each detection found its object, and is not junk that happens to lie on it.
+
+    Down to some score most are real, and after it few are. This weighs every such score.
+    """
+    high, low = (1 + share * (pays - 1) for share in _REAL_SHARES)
+    fits = np.log(high / low).cumsum(axis=1) + np.log(low).sum(axis=1, keepdims=True)
+    is_high = np.exp(fits - np.logaddexp.reduce(fits, axis=None))[:, ::-1].cumsum(axis=1)[:, ::-1]
+    is_low = is_high[:, :1] - is_high
+    real = is_high * _REAL_SHARES[0] / high + is_low * _REAL_SHARES[1] / low
+    return np.asarray((pays * real).sum(axis=0))
+
+
+def trust_in(sample: Sample, meet: Meet) -> Array:
+    rows = np.argsort(-sample.detections.scores, kind="stable")
+    return np.asarray(_trust(_pays(sample, meet, rows))[np.argsort(rows)])
+
+
 class Lead(NamedTuple):
     evidence: str
     """A sentence that lacks its end, which says how the input was read."""
@@ -119,7 +155,7 @@ class Lead(NamedTuple):
     """The sum of the overlaps, for choosing between two readings that both lead."""
 
 
-def lead_of(sample: Sample, meet: Meet, given: Meetings, sure: float = SURE) -> Lead | None:
+def lead_of(sample: Sample, meet: Meet, given: Meet, sure: float = SURE) -> Lead | None:
     """The evidence for a reading, if it is overwhelming.
 
     It must beat the input as given, and also its own fit to the objects of the next images, which
@@ -128,7 +164,10 @@ def lead_of(sample: Sample, meet: Meet, given: Meetings, sure: float = SURE) -> 
     found, tries = meet(0), len(sample.detections.boxes)
     if len(found.ious) < max(FEWEST_HITS, tries / 10) or len(sample.keys) < 2:
         return None
-    counts = _meets_more(sample, meet, given, sure) or _fits_closer(sample, meet, given, sure)
+    counts = _meets_more(sample, meet, given(0), sure)
+    # Angles that all shrink to nearly 0 would fit closer too.
+    if not counts and sample.truth.layout != ROTATED:
+        counts = _fits_closer(sample, meet, given, sure)
     if not counts:
         return None
     return Lead(f"Of {tries:,} confident detections, {counts}", float(found.ious.sum()))
@@ -152,25 +191,23 @@ def _meets_more(sample: Sample, meet: Meet, given: Meetings, sure: float) -> str
     return None
 
 
-def _fits_closer(sample: Sample, meet: Meet, given: Meetings, sure: float) -> str | None:
+def _fits_closer(sample: Sample, meet: Meet, given: Meet, sure: float) -> str | None:
     """Almost any box meets a large, central object, so this asks how closely each one fits."""
-    side, found = sample.detections, meet(0)
     # An image's detections may be near copies, so its best one stands for them all.
-    rows = np.cumsum(side.counts) - side.counts
-    rows = rows[np.argsort(-side.scores[rows], kind="stable")]
-    own, before = found.closest(rows), given.closest(rows)
-    better, worse = (int(np.sum(a > b + 0.05)) for a, b in ((own, before), (before, own)))
-    if better < max(FEWEST_HITS, _RATIO * worse):
+    rows = np.cumsum(sample.detections.counts) - sample.detections.counts
+    rows = rows[np.argsort(-sample.detections.scores[rows], kind="stable")]
+    change = meet(0).closest(rows) - given(0).closest(rows)
+    gains, losses = change > 0.05, change < -0.05
+    if gains.sum() < max(FEWEST_HITS, 0.7 * losses.sum()):
         return None
-    weight = novelty(sample, found.met())
-    if weight * surprise(better, better + worse, 0.5) < sure / 2:
+    weight, pays = novelty(sample, meet(0).met()), _pays(sample, meet, rows)
+    if weight * (fit := _winnings(pays)) < sure:
         return None
-    # Each detection, best first, bets that it fits its own image better than the nearest ones. By
-    # luck a bet pays 1 on average, so the winnings pass e^n once in e^n tries (Ville).
-    offsets = {step % len(sample.keys) for step in range(-_CONTROLS, _CONTROLS + 1)}
-    fits = {offset: (meet(offset).closest(rows) + 0.3) ** 6 for offset in offsets}
-    pays = fits[0] / np.mean(list(fits.values()), axis=0)
-    winnings = np.cumsum(np.log(1 - _STAKE + _STAKE * pays)).max()
-    if weight * winnings < sure:
+    # Junk fits better or worse at random, so it hardly counts.
+    before = _pays(sample, given, rows)
+    better, worse = _trust(pays)[gains].sum(), _trust(before)[losses].sum()
+    lead = max(2 * surprise(better, better + worse, 0.5), fit - max(_winnings(before), 0))
+    if better < max(5, _RATIO * worse) or weight * lead < sure:
         return None
-    return f"taking each image's best, {worse:,} fit an object better as given and {better:,} do"
+    counts = f"{worse:.0f} plainly fit an object better as given and {better:.0f} do"
+    return f"taking each image's best, {counts}"

@@ -35,6 +35,10 @@ class Drawn(NamedTuple):
         shifts = np.cumsum(self.counts)[images] - np.cumsum(counts)
         return self.of_rows(np.arange(counts.sum()) + shifts.repeat(counts), counts)
 
+    def images(self) -> Array:
+        """Each row's."""
+        return np.arange(len(self.counts)).repeat(self.counts)
+
     def first(self, images: int) -> "Drawn":
         counts = self.counts[:images]
         end = sum(counts.tolist())
@@ -64,6 +68,17 @@ class Sample(NamedTuple):
     def first(self, images: int) -> "Sample":
         sides = self.truth.first(images), self.detections.first(images)
         return Sample(self.keys[:images], self.sizes[:images], *sides)
+
+    def is_confident(self) -> Array:
+        """Which detections are an image's best, as many as it has objects."""
+        counts = self.detections.counts
+        ends = np.cumsum(counts) - counts + self.truth.counts
+        return np.asarray(np.arange(len(self.detections.boxes)) < ends.repeat(counts))
+
+    def confident(self) -> "Sample":
+        found = self.detections
+        counts = np.minimum(found.counts, self.truth.counts)
+        return self._replace(detections=found.of_rows(np.flatnonzero(self.is_confident()), counts))
 
     def by_size(self) -> "Sample":
         """With images of one size together. Where sizes are unknown, the boxes stand in."""
