@@ -1,5 +1,7 @@
 """Jobs for the analyses, against hotcoco's. Each library has evaluated before the clock starts."""
 
+import pkgutil
+
 import boxscore
 
 
@@ -8,8 +10,9 @@ def analysis(library, folder, workload, name):
     ids = sorted(boxscore.COCO(truth).getImgIds())
     tenths = {str(at): ids[at::10] for at in range(10)}
     if library == "boxscore":
-        for module in boxscore.analysis.__all__:  # imports are outside the clock
-            getattr(boxscore.analysis, module)
+        # Imports are outside the clock.
+        for module in pkgutil.iter_modules(boxscore.analysis.__path__):
+            getattr(boxscore.analysis, module.name)
         result = boxscore.evaluate(truth, detections, iou_type=workload.iou_type)
         calls = {
             "errors": result.errors,

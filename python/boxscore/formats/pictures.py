@@ -1,5 +1,7 @@
 """The sizes of pictures as OpenCV shows them, which is after any Exif rotation."""
 
+import contextlib
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +13,6 @@ from boxscore.errors import import_extra
 from boxscore.runtime import in_chunks
 
 _ORIENTATION_TAG = 0x0112
-_ON_ITS_SIDE = (5, 6, 7, 8)
 
 
 def read_picture_sizes(paths: Sequence[str], threads: int) -> Array:
@@ -24,19 +25,25 @@ def read_picture_sizes(paths: Sequence[str], threads: int) -> Array:
     return sizes
 
 
+def pillow_for(path: str) -> Any:
+    """Pillow's Image module, with the plugin that this picture needs."""
+    pillow = import_extra("PIL.Image", "Pillow", f"Reading the size of {path}")
+    if path.lower().endswith((".heic", ".heif")):
+        import_extra("pi_heif", "pi-heif", f"Reading {path}").register_heif_opener()
+    return pillow
+
+
+def lies_on_its_side(exif: Any) -> bool:
+    return exif.get(_ORIENTATION_TAG) in (5, 6, 7, 8)
+
+
 def _size_by_pillow(path: str) -> Any:
-    try:
-        with open(path, "rb") as file:
-            pillow = import_extra("PIL.Image", "Pillow", f"Reading the size of {path}")
-            if path.lower().endswith((".heic", ".heif")):
-                import_extra("pi_heif", "pi-heif", f"Reading {path}").register_heif_opener()
-            try:
-                image = pillow.open(file)
-            except pillow.DecompressionBombError:
-                return np.nan, np.nan
+    if os.path.isfile(path):
+        pillow = pillow_for(path)
+        faults = OSError, SyntaxError, ValueError, pillow.DecompressionBombError
+        with contextlib.suppress(*faults), pillow.open(path) as image:
             exif = pillow.Exif()
             exif.load(image.info.get("exif") or b"")
             # Pillow has turned the size of a TIFF already, and gives it no "exif".
-            return image.size if exif.get(_ORIENTATION_TAG) in _ON_ITS_SIDE else image.size[::-1]
-    except (OSError, SyntaxError, ValueError):
-        return np.nan, np.nan
+            return image.size if lies_on_its_side(exif) else image.size[::-1]
+    return np.nan, np.nan

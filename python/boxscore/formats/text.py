@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -110,9 +109,11 @@ def _with_indexes(table: Table) -> Table:
     return replace(table, cls=recoded(codes, (int(float(label)) for label in labels)))
 
 
-def _refuse_layout(folder: Path, problem: str, option: str) -> InputError:
-    keyword = option.lstrip("-").replace("-", "_")
-    return InputError(f"{folder}: {problem}. Give the layout with {option} ({keyword}).")
+def _unclear(layout: Layout, problem: str, *options: str) -> InputError:
+    flags = " and ".join("--" + option.replace("_", "-") for option in options)
+    return InputError(
+        f"{layout.folder}: {problem}. Give the layout with {flags} ({', '.join(options)})."
+    )
 
 
 def _dataset(table: Table, relative: bool) -> Dataset:
@@ -148,7 +149,6 @@ def _truth_format(
 ) -> str:
     """`box_format` may have been meant for the other side. `numbered` rows are also relative."""
     shared, relative = reading.box_format, numbered or _is_relative(boxes)
-    option = "--truth-box-format" if shared else "--box-format"
     candidates = [shared or "xyxy"]
     if numbered and (layout.is_yolo or not (shared and relative_detections)):
         candidates.insert(0, "cxcywh")
@@ -159,10 +159,9 @@ def _truth_format(
     fitting = next((each for each in candidates if _fits(boxes, each, relative)), None)
     if fitting is None and not (relative and layout.is_yolo):
         problem = f"the boxes make no sense as {' or '.join(candidates)}"
-        raise _refuse_layout(layout.folder, problem, option)
+        raise _unclear(layout, problem, "truth_box_format" if shared else "box_format")
     if fitting != "xyxy" and not layout.is_yolo and _surely(boxes, "xyxy", relative):
-        problem = f"the boxes could be xyxy as well as {fitting}"
-        raise _refuse_layout(layout.folder, problem, "--truth-box-format")
+        raise _unclear(layout, f"the boxes could be xyxy as well as {fitting}", "truth_box_format")
     return fitting or "cxcywh"
 
 
@@ -232,8 +231,5 @@ def _relative_order(
         return first
     elif len(fitting) == 1:
         return fitting[0]
-    raise InputError(
-        f"{layout.folder}: the numbers are relative, and their order cannot be told from them. "
-        "Give --detection-box-format and --score-column (detection_box_format, score_column); YOLO "
-        "is cxcywh and last."
-    )
+    problem = "the numbers are relative, and their order cannot be told (YOLO is cxcywh and last)"
+    raise _unclear(layout, problem, "detection_box_format", "score_column")

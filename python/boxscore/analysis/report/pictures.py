@@ -13,10 +13,11 @@ import numpy as np
 
 from boxscore.engine.scene import Scene
 from boxscore.engine.tables import Array, positions_of
-from boxscore.errors import InputError, import_extra
+from boxscore.errors import InputError
 from boxscore.formats.file_names import FileNames
 from boxscore.formats.files import PICTURE_SUFFIXES
 from boxscore.formats.listing import Folder
+from boxscore.formats.pictures import lies_on_its_side, pillow_for
 from boxscore.runtime import PathLike
 
 Source = PathLike | Mapping[Any, PathLike]
@@ -25,7 +26,6 @@ Source = PathLike | Mapping[Any, PathLike]
 SHAPE = np.array([4, 3])
 """Of every crop: its width to its height."""
 _CONTEXT, _LEAST_WIDTH = 1.5, 64
-_ORIENTATION_TAG, _ON_ITS_SIDE = 0x0112, (5, 6, 7, 8)
 
 
 class Crop(NamedTuple):
@@ -122,11 +122,9 @@ def _open(path: PathLike, stated: Array, needed: float) -> Any:
     try:
         if not os.path.isfile(path):
             return None
-        if os.fspath(path).lower().endswith((".heic", ".heif")):
-            import_extra("pi_heif", "pi-heif", f"Reading {path}").register_heif_opener()
-        with warnings.catch_warnings(), Image.open(path) as file:
+        with warnings.catch_warnings(), pillow_for(os.fspath(path)).open(path) as file:
             warnings.simplefilter("ignore")
-            on_its_side = file.getexif().get(_ORIENTATION_TAG) in _ON_ITS_SIDE
+            on_its_side = lies_on_its_side(file.getexif())
             stored = np.array(file.size)
             fits, fits_turned = _same_shape(stated, stored), _same_shape(stated, stored[::-1])
             if needed < stored.max() and (fits_turned if on_its_side else fits):

@@ -65,7 +65,7 @@ def pair_images(truth: Dataset, detections: Dataset, image_ids: str | None = Non
         return ImagePairing(ids, lookup, lookup, range(len(ids)), listing.sizes)
 
     listed = positions_of(ids)
-    renamed = _choose_renaming(truth, detections, listing, listed, image_ids)
+    renamed = _choose_renaming(truth, detections, listing, image_ids)
     theirs = theirs if renamed is None else [renamed[id_] for id_ in theirs]
     for id_ in () if listing.complete else theirs:
         if id_ not in listing.set_aside:
@@ -102,22 +102,14 @@ def _few_are_listed(
 
 
 def _choose_renaming(
-    truth: Dataset,
-    detections: Dataset,
-    listing: Images,
-    listed: Mapping[Any, int],
-    image_ids: str | None,
+    truth: Dataset, detections: Dataset, listing: Images, image_ids: str | None
 ) -> Mapping[Any, Any] | None:
     """The first reading of the detections' ids under which each names an image."""
     table, failures = detections.table, []
-    used = table.image.values
-    for renamed in _renamings(truth, detections, listing, listed, image_ids):
+    used, known = table.image.values, {*listing.ids, *listing.set_aside}
+    for renamed in _renamings(truth, detections, listing, image_ids):
         theirs = used if renamed is None else [renamed[id_] for id_ in used]
-        strangers = [
-            id_
-            for id_, name in zip(used, theirs, strict=True)
-            if name not in listed and name not in listing.set_aside
-        ]
+        strangers = [id_ for id_, name in zip(used, theirs, strict=True) if name not in known]
         if not strangers or not len(rows := table.image.rows_with(strangers)):
             return renamed
         failures.append((rows, renamed, len(strangers) < len(used)))
@@ -125,20 +117,16 @@ def _choose_renaming(
     if some_are_known and not listing.complete:
         return renamed  # the others are background images
     image = used[table.image.codes[rows[0]]]
-    known = [id_ for id_ in listed if id_ != image]  # an id may have been tried as a stem
-    checks.refuse_unknown_image(table.locate(rows[0]), image, known, truth.name)
+    others = [id_ for id_ in listing.ids if id_ != image]  # an id may have been tried as a stem
+    checks.refuse_unknown_image(table.locate(rows[0]), image, others, truth.name)
 
 
 def _renamings(
-    truth: Dataset,
-    detections: Dataset,
-    listing: Images,
-    listed: Mapping[Any, int],
-    image_ids: str | None,
+    truth: Dataset, detections: Dataset, listing: Images, image_ids: str | None
 ) -> Iterator[Mapping[Any, Any] | None]:
     own, used = detections.images, detections.table.image.values
     if own and own.ids_are_positions and (image_ids or not listing.ids_are_positions):
-        if image_ids or len(own.ids) != len(listed) or listing.ids != in_order(listed):
+        if image_ids or len(own.ids) != len(listing.ids) or listing.ids != in_order({*listing.ids}):
             raise InputError(
                 f"{detections.name} cannot be paired with the images of {truth.name} by position"
                 f"{', as image_ids was given' if image_ids else ''}. Give each dict an 'image_id'."
@@ -162,12 +150,12 @@ def _renamings(
             yield {id_: int(id_) if id_.isdecimal() and len(id_) < 256 else id_ for id_ in stems}
         return
     # "1" against 1 is a mistake in ids, not a file name.
-    may_be_ids = own_keys is None and not by_stem and not listing.ids_are_stems
-    if may_be_ids and not set(map(str, absent_from(listed, used))).isdisjoint(map(str, listed)):
-        return
-    yield _by_file_name(
-        truth, detections, listing, keys, {id_: id_ for id_ in used} | (own_keys or {})
-    )
+    if own_keys is None and not by_stem and not listing.ids_are_stems:
+        strangers = set(used).difference(listing.ids)
+        if not set(map(str, strangers)).isdisjoint(map(str, listing.ids)):
+            return
+    names = {id_: id_ for id_ in used} | (own_keys or {})
+    yield _by_file_name(truth, detections, listing, keys, names)
     if by_stem and image_ids is None and not listing.ids_are_stems:
         yield None
 
@@ -187,9 +175,8 @@ def _by_file_name(
     aside = FileNames(listing.set_aside)
     renamed: dict[Any, Any] = {}
     folders: dict[str, str] = {}
-    for (id_, name), found in zip(
-        names.items(), FileNames(ids).find_all(names.values()), strict=True
-    ):
+    fitting = FileNames(ids).find_all(names.values())
+    for (id_, name), found in zip(names.items(), fitting, strict=True):
         if len(found) > 1 and len(rows := detections.table.image.rows_with([id_])):
             raise InputError(
                 f"{detections.table.locate(rows[0])}: image {name!r} could be {found[0]!r} or "

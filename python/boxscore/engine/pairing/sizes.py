@@ -57,21 +57,14 @@ def in_same_units(
             "Give the pictures, or annotations with their sizes, with --images (images)."
         )
     scales = np.where(unknown[:, None], 1, sizes[:, ::-1])
-    found = scene.detections
-    if detections.relative:
-        found = _scaled(found, scales, geometry if detections.geometries else "bbox")
-    elif detections.first_pixel:  # relative labels count from the picture's edge
-        found = found.with_columns(boxes=found.table.boxes - detections.first_pixel)
-    labelled = scene.truth
-    if truth.relative:
-        labelled = _scaled(labelled, scales, geometry if truth.geometries else "bbox")
-    return replace(
-        scene,
-        truth=labelled,
-        detections=found,
-        image_sizes=sizes,
-        sized=not unscaled.any(),
+    labelled, found = (
+        _scaled(side, scales, geometry if given.geometries else "bbox") if given.relative else side
+        for side, given in ((scene.truth, truth), (scene.detections, detections))
     )
+    if detections.first_pixel and not detections.relative:  # the labels count from the edge
+        found = found.with_columns(boxes=found.table.boxes - detections.first_pixel)
+    sized = not unscaled.any()
+    return replace(scene, truth=labelled, detections=found, image_sizes=sizes, sized=sized)
 
 
 def _find_sizes(
