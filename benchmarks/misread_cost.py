@@ -3,26 +3,34 @@
 python benchmarks/misread_cost.py [WORKLOAD ...]
 """
 
-import cProfile
-import pstats
 import sys
+import time
+from statistics import median
 
 import workloads
 
 import boxscore
+from boxscore.engine import misread
+
+
+def timed(function, seconds):
+    def call(*arguments, **keywords):
+        start = time.perf_counter()
+        function(*arguments, **keywords)
+        seconds.append(time.perf_counter() - start)
+
+    return call
 
 
 def main(names):
+    checks, wholes = [], []
+    misread.check, evaluate = timed(misread.check, checks), timed(boxscore.evaluate, wholes)
     for name in names:
-        folder, profile = workloads.prepare(name), cProfile.Profile(builtins=False)
-        iou_type = workloads.WORKLOADS[name].iou_type
-        for _ in range(5):
-            profile.runcall(
-                boxscore.evaluate, folder / "gt.json", folder / "dt.json", iou_type=iou_type
-            )
-        calls = pstats.Stats(profile).get_stats_profile().func_profiles
-        whole, added = calls["evaluate"].cumtime, calls["draw"].cumtime + calls["check"].cumtime
-        print(f"{name}: {200 * added:.1f} of {200 * whole:.0f} ms, or {added / whole:.1%}")
+        folder, iou_type = workloads.prepare(name), workloads.WORKLOADS[name].iou_type
+        for _ in range(9):
+            evaluate(folder / "gt.json", folder / "dt.json", iou_type=iou_type)
+        added, whole = median(checks[-9:]), median(wholes[-9:])
+        print(f"{name}: {1000 * added:.1f} of {1000 * whole:.0f} ms, or {added / whole:.1%}")
 
 
 if __name__ == "__main__":

@@ -13,10 +13,10 @@ constexpr size_t most_objects = 512, fewest_detections = 8, most_detections = 16
 
 // Calls visit(image, begin, end) for each stretch of rows of one image that takes part.
 template <class Visit>
-void for_each_run(const Positions& image, Visit visit) {
+void for_each_run(const Positions& image, size_t first, size_t last, Visit visit) {
     constexpr size_t step = 8;  // an image's rows are mostly together, so compare several at once
-    const std::span<const int32_t> codes = image.codes;
-    for (size_t begin = 0, end = 0; begin < codes.size(); begin = end) {
+    const std::span<const int32_t> codes = image.codes.first(last);
+    for (size_t begin = first, end = first; begin < codes.size(); begin = end) {
         while (end + step < codes.size() &&
                !std::memcmp(&codes[end], &codes[end + 1], step * sizeof(int32_t)))
             end += step;
@@ -28,15 +28,17 @@ void for_each_run(const Positions& image, Visit visit) {
 struct Sampled {
     Table table;
     Positions image;
-    std::vector<int64_t> first_rows;  // of each image, or -1
+    std::vector<std::pair<size_t, size_t>> spans;  // of each image's rows, or empty
 
-    Sampled(Views& views, const py::object& side, size_t images) : first_rows(images, -1) {
+    Sampled(Views& views, const py::object& side, size_t images) : spans(images) {
         views.bind(table, side.attr("table"_name));
         views.bind(image, side.attr("image"_name));
-        for_each_run(image, [&](int32_t at, size_t begin, size_t) {
-            if (first_rows[at] < 0) first_rows[at] = begin;
+        for_each_run(image, 0, image.codes.size(), [&](int32_t at, size_t begin, size_t end) {
+            spans[at] = {has_rows(at) ? spans[at].first : begin, end};
         });
     }
+
+    bool has_rows(size_t image_at) const { return spans[image_at].second > 0; }
 
     double score(size_t row) const {
         return table.scores.empty() || std::isnan(table.scores[row]) ? -infinity
@@ -46,7 +48,7 @@ struct Sampled {
     // A hash of an image's first row, as a fraction of 26 bits.
     double fingerprint(size_t image_at) const {
         uint64_t hash = 1;
-        const auto row = static_cast<Row>(first_rows[image_at]);
+        const auto row = static_cast<Row>(spans[image_at].first);
         const auto add = [&](double number) {
             hash = (hash ^ std::bit_cast<uint64_t>(number)) * 0x9E3779B97F4A7C15;
             hash = (hash ^ (hash >> 32)) * 0xD6E8FEB86659FD93;
@@ -59,15 +61,23 @@ struct Sampled {
         return static_cast<double>(hash >> 38) * 0x1p-26;
     }
 
-    std::vector<std::vector<int64_t>> rows_by_slot(std::span<const int32_t> slots,
-                                                   size_t count) const {
-        std::vector<std::vector<int64_t>> rows(count);
-        for_each_run(image, [&](int32_t at, size_t begin, size_t end) {
-            if (slots[at] < 0) return;
-            std::vector<int64_t>& own = rows[slots[at]];
-            own.resize(own.size() + end - begin);
-            std::iota(own.end() - (end - begin), own.end(), begin);
-        });
+    // The rows of each of these images.
+    std::vector<std::vector<int64_t>> rows_of(std::span<const int64_t> images) const {
+        std::vector<std::vector<int64_t>> rows(images.size());
+        std::vector<int32_t> slots(spans.size(), -1);
+        std::map<size_t, size_t> wanted;
+        for (size_t slot = 0; slot < images.size(); ++slot) {
+            slots[images[slot]] = static_cast<int32_t>(slot);
+            wanted.insert(spans[images[slot]]);
+        }
+        size_t done = 0;  // spans overlap where rows are shuffled
+        for (const auto& [first, last] : wanted) {
+            for_each_run(image, std::max(first, done), last,
+                         [&](int32_t at, size_t row, size_t end) {
+                             while (slots[at] >= 0 && row < end) rows[slots[at]].push_back(row++);
+                         });
+            done = std::max(done, last);
+        }
         return rows;
     }
 };
@@ -99,7 +109,7 @@ py::object sample_rows(const py::object& scene, double ceiling, size_t most_imag
     const Sampled truth(views, truth_side, images), detections(views, detection_side, images);
     std::map<double, int64_t> chosen;
     for (size_t at = 0; at < images; ++at) {
-        if (truth.first_rows[at] < 0 || detections.first_rows[at] < 0) continue;
+        if (!truth.has_rows(at) || !detections.has_rows(at)) continue;
         double key = truth.fingerprint(at);
         if (key < ceiling) key += detections.fingerprint(at) * 0x1p-26;
         if (key >= ceiling) continue;
@@ -113,14 +123,12 @@ py::object sample_rows(const py::object& scene, double ceiling, size_t most_imag
 
     Column<double> keys;
     Column<int64_t> positions, object_counts, object_rows, detection_counts, detection_rows;
-    std::vector<int32_t> slots(images, -1);
     for (const auto& [key, at] : chosen) {
-        slots[at] = static_cast<int32_t>(keys.size());
         keys.push_back(key);
         positions.push_back(at);
     }
-    const auto objects = truth.rows_by_slot(slots, chosen.size());
-    auto found = detections.rows_by_slot(slots, chosen.size());
+    const auto objects = truth.rows_of(positions);
+    auto found = detections.rows_of(positions);
     for (size_t slot = 0; slot < chosen.size(); ++slot) {
         const size_t count = std::min(objects[slot].size(), most_objects);
         object_counts.push_back(count);

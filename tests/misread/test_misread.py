@@ -159,12 +159,12 @@ def test_relative_boxes_with_no_image_sizes():
     assert "Multiply them by the image's width and height" in advice
 
 
-@settings(max_examples=8, phases=[Phase.generate])
-@given(batch=st.integers(1, 64), order=st.permutations(range(64)))
+@settings(max_examples=4, phases=[Phase.generate])
+@given(batch=st.integers(1, 64), order=st.permutations(range(200)))
 def test_the_evidence_of_the_first_images_does_not_depend_on_batches(batch, order):
-    objects, found = per_image(*changed(*street(images=64), None, boxes_as("xyxy")), corners=False)
+    objects, found = per_image(*changed(*street(images=200), None, boxes_as("xyxy")), corners=False)
     ranks = [boxscore.Evaluator(box_format="xywh") for _ in range(2)]
-    for start in range(0, 64, batch):
+    for start in range(0, 200, batch):
         chosen = order[start : start + batch]
         ranks[start % 2].update([found[at] for at in chosen], [objects[at] for at in chosen])
     whole = refusal(boxscore.evaluate, objects, found, box_format="xywh")

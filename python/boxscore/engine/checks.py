@@ -148,6 +148,8 @@ def refuse_unknown_image(where: str, image: Id, known: Iterable[Id], truth: str)
     lookalike = next((other for other in known if str(other) == str(image)), None)
     if lookalike is not None:
         hint = f"It has {lookalike!r}: write image ids as strings on both sides, or on neither."
+    elif type(image) is int and {image - 1, image + 1}.intersection(known):
+        hint = "Are the results for another set, or their ids off by one or just places in a list?"
     elif known:
         hint = f"Its images are such as {reprlib.repr(known[:3])}; are the results for another set?"
     else:

@@ -25,7 +25,7 @@ from boxscore.streaming.small_batches import Copy, copy_of, keys_to_copy
 from boxscore.streaming.state import Tally
 
 _MOST_HELD_BATCHES = 64
-_SAMPLED_IMAGES, _SAMPLED_ONE_IN = 64, 16
+_SAMPLED_IMAGES, _SAMPLED_ONE_IN = 512, 16
 _REMEDIES = misread.Interface(("truth_box_format", "detection_box_format", "class_map", "as_given"))
 
 # One lock for all evaluators, so that none has to be pickled and a merge cannot deadlock.
@@ -179,7 +179,7 @@ class Evaluator:
         protocol = self._lvis if self._lvis and self._is_lvis(objects) else self._protocol
         scene = pair(truth, detections, protocol, names, threads, class_map=class_map)
         tally = Tally.of_batch(scene, truth, threads)
-        # Sampling costs as much as matching, so it thins out after the first images.
+        # Sampling every batch would add a tenth to the time, so it thins out later.
         is_due = self._images_read < _SAMPLED_IMAGES or self._batches_read % _SAMPLED_ONE_IN == 0
         self._images_read += len(scene.image_ids)
         self._batches_read += 1

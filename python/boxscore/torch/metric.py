@@ -251,7 +251,7 @@ class MeanAveragePrecision(Metric):
                 matches[average] = found.with_classes(labels if average == "macro" else [0])
             if not self.as_given:
                 classes = None if "macro" in matches else ()
-                misread.check(misread.draw(scene), _REMEDIES, classes=classes)
+                misread.check(scene, _REMEDIES, classes)
             headline, curves = matches[self.average], None
             checks.announce((*headline.notices, *(coverage.notices(headline) if is_whole else ())))
             if self.extended_summary:

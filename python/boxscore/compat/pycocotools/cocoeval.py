@@ -159,10 +159,9 @@ class COCOeval(HasViews):
             if scene is not None and not len(scene.image_sizes):
                 sizes = image_sizes(self.cocoGt, scene.image_ids)
                 scene = replace(scene, image_sizes=sizes)
-            sample = misread.merge(samples) if scene is None else misread.draw(scene)
             classes = plain_ids(self.params.catIds) if self.params.useCats else ()
             listed = getattr(self.cocoGt, "cats", None)
-            misread.check(sample, misread.Interface(), scene, classes, listed)
+            misread.check(scene or misread.merge(samples), misread.Interface(), classes, listed)
 
     def _show_views_of(self, evaluation: cells.Evaluation, views: Sequence[str]) -> None:
         if is_untouched(self, "ious") and "ious" not in views:

@@ -19,7 +19,7 @@ from boxscore.engine.misread.evidence import (
     leaves_room,
     meeting,
 )
-from boxscore.engine.misread.sample import OUTLINES, Drawn, Sample
+from boxscore.engine.misread.sample import OUTLINES, Drawn, Sample, impossible
 from boxscore.engine.tables import Array, to_corners
 
 RELATIVE = "relative-"
@@ -38,18 +38,12 @@ def _layout(side: Drawn) -> str:
     return side.layout.removeprefix(RELATIVE)
 
 
-def _scales(sample: Sample, side: Drawn) -> Array:
-    """Each row's image width, height, width and height."""
-    sizes = np.where(sample.sizes > 0, sample.sizes, np.nan)
-    return np.asarray(sizes[:, [1, 0, 1, 0]].repeat(side.counts, axis=0))
-
-
 def _reread(sample: Sample, side: Drawn, layout: str) -> Array:
     """The corners, had the side's numbers been read in this layout."""
     given = _layout(side)
     if layout == given:
         return side.boxes
-    scale = np.nan_to_num(_scales(sample, side), nan=1) if given != side.layout else 1.0
+    scale = np.nan_to_num(sample.scales(side), nan=1) if given != side.layout else 1.0
     numbers = side.boxes / scale
     if given == "yxyx":
         numbers = numbers[:, [1, 0, 3, 2]]
@@ -57,20 +51,6 @@ def _reread(sample: Sample, side: Drawn, layout: str) -> Array:
         numbers[:, 2:] -= numbers[:, :2]
         numbers[:, :2] += numbers[:, 2:] / 2 * (given == "cxcywh")
     return np.asarray(to_corners(numbers, layout) * scale)
-
-
-def _impossible(corners: Array, limits: Array, slack: float) -> float:
-    """The share of boxes that are inside out, or that stick out of their image by more than
-    `slack` times their size."""
-    start, end = corners[:, :2], corners[:, 2:]
-    size = end - start
-    wrong = (size < 0) | (np.fmax(-start, end - limits[:, :2]) > slack * size + 0.01 * end)
-    return np.count_nonzero(wrong[:, 0] | wrong[:, 1]) / len(corners)
-
-
-def absurd_share(sample: Sample) -> float:
-    """The share of the objects that cannot be as they were read."""
-    return _impossible(sample.truth.boxes, _scales(sample, sample.truth), 0.25)
 
 
 class _Reading(NamedTuple):
@@ -90,17 +70,17 @@ def best_fit_of_layouts(sample: Sample) -> float:
 
 def misread_layout(sample: Sample, given: Meet) -> Finding | None:
     truth, detections = sample.truth, sample.detections
-    tries, limits = len(detections.boxes), _scales(sample, truth)
-    absurd = absurd_share(sample)
+    tries, limits = len(detections.boxes), sample.scales(truth)
+    absurd = sample.absurd_share()
     if absurd < 0.2 and not leaves_room(given(0), tries):
         return None
     objects = {layout: _reread(sample, truth, layout) for layout in _LAYOUTS}
     boxes = {layout: _reread(sample, detections, layout) for layout in _LAYOUTS}
-    possible = [each for each in _LAYOUTS if _impossible(objects[each], limits, 0.05) <= 0.02]
+    possible = [each for each in _LAYOUTS if impossible(objects[each], limits, 0.05) <= 0.02]
     own = _layout(truth), _layout(detections)
 
     readings = []
-    sound = [each for each in _LAYOUTS if _impossible(objects[each], limits, 0.25) <= absurd + 0.2]
+    sound = [each for each in _LAYOUTS if impossible(objects[each], limits, 0.25) <= absurd + 0.2]
     for mine, theirs in itertools.product(sound, _LAYOUTS):
         # Taking corners for widths on both sides swells all boxes, so that even poor ones meet.
         # Fit is then no guide, and only ground truth that cannot be as given tells.
@@ -167,14 +147,14 @@ def _without_scale(corners: Array) -> Array:
 
 def misread_units(sample: Sample, at: int, given: Meet) -> Finding | None:
     side, other = (sample.truth, sample.detections)[at], (sample.detections, sample.truth)[at]
-    scales, leads = _scales(sample, side), {}
+    scales, leads = sample.scales(side), {}
     sized = bool(np.isfinite(scales).mean() > 0.5)
     for layout in _LAYOUTS if side.layout in _LAYOUTS else [side.layout]:
         boxes = _reread(sample, side, layout)
         pair = (boxes * scales, other.boxes) if sized else map(_without_scale, (boxes, other.boxes))
         meet = meeting(sample, *list(pair)[:: -1 if at else 1])
         # Proper boxes that all lie in the unit square are half of the proof already.
-        proper = _impossible(boxes, np.ones_like(boxes), 0.25) <= 0.1
+        proper = impossible(boxes, np.ones_like(boxes), 0.25) <= 0.1
         if lead := lead_of(sample, meet, given, SURE / 3 if proper else SURE):
             leads[layout] = lead
     if not leads:
@@ -208,11 +188,7 @@ _ANGLES = {
 
 def _aligned(sample: Sample, factors: tuple[float, float]) -> Meet:
     """Meetings whose overlap also falls with the angle between the two long sides."""
-    truth, found = sample.truth.boxes, sample.detections.boxes
-    mine, theirs = (
-        boxes[:, 4] * factor + np.pi / 2 * (boxes[:, 3] > boxes[:, 2])
-        for boxes, factor in zip((truth, found), factors, strict=True)
-    )
+    mine, theirs = sample.truth.bearings(factors[0]), sample.detections.bearings(factors[1])
     by_place = as_given(sample)
 
     def meet(offset: int) -> Meetings:

@@ -7,15 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from boxscore.engine.misread import COCO_IDS
 from boxscore.engine.misread.evidence import FEWEST_HITS, Finding, as_given, spelt, trust_in
 from boxscore.engine.misread.odds import Odds, Pairs, one_to_one
 from boxscore.engine.misread.sample import MOST_IMAGES, Sample, draw
 from boxscore.engine.scene import Scene
 from boxscore.engine.tables import Array, in_order
-
-# COCO numbers its 80 classes up to 90, with these gaps.
-_GAPS = (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
-COCO_IDS = tuple(id_ for id_ in range(1, 91) if id_ not in _GAPS)
 
 _SURE_ODDS = 5.5
 """A logarithm. It holds from 50 images up. Fewer are often a trial run, and must show more."""

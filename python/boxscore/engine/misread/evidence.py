@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore import _core
-from boxscore.engine.misread.sample import ROTATED, Drawn, Sample
+from boxscore.engine.misread.sample import ROTATED, Sample
 from boxscore.engine.tables import Array
 
 FEWEST_HITS = 8
@@ -81,16 +81,8 @@ def meeting(sample: Sample, objects: Array, detections: Array) -> Meet:
     )
 
 
-def places_of(side: Drawn) -> Array:
-    """Corners. A rotated box becomes a square of its area, which no reading of its angle moves."""
-    if side.layout != ROTATED:
-        return side.boxes
-    half = np.sqrt(side.boxes[:, 2:3] * side.boxes[:, 3:4]) / 2
-    return np.hstack([side.boxes[:, :2] - half, side.boxes[:, :2] + half])
-
-
 def as_given(sample: Sample) -> Meet:
-    return meeting(sample, places_of(sample.truth), places_of(sample.detections))
+    return meeting(sample, sample.truth.places(), sample.detections.places())
 
 
 def surprise(hits: float, tries: float, rate: float) -> float:

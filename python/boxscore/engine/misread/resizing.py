@@ -78,7 +78,7 @@ def _fit(meet: Meet) -> float:
 
 def _resized(sample: Sample) -> Iterator[_Reading]:
     truth, found = sample.truth, sample.detections
-    mine, theirs = (sample.sizes[:, [1, 0, 1, 0]].repeat(s.counts, axis=0) for s in (truth, found))
+    mine, theirs = sample.scales(truth), sample.scales(found)
     for resizing in _RESIZINGS:
         # Detections lie where objects do, on average, which tells about how large the square is.
         extent, margin = resizing.square(mine)

@@ -35,6 +35,19 @@ class Drawn(NamedTuple):
         shifts = np.cumsum(self.counts)[images] - np.cumsum(counts)
         return self.of_rows(np.arange(counts.sum()) + shifts.repeat(counts), counts)
 
+    def places(self) -> Array:
+        """Corners. A rotated box becomes a square of its area, which no angle moves."""
+        if self.layout != ROTATED:
+            return self.boxes
+        half = np.sqrt(self.boxes[:, 2:3] * self.boxes[:, 3:4]) / 2
+        return np.hstack([self.boxes[:, :2] - half, self.boxes[:, :2] + half])
+
+    def bearings(self, factor: float = 1.0) -> Array:
+        """Of rotated boxes' long sides, with their angles times this."""
+        return np.asarray(
+            self.boxes[:, 4] * factor + np.pi / 2 * (self.boxes[:, 3] > self.boxes[:, 2])
+        )
+
     def images(self) -> Array:
         """Each row's."""
         return np.arange(len(self.counts)).repeat(self.counts)
@@ -68,6 +81,15 @@ class Sample(NamedTuple):
     def first(self, images: int) -> "Sample":
         sides = self.truth.first(images), self.detections.first(images)
         return Sample(self.keys[:images], self.sizes[:images], *sides)
+
+    def scales(self, side: Drawn) -> Array:
+        """Each row's image width, height, width and height."""
+        sizes = np.where(self.sizes > 0, self.sizes, np.nan)
+        return np.asarray(sizes[:, [1, 0, 1, 0]].repeat(side.counts, axis=0))
+
+    def absurd_share(self) -> float:
+        """The share of the objects that cannot be as they were read."""
+        return impossible(self.truth.boxes, self.scales(self.truth), 0.25)
 
     def is_confident(self) -> Array:
         """Which detections are an image's best, as many as it has objects."""
@@ -112,6 +134,15 @@ class Sample(NamedTuple):
 
 _NOTHING = Drawn("", OUTLINES, np.empty(0, np.int64), np.empty((0, 4)), NO_NUMBERS, [], [])
 NO_SAMPLE = Sample(NO_NUMBERS, np.empty((0, 2)), _NOTHING, _NOTHING)
+
+
+def impossible(corners: Array, limits: Array, slack: float) -> float:
+    """The share of boxes that are inside out, or that stick out of their image by more than
+    `slack` times their size."""
+    start, end = corners[:, :2], corners[:, 2:]
+    size = end - start
+    wrong = (size < 0) | (np.fmax(-start, end - limits[:, :2]) > slack * size + 0.01 * end)
+    return np.count_nonzero(wrong[:, 0] | wrong[:, 1]) / len(corners)
 
 
 def draw(scene: Scene, ceiling: float = 1.0, most_images: int = MOST_IMAGES) -> Sample:

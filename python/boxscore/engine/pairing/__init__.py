@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from boxscore.engine import checks, misread
+from boxscore.engine import checks
 from boxscore.engine.pairing.class_map import ClassMap
 from boxscore.engine.pairing.classes import (
     ClassPairing,
@@ -91,6 +91,8 @@ def pair(
 
 def _best_fitting(scene: Scene, options: Sequence[ClassPairing]) -> int:
     """The pairing under which most overlapping boxes agree, or the first if they cannot tell."""
+    from boxscore.engine.misread.classes import best_numbering
+
     labels = scene.detections.table.cls.values
     numberings = []
     for each in options:
@@ -98,7 +100,7 @@ def _best_fitting(scene: Scene, options: Sequence[ClassPairing]) -> int:
         numberings.append({label: each.ids[at] for label, at in places if at >= 0})
     # Two choices of names often pair the classes alike.
     distinct = [each for at, each in enumerate(numberings) if each not in numberings[:at]]
-    best = misread.best_numbering(scene, distinct) if len(distinct) > 1 else None
+    best = best_numbering(scene, distinct) if len(distinct) > 1 else None
     return numberings.index(distinct[best or 0])
 
 

@@ -5,7 +5,7 @@ import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from boxscore.engine.misread.classes import COCO_IDS
+from boxscore.engine.misread import COCO_IDS
 from boxscore.engine.tables import Dataset, in_order, positions_of
 from boxscore.errors import InputError
 from boxscore.formats.arrays import plain_id
