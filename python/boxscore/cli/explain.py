@@ -10,40 +10,26 @@ from boxscore.cli import options
 from boxscore.runtime import replacing
 
 _PICTURES = ("png", "svg", "pdf")
+_ENDINGS = ", ".join(_PICTURES)
 
 
 def configure(parser: ArgumentParser) -> None:
     options.add_inputs(parser, "truth", "detections")
-    parser.add_argument(
-        "--from",
-        dest="first",
-        default="ultralytics",
-        metavar="PROTOCOL",
-        help="default: ultralytics",
-    )
-    parser.add_argument(
-        "--to", dest="last", default="coco", metavar="PROTOCOL", help="default: coco"
-    )
-    options.add_options(
-        parser, *(each["flag"] for each in options.OPTIONS if each["dest"] != "protocol")
-    )
+    for flag, dest, usual in (("--from", "first", "ultralytics"), ("--to", "last", "coco")):
+        parser.add_argument(
+            flag, dest=dest, default=usual, metavar="PROTOCOL", help=f"default: {usual}"
+        )
+    options.add_options(parser, but="--protocol")
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
-    parser.add_argument("--plot", metavar="FILE", help=f"draw a waterfall: {', '.join(_PICTURES)}")
+    parser.add_argument("--plot", metavar="FILE", help=f"draw a waterfall: {_ENDINGS}")
 
 
 def run(arguments: Namespace) -> int:
     kind = os.path.splitext(arguments.plot or ".png")[1][1:].lower()
     if arguments.plot and kind not in _PICTURES:
-        raise boxscore.InputError(
-            f"--plot {arguments.plot} must end in one of {', '.join(_PICTURES)}."
-        )
-    explanation = boxscore.explain(
-        arguments.truth,
-        arguments.detections,
-        arguments.first,
-        arguments.last,
-        **options.keywords(arguments),
-    )
+        raise boxscore.InputError(f"--plot {arguments.plot} must end in one of {_ENDINGS}.")
+    inputs = arguments.truth, arguments.detections, arguments.first, arguments.last
+    explanation = boxscore.explain(*inputs, **options.keywords(arguments))
     if arguments.plot:
         picture = io.BytesIO()
         explanation.plot().savefig(picture, format=kind, dpi=130)

@@ -12,23 +12,17 @@ from boxscore.geometries import GEOMETRIES
 from boxscore.protocols import PROTOCOLS
 
 
-def _option(flag: str, help: str, metavar: Any = None, **more: Any) -> dict[str, Any]:
+def _option(flag: str, help: str, metavar: Any = None, **more: Any) -> tuple[str, dict[str, Any]]:
     """`more` goes to argparse. The keyword is the flag's own name, unless `dest` says another."""
-    return {
-        "flag": flag,
-        "dest": flag[2:].replace("-", "_"),
-        "help": help,
-        "metavar": metavar,
-    } | more
+    return flag, {"dest": flag[2:].replace("-", "_"), "help": help, "metavar": metavar} | more
 
 
 class _SizeRange(Action):
     def __call__(self, parser: Any, namespace: Namespace, values: Any, flag: Any = None) -> None:
         name, *bounds = values
+        namespace.size_ranges = namespace.size_ranges or {}
         try:
-            namespace.size_ranges = (namespace.size_ranges or {}) | {
-                name: tuple(map(float, bounds))
-            }
+            namespace.size_ranges[name] = tuple(map(float, bounds))
         except ValueError:
             parser.error(f"{flag} takes a name and two areas, as in: {flag} tiny 0 256")
 
@@ -69,12 +63,10 @@ OPTIONS = (
 )
 
 
-def add_options(parser: ArgumentParser, *flags: str) -> None:
-    """Those named, or else all."""
-    for option in OPTIONS:
-        if not flags or option["flag"] in flags:
-            settings = {key: value for key, value in option.items() if value is not None}
-            parser.add_argument(settings.pop("flag"), **settings)
+def add_options(parser: ArgumentParser, *only: str, but: str = "") -> None:
+    for flag, settings in OPTIONS:
+        if flag != but and (flag in only or not only):
+            parser.add_argument(flag, **settings)
 
 
 def add_inputs(parser: ArgumentParser, *names: str) -> None:
@@ -104,5 +96,5 @@ def protect_inputs(arguments: Namespace, inputs: Iterable[str], *outputs: str | 
 
 def keywords(arguments: Namespace) -> dict[str, Any]:
     """For `evaluate`: those that were given."""
-    given = {each["dest"]: getattr(arguments, each["dest"], None) for each in OPTIONS}
+    given = {each["dest"]: getattr(arguments, each["dest"], None) for _, each in OPTIONS}
     return {keyword: value for keyword, value in given.items() if value is not None}

@@ -64,15 +64,6 @@ class Summary:
     """By measure and threshold."""
 
     @classmethod
-    def of_arrays(cls, protocol: Protocol, precision: Array, recall: Array) -> "Summary":
-        """From pycocotools' arrays, which have every size range under every cap."""
-        panels = [(size, cap) for size in range(recall.shape[-2]) for cap in protocol.caps]
-        precision, recall = (
-            each.reshape(*each.shape[:-2], len(panels)) for each in (precision, recall)
-        )
-        return cls(protocol, panels, precision, recall, np.ones(recall.shape[-2], bool))
-
-    @classmethod
     def of_matches(
         cls, protocol: Protocol, matches: Matches, wanted: Sequence[Statistic], threads: int
     ) -> "Summary":

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -24,9 +24,8 @@ def columns_of(images: Sequence[Image], name: str, keys: Collection[str]) -> dic
     """The values under `keys` of all images end to end, checked, with dense masks encoded."""
     for position, image in enumerate(images):
         if not isinstance(image, dict | Mapping):
-            raise InputError(
-                f"{name}, image {position}: expected a dict, not {type(image).__name__}"
-            )
+            kind = type(image).__name__
+            raise InputError(f"{name}, image {position}: expected a dict, not {kind}")
     reader = ImageDicts(images, name, list(range(len(images))))
     labels = reader.labels
     if labels.dtype.kind != "i":
@@ -60,6 +59,29 @@ def images_of(columns: dict[str, Any]) -> list[Image]:
     ends = pairwise(accumulate(columns["counts"], initial=0))
     items = [item for item in columns.items() if item[0] != "counts"]
     return [{key: column[begin:end] for key, column in items} for begin, end in ends]
+
+
+class State(NamedTuple):
+    detections: list[Image]
+    truth: list[Image]
+    matched: list[Any]
+    """The batches that format version 1 stored, which hold matches and no geometry or ids."""
+
+
+def unpacked(tensors: Sequence[torch.Tensor]) -> State:
+    state = State([], [], [])
+    ids: list[Any] = []
+    for batch in (each for tensor in tensors for each in from_tensor(tensor)):
+        if "matched" in batch:
+            state.matched.append(batch["matched"])
+        elif "truth" in batch:
+            state.detections.extend(images_of(batch["detections"]))
+            state.truth.extend(images_of(batch["truth"]))
+            ids += batch["ids"] or ()
+    if len(ids) == len(state.truth) and not state.matched:
+        for image, id_ in zip(state.truth, ids, strict=True):
+            image["image_id"] = id_
+    return state
 
 
 def state_list(images: Sequence[Image], key: str) -> list[Any]:

@@ -130,11 +130,8 @@ class COCOeval(HasViews):
         tolerated: Callable[[str], bool] | None = None,
     ) -> cells.Evaluation:
         choice("params.iouType", protocol.iou_type, GEOMETRIES)
-        class_ids, by_class = (
-            list(dict.fromkeys(self._classes_to_evaluate())),
-            bool(self.params.useCats),
-        )
-        scope = Scope(self.cocoGt, self.cocoDt, image_ids, class_ids, by_class)
+        class_ids = list(dict.fromkeys(self._classes_to_evaluate()))
+        scope = Scope(self.cocoGt, self.cocoDt, image_ids, class_ids, bool(self.params.useCats))
         given, chosen = scope.select(protocol)
         scene = scope.prepared(given)
         matches = match(scene, thread_count(), tolerated)
@@ -207,9 +204,7 @@ class COCOeval(HasViews):
             self._gts, self._dts = evaluation.tables
         self.evalImgs = defaultdict(list)
 
-    def _dicts_of_cell(
-        self, image: Any, category: Any
-    ) -> tuple[Sequence[Record], Sequence[Record]]:
+    def _dicts_of_cell(self, image: Any, category: Any) -> tuple[Any, Any]:
         if self.params.useCats:
             return self._gts.get((image, category), ()), self._dts.get((image, category), ())
         keys = [(image, each) for each in self._classes_to_evaluate()]

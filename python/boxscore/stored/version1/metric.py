@@ -54,11 +54,6 @@ def state_name(protocols: Sequence[Protocol], metric: Any) -> str:
     return f"batches_{zlib.crc32(repr(setting).encode()):08x}"
 
 
-def matched_at(protocol: Protocol) -> dict[str, Any]:
-    """A batch to go with the old ones, since they do not say how they were matched."""
-    return {"matched": {"thresholds": list(protocol.iou_thresholds), "cap": protocol.cell_cap}}
-
-
 class Earlier:
     """The old batches of a state."""
 
