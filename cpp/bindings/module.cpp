@@ -3,6 +3,7 @@
 namespace boxscore {
 void register_ledger(py::module_&);
 void register_fingerprints(py::module_&);
+void register_held(py::module_&);
 void register_sample(py::module_&);
 void register_delimited(py::module_&);
 }  // namespace boxscore
@@ -18,6 +19,7 @@ PYBIND11_MODULE(_core, module) {
     boxscore::register_objects(module);
     boxscore::register_arrays(module);
     boxscore::register_stacking(module);
+    boxscore::register_held(module);
     boxscore::register_matching(module);
     boxscore::register_accumulation(module);
     boxscore::register_cells(module);

@@ -1,24 +1,8 @@
 // One array, tensor or list of rows per image, to arrays of boxscore's own.
-#include "bindings/objects.h"
+#include "bindings/stacking.h"
 
 namespace boxscore {
 namespace {
-
-// The contiguous numbers of an array or a tensor, read in place.
-struct Block {
-    py::object owner;
-    const void* data = nullptr;  // null unless they are plain 32-bit or 64-bit numbers
-    bool real = false, wide = false;
-    std::span<const int64_t> shape = {};
-
-    bool is_readable() const { return !shape.empty() && (data || !shape[0]); }
-
-    size_t size() const {
-        size_t product = 1;
-        for (const int64_t side : shape) product *= side;
-        return product;
-    }
-};
 
 Block of_array(const py::array& array) {
     static_assert(sizeof(py::ssize_t) == sizeof(int64_t));
@@ -79,31 +63,12 @@ Block of_rows(const py::handle rows) {
     return good ? of_array(py::array_t<double>({count, width}, numbers.data())) : Block{};
 }
 
-// `torch` is the type of a tensor and its to_dlpack function, or a pair of None.
-Block read_block(py::handle value, const py::tuple& torch) {
-    if (py::isinstance<py::array>(value)) return of_array(py::reinterpret_borrow<py::array>(value));
-    if (PyList_CheckExact(value.ptr())) return of_rows(value);
-    if (py::type::handle_of(value).ptr() != PyTuple_GET_ITEM(torch.ptr(), 0)) return {};
-    PyObject* capsule = PyObject_CallOneArg(PyTuple_GET_ITEM(torch.ptr(), 1), value.ptr());
-    if (capsule) return of_capsule(steal(capsule));
-    forgive();
-    return {};
-}
-
-template <class Wide, class Narrow>
-py::array join_as(std::span<const Block> blocks, std::span<const int64_t> shape) {
-    py::array_t<Wide> joined(shape);
-    Wide* out = joined.mutable_data();
-    for (const Block& block : blocks) {
-        out = block.wide ? std::copy_n(static_cast<const Wide*>(block.data), block.size(), out)
-                         : std::copy_n(static_cast<const Narrow*>(block.data), block.size(), out);
-    }
-    return joined;
-}
-
+template <class T>
 py::array join(std::span<const Block> blocks, std::span<const int64_t> shape) {
-    return blocks[0].real ? join_as<double, float>(blocks, shape)
-                          : join_as<int64_t, int32_t>(blocks, shape);
+    py::array_t<T> joined(shape);
+    T* out = joined.mutable_data();
+    for (const Block& block : blocks) out = block.copy_to(out);
+    return joined;
 }
 
 // The values' rows as one array of float64 or int64, and each value's count of them. None unless
@@ -129,53 +94,22 @@ py::object stack_arrays(const py::list& values, const py::tuple& torch) {
     if (blocks.empty()) return py::none();
     std::vector<int64_t> shape(blocks[0].shape.begin(), blocks[0].shape.end());
     shape[0] = rows;
-    return py::make_tuple(join(blocks, shape), counts);
-}
-
-// Whether the numbers are finite, and small enough for their products to be.
-bool is_moderate(const py::array& reals) {
-    size_t count = 0;
-    for (const double value : std::span(static_cast<const double*>(reals.data()), reals.size()))
-        count += std::abs(value) < 1e100;
-    return count == size_t(reals.size());
-}
-
-// A copy of one image's plain values and of its arrays under `keys`, and their form: which arrays
-// there are, and of what kind and width. None unless they are small, of one length and moderate,
-// with integers under the first key.
-py::object copy_image(const py::handle image, const py::tuple& keys, const py::tuple& torch) {
-    if (!PyDict_CheckExact(image.ptr())) return py::none();
-    py::dict copy;
-    for (const auto [key, value] : py::reinterpret_borrow<py::dict>(image)) {
-        if (PyLong_CheckExact(value.ptr()) || PyUnicode_CheckExact(value.ptr())) copy[key] = value;
-    }
-    std::vector<int64_t> form;
-    form.reserve(32);
-    int64_t rows = -1;
-    for (const py::handle key : keys) {
-        PyObject* const value = PyDict_GetItem(image.ptr(), key.ptr());
-        form.push_back(-1);
-        if (!value) continue;
-        const Block block = read_block(value, torch);
-        if (!block.data || block.shape.empty() || block.size() > 20'000) return py::none();
-        if (rows < 0 ? block.real : block.shape[0] != rows) return py::none();
-        rows = block.shape[0];
-        if (rows && !block.size()) return py::none();  // only some rows may be without a pose
-        form.insert(form.end(), {block.real, rows > 0});
-        form.insert(form.end(), block.shape.begin() + 1, block.shape.end());
-        const py::array numbers = join({&block, 1}, block.shape);
-        if (block.real && !is_moderate(numbers)) return py::none();
-        copy[key] = numbers;
-    }
     return py::make_tuple(
-        copy, py::bytes(reinterpret_cast<const char*>(form.data()), form.size() * sizeof form[0]));
+        blocks[0].real ? join<double>(blocks, shape) : join<int64_t>(blocks, shape), counts);
 }
 
 }  // namespace
 
-void register_stacking(py::module_& module) {
-    module.def("stack_arrays", &stack_arrays);
-    module.def("copy_image", &copy_image);
+Block read_block(py::handle value, const py::tuple& torch) {
+    if (py::isinstance<py::array>(value)) return of_array(py::reinterpret_borrow<py::array>(value));
+    if (PyList_CheckExact(value.ptr())) return of_rows(value);
+    if (py::type::handle_of(value).ptr() != PyTuple_GET_ITEM(torch.ptr(), 0)) return {};
+    PyObject* capsule = PyObject_CallOneArg(PyTuple_GET_ITEM(torch.ptr(), 1), value.ptr());
+    if (capsule) return of_capsule(steal(capsule));
+    forgive();
+    return {};
 }
+
+void register_stacking(py::module_& module) { module.def("stack_arrays", &stack_arrays); }
 
 }  // namespace boxscore

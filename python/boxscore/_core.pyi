@@ -69,9 +69,23 @@ def record_ids(records: Sequence[Any], key: str) -> tuple[Array, list[Any]]: ...
 def stack_arrays(
     values: list[Any], torch: tuple[Any, Any], /
 ) -> tuple[Array, list[int]] | None: ...
-def copy_image(
-    image: Any, keys: tuple[str, ...], torch: tuple[Any, Any], /
-) -> tuple[dict[str, Any], bytes] | None: ...
+
+# held.cpp
+_HeldSide = tuple[dict[str, Any], list[int]]
+
+class HeldImages:
+    def __init__(self, keys: tuple[str, ...], /) -> None: ...
+    def add(
+        self,
+        detections: Sequence[Any],
+        truth: Sequence[Any],
+        torch: tuple[Any, Any],
+        learns_form: bool,
+        /,
+    ) -> bool: ...
+    def keep(self, images: int, /) -> None: ...
+    def is_full(self) -> bool: ...
+    def columns(self) -> tuple[_HeldSide, _HeldSide, Array]: ...
 
 # fingerprints.cpp
 def fingerprints(

@@ -62,6 +62,8 @@ class Step:
 
     rule: ClassVar[str] = "similarity"
     """The rule that `explain` changes it with."""
+    may_refuse: ClassVar[bool] = True
+    """False if it reads only a table's own columns and raises nothing, so that batches can wait."""
 
     def apply(self, scene: "Scene", threads: int) -> "Scene":
         raise NotImplementedError

@@ -226,6 +226,11 @@ class ImageDicts:
         lengths = np.repeat([each.shape[1] for each in arrays], [len(each) for each in arrays])
         return Ragged.from_lengths(np.concatenate(arrays, axis=None), lengths)
 
+    def masks(self) -> Ragged:
+        if len(self.items) == 1 and isinstance(packed := self.items[0].get("masks"), Ragged):
+            return packed  # an Evaluator's held batches
+        return Ragged.from_offsets(*_core.pack_masks(self.each_images_masks()))
+
     def each_images_masks(self) -> Iterator[Any]:
         """N x height x width bytes, or a list of segmentations. One at a time, as it may copy."""
         counts = []
@@ -296,7 +301,7 @@ def read_dicts(
         columns["boxes"] = reader.column("boxes", 4)
         common |= _core.HAS_BOX
     if geometry.column == "masks":
-        columns["masks"] = Ragged.from_offsets(*_core.pack_masks(reader.each_images_masks()))
+        columns["masks"] = reader.masks()
     if geometry.column == "coordinates":
         columns["coordinates"] = reader.coordinates(geometry)
     if not is_truth:

@@ -17,6 +17,8 @@ from boxscore.protocols.coco import COCO_POSES
 class WithoutAreas(Step):
     """Every pose is scaled by its box, whatever area it states."""
 
+    may_refuse = False
+
     def apply(self, scene: Scene, threads: int) -> Scene:
         flags = scene.truth.table.flags_without(_core.HAS_AREA)
         return replace(scene, truth=scene.truth.with_columns(flags=flags))

@@ -17,6 +17,7 @@ class WithoutCrowds(Step):
     """Drops crowds from the ground truth, so that a detection of one is a false positive."""
 
     rule = "crowds"
+    may_refuse = False
 
     def apply(self, scene: Scene, threads: int) -> Scene:
         ordinary = scene.truth.table.flags & _core.CROWD == 0
@@ -30,6 +31,8 @@ class WithoutCrowds(Step):
 @dataclass(frozen=True)
 class EvenSigmas(Step):
     """Gives each of K points a sigma of 1 / K, unless the sigmas were chosen or fit as they are."""
+
+    may_refuse = False
 
     def apply(self, scene: Scene, threads: int) -> Scene:
         tables = scene.truth.table, scene.detections.table

@@ -13,7 +13,7 @@ from boxscore.engine import checks, coverage, misread
 from boxscore.engine.pairing import pair
 from boxscore.engine.pairing.class_map import ClassMap, read_class_map
 from boxscore.engine.rules import FREQUENCIES, NO_CAP, Protocol
-from boxscore.engine.tables import BOX_FORMATS
+from boxscore.engine.tables import BOX_FORMATS, Dataset
 from boxscore.errors import InputError
 from boxscore.formats import ClassNames, Reading, box_layouts
 from boxscore.formats.memory import read_batch
@@ -21,11 +21,9 @@ from boxscore.formats.names import read_names
 from boxscore.protocols import get_protocol
 from boxscore.result import Result
 from boxscore.runtime import thread_count
-from boxscore.streaming.small_batches import Copy, copy_of, keys_to_copy
+from boxscore.streaming.held import HeldBatches, can_hold
 from boxscore.streaming.state import Tally
 
-_MOST_HELD_BATCHES = 64
-_SAMPLED_IMAGES, _SAMPLED_ONE_IN = 512, 16
 _REMEDIES = misread.Interface(("truth_box_format", "detection_box_format", "class_map", "as_given"))
 
 # One lock for all evaluators, so that none has to be pickled and a merge cannot deadlock.
@@ -116,14 +114,12 @@ class Evaluator:
         )
         # Classes that a map lacks and the sizes that relative boxes need are judged by matching.
         layouts = {self._reading.memory_format(is_truth=side) for side in (True, False)}
-        may_hold = options.get("class_map") is None and layouts <= {*BOX_FORMATS}
-        self._keys_to_copy = keys_to_copy(protocol) if may_hold else ()
+        self._may_hold = (
+            options.get("class_map") is None and layouts <= {*BOX_FORMATS} and can_hold(protocol)
+        )
         with _LOCK:
             self._tally = Tally(protocol)
-            self._proven_form: object = None
-            self._images_read = self._batches_read = 0
-            self._held: list[Copy] = []
-            self._held_ids: set[Any] = set()
+            self._held: HeldBatches | None = None
 
     def update(self, detections: Sequence[Any], truth: Sequence[Any]) -> None:
         """Adds a batch: one dict per image on each side. If this raises, nothing was added."""
@@ -133,28 +129,19 @@ class Evaluator:
             ):
                 kind = type(items).__name__
                 raise InputError(f"{name} must be a list with one dict per image, not {kind}")
-        keys = self._keys_to_copy
-        copy = copy_of(detections, truth, keys) if keys and not self._is_lvis(truth) else None
-        if copy and self._hold(copy):
-            return
-        tally = self._match(detections, truth)
+        protocol = self._lvis if self._lvis and self._is_lvis(truth) else self._protocol
+        may_hold = self._may_hold and protocol is self._protocol
+        with _LOCK:
+            held = self._held if may_hold else None
+            if held and held.is_full():
+                self._caught_up()
+            if held and held.add(detections, truth, self._tally.fingerprints):
+                return
+        tally = self._match(*read_batch(truth, detections, self._reading), protocol)
+        held = HeldBatches.like(detections, truth, protocol) if may_hold else None
         with _LOCK:
             self._caught_up().add(tally)
-            self._proven_form = copy.form if copy else self._proven_form
-
-    def _hold(self, copy: Copy) -> bool:
-        """False if the batch has to be matched now, as when an image comes again."""
-        with _LOCK:
-            if copy.form != self._proven_form or not (
-                self._held_ids.isdisjoint(copy.ids)
-                and self._tally.fingerprints.keys().isdisjoint(copy.ids)
-            ):
-                return False
-            self._held.append(copy)
-            self._held_ids.update(copy.ids)
-            if len(self._held) >= _MOST_HELD_BATCHES:
-                self._caught_up()
-            return True
+            self._held = held or self._held
 
     def _is_lvis(self, truth: Sequence[Any]) -> bool:
         first = truth[0] if self._lvis and truth else None
@@ -162,28 +149,17 @@ class Evaluator:
 
     def _caught_up(self) -> Tally:
         """The tally, once it has taken in the batches that were held back. Needs the lock."""
-        if held := self._held:
-            detections = [each for copy in held for each in copy.detections]
-            tallies = [self._match(detections, [each for copy in held for each in copy.truth])]
-            if tallies[0].batches[0].notices:  # they must tell an image's place in its own batch
-                tallies = [self._match(copy.detections, copy.truth) for copy in held]
-            for tally in tallies:
-                self._tally.add(tally)
-            self._held, self._held_ids = [], set()
+        if (held := self._held) and held.labels:
+            self._tally.add(self._match(*held.read(self._reading), self._protocol))
+            held.clear()
         return self._tally
 
-    def _match(self, found: Sequence[Any], objects: Sequence[Any]) -> Tally:
+    def _match(self, truth: Dataset, detections: Dataset, protocol: Protocol) -> Tally:
         threads, names = self._reading.threads, self._options["class_names"]
         class_map = self._options.get("class_map")
-        truth, detections = read_batch(objects, found, self._reading)
-        protocol = self._lvis if self._lvis and self._is_lvis(objects) else self._protocol
         scene = pair(truth, detections, protocol, names, threads, class_map=class_map)
         tally = Tally.of_batch(scene, truth, threads)
-        # Sampling every batch would add a tenth to the time, so it thins out later.
-        is_due = self._images_read < _SAMPLED_IMAGES or self._batches_read % _SAMPLED_ONE_IN == 0
-        self._images_read += len(scene.image_ids)
-        self._batches_read += 1
-        if is_due and not self._options.get("as_given"):
+        if not self._options.get("as_given"):
             merged = self._tally.samples[:1]
             sample = misread.draw(scene, merged[0].ceiling if merged else 1.0)
             tally.samples = (sample,) if len(sample.keys) else ()
