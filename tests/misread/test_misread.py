@@ -325,6 +325,7 @@ def test_y_first_boxes_everywhere():
         ((1000 / 640, 1000 / 480), 0, "stretched to 1000 x 1000"),
         ((100 / 640, 100 / 480), 0, "stretched to 100 x 100"),
         ((2, 2), 0, "longer side of 1280"),
+        ((5 / 3, 5 / 3), 0, "shorter side of 800"),
         ((1, 1), 80, "letterboxed to 640 x 640"),
         ((0.5, 0.5), 40, "letterboxed to 320 x 320"),
     ],

@@ -136,10 +136,10 @@ def _changes_much(pairs: Pairs, reading: _Reading, given: Mapping[Any, Any]) -> 
     hits, tries = _agreeing(moved, reading.classes), moved.total()
     if hits < max(2, 3 * _agreeing(moved, given), tries / 4) or tries < pairs.total() / 20:
         return False
-    if not reading.learnt:
-        return True
-    # One class that is taken for another is no reordering.
+    # One class that is taken for another is no reordering, nor a convention if it is a minor one.
     is_one = any(moved[pair] >= 0.95 * hits for pair in reading.classes.items())
+    if not reading.learnt:
+        return not is_one or tries >= 0.15 * pairs.total()
     return not is_one and hits >= max(6.5, tries / 2) and tries >= 0.3 * pairs.total()
 
 
@@ -174,7 +174,7 @@ def misread_classes(
 
     trust, known = trust_in(sample, as_given(sample)), _listed(sample, listed)
     lying, uses = _lying(sample, trust), Counter(sample.confident().detections.labels)
-    odds = Odds(sample, lying, trust, known)
+    odds = Odds(sample, lying, trust, known if listed else known | {*given.values()})
     strays = sum(count for label, count in uses.items() if given[label] not in known)
     is_undeclared = any(given[label] not in listed for label, _ in plain) if listed else False
 
@@ -184,9 +184,8 @@ def misread_classes(
         outside = sum(count for label, count in uses.items() if label not in reading.classes)
         moved, lead = _moved(plain, reading, given), odds.of(reading.classes)
         # A few boxes are enough where they all agree, and some label is not even in the list.
-        is_plain = (
-            is_undeclared and not outside and _agreeing(plain, reading.classes) == plain.total()
-        )
+        is_unanimous = not outside and _agreeing(plain, reading.classes) == plain.total()
+        is_plain = is_undeclared and is_unanimous
         if strays >= 2 and outside <= 0.02 * uses.total():
             lead += _STRAY_ODDS if listed else _stray_odds(sample, odds.novelty)
             # Labels foretell nothing where there is one class, so there the strays decide.
@@ -195,9 +194,8 @@ def misread_classes(
         return _Trial(reading, lead, outside, is_plain)
 
     def matters(reading: _Reading) -> bool:
-        touched = {
-            id_ for label, cls in _moved(plain, reading, given) for id_ in (cls, given[label])
-        }
+        moved = _moved(plain, reading, given)
+        touched = {id_ for label, cls in moved for id_ in (cls, given[label])}
         is_evaluated = evaluated is None or not touched.isdisjoint(evaluated)
         return is_evaluated and _changes_much(odds.pairs, reading, given)
 

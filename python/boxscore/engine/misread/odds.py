@@ -22,9 +22,9 @@ Pairs = Counter[tuple[Any, Any]]
 _EXPLANATIONS = np.array(
     [
         # The labels are misread: all of them, or only some.
-        (0.5, 0.97, 1, 0),
+        (0.55, 0.97, 1, 0),
         (0.2, 0.8, 1, 0),
-        (0.1, 0.97, 0.9, 0),
+        (0.04, 0.97, 0.9, 0),
         (0.05, 0.95, 1, 0.5),
         # The model takes classes for their neighbours in the list, which are often alike.
         (0.02, 0.97, 0.45, 0),
