@@ -19,9 +19,9 @@ from boxscore.runtime import in_chunks
 NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 # Lists and notes that tools leave among the labels, or at the top of a project.
 _STRAY = re.compile(
-    r"(.*[-_])?class(es|_list|_names)|labels|names|train|val|valid|trainval|test|notes"
-    r"|(readme|requirements|licen[cs]e|cmakelists).*",
-    re.IGNORECASE,
+    r"^(?:.*class(?:es|_list|_names)|labels|names|train|val|valid|trainval|test|notes"
+    r"|(?:readme|requirements|licen[cs]e|cmakelists).*)$",
+    re.IGNORECASE | re.MULTILINE,
 )
 
 
@@ -32,7 +32,7 @@ def is_number(text: str) -> bool:
 def label_files(folder: Folder) -> dict[str, str]:
     """{image stem: path}"""
     found = folder.files({"txt"})
-    for name in list(filter(_STRAY.fullmatch, found)):
+    for name in found.keys() & _STRAY.findall("\n".join(found)):
         if sum(map(is_number, first_words([found[name]])[1:])) < 4:
             del found[name]
     return found

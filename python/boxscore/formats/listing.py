@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from boxscore.formats.files import PICTURE_SUFFIXES, plain_path, suffix_of
@@ -28,7 +29,7 @@ class Folder:
         return found
 
     def _with(self, suffixes: Iterable[str]) -> list[str]:
-        return sorted(name for each in suffixes for name in self._by_suffix.get(each, ()))
+        return sorted(chain.from_iterable(self._by_suffix.get(each, ()) for each in suffixes))
 
     @once
     def folders(self) -> list[str]:
@@ -38,7 +39,7 @@ class Folder:
 
     def files(self, suffixes: Collection[str]) -> dict[str, str]:
         """{stem: path} of the files with one of these lower-case suffixes."""
-        if (wanted := frozenset(suffixes)) not in self._files:
+        if (wanted := frozenset(self._by_suffix.keys() & suffixes)) not in self._files:
             prefix, names = os.path.join(self.path, ""), self._with(wanted)
             self._files[wanted] = {
                 plain_path(each.rpartition(".")[0]): prefix + each for each in names
@@ -47,7 +48,7 @@ class Folder:
 
     def child(self, *names: str) -> Path | None:
         """The first of these lower-case names that it holds."""
-        held = {each.lower(): each for each in self._with(map(suffix_of, names))}
+        held = {each.lower(): each for each in self._with({*map(suffix_of, names)})}
         return next((self.path / held[name] for name in names if name in held), None)
 
     def subfolder(self, name: str) -> "Folder | None":

@@ -93,8 +93,9 @@ def _read_rows(layout: Layout, threads: int, *, expects_yolo: bool) -> tuple[Tab
     table, rows, _ = read_labels(layout.folder, layout.labels, threads)
     if (rows.end - rows.begin < 4).any() or not all(map(is_number, table.cls.values)):
         return None
+    sample = rows.take(np.arange(0, len(table), len(table) // 2000 + 1))
     # The first number may be a score.
-    if len(table) and not _is_relative(columns_of(rows, 1, 3), 0.6 if expects_yolo else 0.98):
+    if len(table) and not _is_relative(columns_of(sample, 1, 3), 0.6 if expects_yolo else 0.98):
         return None
     return _with_indexes(table), rows
 
