@@ -55,6 +55,17 @@ def test_a_samplers_repeat_counts_once():
         metric.compute()
 
 
+def test_an_id_that_comes_again_with_other_detections_is_a_further_image():
+    """As in torchmetrics: the first run finds both objects, and the second none."""
+    metric, without_ids = MeanAveragePrecision(), MeanAveragePrecision()
+    for found in (row_of(2), row_of(2, shift=100)):
+        without_ids.update([found], [row_of(2)])
+        for _ in range(2):  # a sampler's repeat of either still counts once
+            metric.update([found], [row_of(2, image_id=7)])
+    assert metric.compute()["mar_100"] == 2 / 4
+    assert metric.compute()["map"] == without_ids.compute()["map"]
+
+
 def test_tied_scores_rank_by_arrival_whatever_the_ids():
     target = [row_of(1, image_id=9), row_of(0, image_id=2)]
     assert MeanAveragePrecision()([row_of(1), row_of(1)], target)["map"] == 1

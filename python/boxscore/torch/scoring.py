@@ -16,7 +16,7 @@ from boxscore.engine.rules import AR, NO_CAP, Protocol
 from boxscore.engine.scene import Scene, match, prepare
 from boxscore.engine.tables import in_order
 from boxscore.errors import InputError
-from boxscore.formats import Reading
+from boxscore.formats import Reading, repeats
 from boxscore.formats.memory import read_batch
 from boxscore.geometries.outlines import with_outlines
 from boxscore.protocols import get_protocol
@@ -51,12 +51,17 @@ def rules_of(metric: Any, iou_type: str) -> Protocol:
     )
 
 
+def _reading(metric: Any, iou_type: str) -> Reading:
+    """Under COCO's rules, update() has turned corners into sizes already."""
+    box_format = "xywh" if metric.protocol == "coco" else metric.box_format
+    return Reading(iou_type, thread_count(), box_format)
+
+
 def scenes_of(metric: Any, detections: list[Image], truth: list[Image]) -> list[Scene]:
     """One for each IoU type, with the areas that torchmetrics would give."""
     is_coco, threads, scenes = metric.protocol == "coco", thread_count(), {}
     for iou_type in metric.iou_type:
-        reading = Reading(iou_type, threads, "xywh" if is_coco else metric.box_format)
-        objects, found = read_batch(truth, detections, reading)
+        objects, found = read_batch(truth, detections, _reading(metric, iou_type))
         objects.table.written_as = found.table.written_as = metric.box_format
         found.table.box_gives_area = iou_type == "keypoints" or not is_coco
         scene = prepare(pair(objects, found, rules_of(metric, iou_type), {}, threads), threads)
@@ -76,6 +81,7 @@ def output_of(metric: Any) -> dict[str, Any]:
         from boxscore.stored.version1.metric import Earlier
 
         earlier = Earlier(matched)
+    _set_repeats_apart(metric, detections, truth)
     scenes = scenes_of(metric, detections, truth)
     labels = in_order({*scenes[0].class_ids, *(earlier.labels if earlier else ())})
     is_whole = metric._should_unsync  # which is off while forward() scores one batch
@@ -99,6 +105,36 @@ def output_of(metric: Any) -> dict[str, Any]:
         prefix = f"{protocol.iou_type}_" if len(scenes) > 1 else ""
         output |= {prefix + key: value for key, value in values.items()}
     return output | {"classes": torch.tensor(labels, dtype=torch.int32)}
+
+
+def _set_repeats_apart(metric: Any, detections: list[Image], truth: list[Image]) -> None:
+    """An id that comes again with other detections is a further image, as in torchmetrics.
+
+    Left as it is, the engine would join them to the first ones, where they would be duplicates.
+    """
+    ids = [each["image_id"] for each in truth if "image_id" in each]
+    if len(set(ids)) == len(ids):
+        return
+    nameless = [each | {"image_id": None} for each in truth]
+    sides = read_batch(nameless, detections, _reading(metric, metric.iou_type[0]))
+    places = np.arange(len(ids), dtype=np.int32)
+    objects, found = (
+        repeats.fingerprints(side.table, places, len(ids), is_truth=side is sides[0])
+        for side in sides
+    )
+    runs: dict[Any, list[int]] = {}
+    for at, id_ in enumerate(ids):
+        earlier = runs.setdefault(id_, [])
+        if not earlier:
+            earlier.append(at)
+        elif not repeats.same_truth(objects[earlier[0]], objects[at]):
+            repeats.refuse_other_truth(id_)
+        elif (same := repeats.same_detections(found[earlier], found[at])).any():
+            first = earlier[same.argmax()]
+            detections[at], truth[at] = detections[first], truth[first]
+        else:
+            earlier.append(at)
+            truth[at]["image_id"] = f"{id_}, run {len(earlier)}"
 
 
 def _averages(metric: Any, protocol: Protocol, matches: dict[str, Matches]) -> dict[str, Any]:
