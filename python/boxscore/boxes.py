@@ -32,7 +32,7 @@ def box_iou(a: Any, b: Any, *, box_format: str = "xyxy", pixel_inclusive: bool =
         )
     if pixel_inclusive:
         raise InputError("pixel_inclusive is for upright boxes, not for rotated ones.")
-    if 4 not in (rows.shape[1], columns.shape[1]) and box_format != "xyxy":
+    if 4 not in (rows.shape[1], columns.shape[1]):
         box_layouts("obb", box_format=box_format)
     return _core.rotated_overlaps(_as_rotated(rows, box_format), _as_rotated(columns, box_format))
 
@@ -50,8 +50,7 @@ def nms(
 
     boxes = _as_boxes(boxes, "boxes")
     iou_type = "bbox" if boxes.shape[1] == 4 else "obb"
-    if box_format != "xyxy":
-        box_layouts(iou_type, box_format=box_format)
+    box_layouts(iou_type, box_format=box_format)
     labels = np.zeros(len(boxes), int) if labels is None else labels
     image = {"boxes": boxes, "scores": scores, "labels": labels}
     table = read_dicts([image], None, "nms", iou_type, box_format, is_truth=False).table

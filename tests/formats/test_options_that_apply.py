@@ -21,7 +21,7 @@ def test_rotated_boxes_have_one_layout(option):
     with pytest.raises(boxscore.InputError, match=f"{option}='xywh' does not apply to rotated"):
         boxscore.evaluate(images, images, iou_type="obb", **{option: "xywh"})
     with pytest.raises(boxscore.InputError, match="does not apply to rotated"):
-        boxscore.Evaluator("dota", **{option: "xyxy"})
+        boxscore.Evaluator("dota", **{option: "yxyx"})
 
 
 def test_plain_functions_refuse_a_layout_for_rotated_boxes():

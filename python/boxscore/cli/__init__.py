@@ -6,18 +6,19 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
 import boxscore
-from boxscore.cli import compare, crosscheck, evaluate, explain, run
 from boxscore.text_table import printable
 
+# Each command's module.
 COMMANDS = {
-    "eval": evaluate,
-    "compare": compare,
-    "explain": explain,
-    "crosscheck": crosscheck,
-    "run": run,
+    "eval": "evaluate",
+    "compare": "compare",
+    "explain": "explain",
+    "crosscheck": "crosscheck",
+    "run": "run",
 }
 
 
@@ -26,11 +27,13 @@ class _Parser(argparse.ArgumentParser):
         raise boxscore.InputError(f"{message} (see {self.prog} --help)")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
+    """For just the command that `argv` names, if any. The others take a while to import."""
     parser = _Parser(prog="boxscore", description=boxscore.__doc__)
     parser.add_argument("--version", action="version", version=f"boxscore {boxscore.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in COMMANDS.items():
+    for name in COMMANDS.keys() & argv[:1] or COMMANDS:
+        module = import_module(f"{__name__}.{COMMANDS[name]}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         module.configure(command)
@@ -51,7 +54,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        arguments = _parser().parse_args(argv)
+        argv = sys.argv[1:] if argv is None else argv
+        arguments = _parser(argv).parse_args(argv)
         with warnings.catch_warnings():
             warnings.simplefilter("always", boxscore.InputWarning)
             warnings.showwarning = lambda message, *_, **__: _tell("warning", message)

@@ -23,7 +23,8 @@ def box_layouts(iou_type: str, **options: str | None) -> dict[str, Any]:
     for name, layout in options.items():
         if layout:
             choice(name, layout, BOX_FORMATS if name == "box_format" else _SIDE_FORMATS)
-        if layout and iou_type == "obb" and layout != "cxcywh":  # which says what is so
+        # One of these is the default, and the other says what is so.
+        if layout and iou_type == "obb" and layout not in ("xyxy", "cxcywh"):
             raise InputError(
                 f"{name}={layout!r} does not apply to rotated boxes, which are cx, cy, width, "
                 "height and radians, or four corners. Convert them to that, and leave it out."
