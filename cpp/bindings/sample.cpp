@@ -17,7 +17,7 @@ void for_each_run(const Positions& image, size_t first, size_t last, Visit visit
     constexpr size_t step = 8;  // an image's rows are mostly together, so compare several at once
     const std::span<const int32_t> codes = image.codes.first(last);
     for (size_t begin = first, end = first; begin < codes.size(); begin = end) {
-        while (end + step < codes.size() &&
+        while (end + step < codes.size() && codes[end] == codes[end + step] &&
                !std::memcmp(&codes[end], &codes[end + 1], step * sizeof(int32_t)))
             end += step;
         while (end < codes.size() && codes[end] == codes[begin]) ++end;
@@ -28,13 +28,13 @@ void for_each_run(const Positions& image, size_t first, size_t last, Visit visit
 struct Sampled {
     Table table;
     Positions image;
-    std::vector<std::pair<size_t, size_t>> spans;  // of each image's rows, or empty
+    std::vector<std::pair<Row, Row>> spans;  // of each image's rows
 
-    Sampled(Views& views, const py::object& side, size_t images) : spans(images) {
+    Sampled(Views& views, const py::object& side, size_t images) : spans(images, {UINT32_MAX, 0}) {
         views.bind(table, side.attr("table"_name));
         views.bind(image, side.attr("image"_name));
         for_each_run(image, 0, image.codes.size(), [&](int32_t at, size_t begin, size_t end) {
-            spans[at] = {has_rows(at) ? spans[at].first : begin, end};
+            spans[at] = {std::min(spans[at].first, Row(begin)), Row(end)};
         });
     }
 
