@@ -123,6 +123,15 @@ def test_faster_coco_eval_goes_by_getanns():
     assert_agree(packages.faster_coco_eval(), client, 1e-12)
 
 
+def test_getanns_builds_only_the_annotations_asked_for(write):
+    truth, (real, ours) = scene()[0], packages.faster_coco_eval()
+    path, first = str(write("gt.json", truth)), truth["categories"][0]["id"]
+    gt = ours.COCO(path)
+    found = gt.getAnns(catIds=first)
+    assert found == real.COCO(path).getAnns(catIds=first)
+    assert len(gt._source.annotations.ledger) == len(found) < len(truth["annotations"])
+
+
 @pytest.mark.parametrize(
     ("iou_type", "params"),
     [

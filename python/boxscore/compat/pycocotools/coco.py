@@ -45,9 +45,24 @@ def _load(index: Any, ids: Any) -> list[Record]:
     return store.find(_ids(ids)) if store else [index[id_] for id_ in _ids(ids)]
 
 
+def _rows_of(owner: "COCO", image_ids: Any) -> tuple[AnnotationStore, Array] | None:
+    """The store and its rows for these images, or for all. None unless its columns can tell."""
+    store, rows = owner._annotation_store(image_ids), None
+    if type(store) is not AnnotationStore:
+        return None
+    if len(image_ids):
+        rows = store.by_image.rows_of(image_ids)
+    elif owner._source and owner._source.lists_all(owner.dataset):
+        rows = np.arange(len(store.given))
+    return None if rows is None or store.ledger.edited(rows) else (store, rows)
+
+
 def annotations_of(owner: "COCO", image_ids: Any, class_ids: Any) -> list[Record]:
-    """From the dicts. No ids at all is no filter."""
+    """Without going by their ids, which may repeat. No ids at all is no filter."""
     image_ids, class_ids = _ids(image_ids), _ids(class_ids)
+    if columns := _rows_of(owner, image_ids):
+        store, rows = columns
+        return store.take(store.passing(rows, class_ids, (), None).tolist())
     if len(image_ids):
         found = [each for image in image_ids for each in owner.imgToAnns.get(image, ())]
     else:
@@ -122,17 +137,9 @@ class COCO(HasViews):
     ) -> list[Any]:
         """The ids of the annotations that pass every filter given. The area's bounds are open."""
         imgIds, catIds = _ids(imgIds), _ids(catIds)
-        store, rows = self._annotation_store(imgIds), None
-        if type(store) is AnnotationStore:
-            if len(imgIds):
-                rows = store.by_image.rows_of(imgIds)
-            elif self._source and self._source.lists_all(self.dataset):
-                rows = np.arange(len(store.given))
-            if rows is not None and not store.ledger.edited(rows):
-                if len(catIds) or len(areaRng) or iscrowd is not None:
-                    rows = store.passing(rows, catIds, areaRng, iscrowd)
-                return store.ids_as_given(rows.tolist())
-
+        if columns := _rows_of(self, imgIds):
+            store, rows = columns
+            return store.ids_as_given(store.passing(rows, catIds, areaRng, iscrowd).tolist())
         found = annotations_of(self, imgIds, catIds)
         if len(areaRng):
             found = [each for each in found if areaRng[0] < each["area"] < areaRng[1]]
