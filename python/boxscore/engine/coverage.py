@@ -34,8 +34,10 @@ def notices(matches: Matches) -> list[Notice]:
 
 
 def _images_of(matches: Matches, rows: Rows, stride: int) -> Array:
-    marked = np.zeros(len(matches.image_ids) + 1, bool)
-    marked[rows.image.lookup.take(rows.image.codes[::stride])] = True
+    codes, lookup = rows.image
+    used, marked = np.zeros(len(lookup), bool), np.zeros(len(matches.image_ids) + 1, bool)
+    used[codes[::stride]] = True
+    marked[lookup[used]] = True
     return marked[:-1]
 
 

@@ -12,7 +12,6 @@ from boxscore.engine.tables import (
     Array,
     Dataset,
     Images,
-    absent_from,
     in_order,
     look_up,
     positions_of,
@@ -72,15 +71,16 @@ def pair_images(truth: Dataset, detections: Dataset, image_ids: str | None = Non
             listed.setdefault(id_, len(listed))
     notices = _few_are_listed(truth, detections, theirs, list(islice(listed, len(ids), None)))
     ids = in_order(listed)
-    positions, listed_at = positions_of(ids), [listed[id_] for id_ in ids]
-    strangers, sizes = absent_from(positions, truth.table.image.values), listing.sizes
+    positions, listed_at, sizes = positions_of(ids), look_up(ids, listed), listing.sizes
+    truth_lookup = look_up(truth.table.image.values, positions)
+    strangers = [truth.table.image.values[at] for at in np.flatnonzero(truth_lookup < 0)]
     if len(sizes) and not listing.complete:  # a background image's is unknown
         sizes = np.vstack([sizes, [np.nan, np.nan]])
     return ImagePairing(
         ids,
-        look_up(truth.table.image.values, positions),
+        truth_lookup,
         look_up(theirs, positions),
-        listed_at,
+        listed_at.tolist(),
         sizes.take(listed_at, axis=0, mode="clip") if len(sizes) else sizes,
         renamed,
         [*notices, *checks.unlisted_images(truth.table, strangers, "truth")],
@@ -109,8 +109,10 @@ def _choose_renaming(
     used, known = table.image.values, {*listing.ids, *listing.set_aside}
     for renamed in _renamings(truth, detections, listing, image_ids):
         theirs = used if renamed is None else [renamed[id_] for id_ in used]
+        if known.issuperset(theirs):
+            return renamed
         strangers = [id_ for id_, name in zip(used, theirs, strict=True) if name not in known]
-        if not strangers or not len(rows := table.image.rows_with(strangers)):
+        if not len(rows := table.image.rows_with(strangers)):
             return renamed
         failures.append((rows, renamed, len(strangers) < len(used)))
     rows, renamed, some_are_known = min(failures, key=lambda failure: len(failure[0]))
