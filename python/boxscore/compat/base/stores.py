@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore import _core
-from boxscore.engine.tables import Array, Ids, Record, Table, absent_from, look_up, positions_of
+from boxscore.engine.tables import Array, Ids, Record, Table, look_up, positions_of
 from boxscore.errors import InputError
 from boxscore.formats import coco
 from boxscore.runtime import collector_paused, once
@@ -243,7 +243,8 @@ class AnnotationStore(Store):
 
 
 def rows_outside(ids: Ids, unwanted: Container[Any]) -> Array:
-    return ids.rows_with(absent_from(unwanted, ids.values))
+    is_wanted = np.array([id_ not in unwanted for id_ in ids.values], bool)
+    return np.flatnonzero(is_wanted.take(ids.codes))
 
 
 def keys_of(index: Any) -> Any:
