@@ -179,14 +179,18 @@ class _Sides(NamedTuple):
         self, declared: list[Any], translation: Mapping[Any, Any], dropped: set[Any]
     ) -> ClassPairing:
         truth, found = self.truth.table, self.detections.table
-        mine, theirs = truth.cls.values, [translation[label] for label in found.cls.values]
+        same = _one_spelling({id_ for id_ in (*declared, *truth.cls.values) if type(id_) is str})
+        translation = {label: same.get(id_, id_) for label, id_ in translation.items()}
+        mine = [same.get(id_, id_) for id_ in truth.cls.values]
+        theirs = [translation[label] for label in found.cls.values]
         used = {*mine, *(() if self.truth.classes_are_indexes else theirs)} - {None}
-        ids = in_order(set(declared) or used)
+        ids = in_order({same.get(id_, id_) for id_ in declared} or used)
         positions = positions_of(ids)
         unknown = [k for k, id_ in translation.items() if id_ not in positions and k not in dropped]
         by_id = not self.own and theirs == found.cls.values
         notices = checks.unlisted_classes(truth, absent_from(positions, mine), ids, "truth")
         notices += checks.unlisted_classes(found, unknown, ids if by_id else (), "detections")
+        notices += _mistyped(self.truth, set(same.values()), set(theirs))
         return ClassPairing(
             ids, dict(self.names), look_up(mine, positions), look_up(theirs, positions), notices
         )
@@ -206,6 +210,29 @@ def _numberings(labels: list[int], class_count: int) -> list[list[Any]]:
 def _spelling(name: str) -> str:
     """The same for names that look the same, whatever their accents and spaces are made of."""
     return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def _one_spelling(names: set[str]) -> dict[Any, str]:
+    """For each name, the one that stands for all those that look like it."""
+    spellings = {name: _spelling(name) for name in sorted(names)}
+    chosen = {plain: plain if plain in spellings else name for name, plain in spellings.items()}
+    return {name: chosen[plain] for name, plain in spellings.items()}
+
+
+def _mistyped(truth: Dataset, names: set[str], detected: set[Any]) -> list[checks.Notice]:
+    """Two names that differ only in case, width or a last stop, of which one is never detected."""
+    plain = {name: unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names}
+    usual = {plain[name]: name for name in sorted(names & detected) if len(plain[name]) > 1}
+    return [
+        checks.Notice(
+            "mistyped class",
+            0,
+            f"{truth.name} has both {usual[plain[name]]!r} and {name!r}, which count as two "
+            "classes. If they are one, spell them alike.",
+        )
+        for name in sorted(names - detected)
+        if plain[name] in usual
+    ]
 
 
 def _require_names(side: Dataset, labels: Sequence[Any], names: Names) -> None:
