@@ -139,8 +139,8 @@ class PoseGeometry final : public Geometry {
         if (!unlabelled && !(area > 0)) truth.note("pose_without_area", index);
         truth.bounds[index] = everywhere;
         const double margin = std::sqrt(2 * far * std::abs(area) * widest_);
-        const Box reach = unlabelled ? everywhere : widened(region, margin, margin);
-        return {{first, targets_.size()}, region, reach, unlabelled, area};
+        return {
+            {first, targets_.size()}, region, widened(region, margin, margin), unlabelled, area};
     }
 
     static Box widened(const Box& box, double x, double y) {

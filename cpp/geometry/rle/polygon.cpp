@@ -43,15 +43,20 @@ void trace(Point from, Point to, Cross cross) {
         return;
     }
     const double slope = double(to.x - from.x) / double(dy), steps_per_x = 1 / slope;
+    const double doubt = 1e-6 * std::abs(steps_per_x);
     for (int64_t column = first; column < last; ++column) {
         const int64_t x = column * fineness + centre;
         const auto crossed = [&](int64_t step) {
             return (snap(double(from.x) + slope * double(step)) > x) == (slope > 0);
         };
-        const auto estimate = static_cast<int64_t>((double(x - from.x) + 0.5) * steps_per_x);
-        int64_t step = std::clamp<int64_t>(estimate, 0, dy - 1);
-        while (step > 0 && crossed(step)) --step;
-        while (step < dy - 1 && !crossed(step + 1)) ++step;
+        const double estimate = (double(x - from.x) + 0.5) * steps_per_x;
+        auto step = static_cast<int64_t>(estimate);
+        // Close to a whole step, it is the line's own rounding that decides.
+        if (std::abs(estimate - double(step) - 0.5) > 0.5 - doubt) {
+            step = std::clamp<int64_t>(step, 0, dy - 1);
+            while (step > 0 && crossed(step)) --step;
+            while (step < dy - 1 && !crossed(step + 1)) ++step;
+        }
         cross(column, from.y + step);
     }
 }
