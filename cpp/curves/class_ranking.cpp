@@ -52,7 +52,8 @@ void ClassRanking::load(const Groups& bins, size_t cls, const Workers& workers) 
     entries_.resize(ranked_.size());
     for (size_t at = 0; at < ranked_.size(); ++at) {
         const Row row = ranked_[at].row;
-        entries_[at] = {uint32_t(matches_.detections.verdicts[row]), matches_.ranks[row]};
+        entries_[at] = {uint32_t(matches_.detections.verdicts[row]), matches_.ranks[row],
+                        matches_.scores[row]};
     }
     best_.reset();
     if (!ranked_.empty()) best_ = ranked_[0], index_.build(ranked_);
@@ -112,7 +113,7 @@ size_t ClassRanking::find_events(const Panel& panel, Column<uint32_t>& scratch,
     Event* next = events.extend(size);
     uint32_t plain = 0;
     for (uint32_t at = 0; at < size; ++at) {
-        const auto [verdict, rank] = entries_[at];
+        const auto [verdict, rank, score] = entries_[at];
         const unsigned kind = verdicts.kind(verdict) * unsigned{rank < panel.cap};
         plain += quiet[at];
         *next = {at, verdict, plain};  // and kept only if eventful in this panel, with no branch

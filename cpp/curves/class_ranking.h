@@ -55,7 +55,7 @@ class ClassRanking {
     // `scratch` is the caller's, so that panels can be worked on in parallel.
     size_t find_events(const Panel& panel, Column<uint32_t>& scratch, Column<Event>& events) const;
     // Of the detection at an Event's position.
-    double score(uint32_t position) const { return matches_.scores[ranked_[position].row]; }
+    double score(uint32_t position) const { return entries_[position].score; }
     // Of all the class's detections; 0 if it has none.
     double best_score() const { return best_ ? matches_.scores[best_->row] : 0; }
 
@@ -64,6 +64,7 @@ class ClassRanking {
 
     struct Entry {
         uint32_t verdict, rank;
+        double score;
     };
     const Matches& matches_;
     const QuietGroups& groups_;

@@ -35,22 +35,24 @@ void Curve::set_positives(size_t positives) {
 void Curve::trace(std::span<const Event> events, const uint8_t* outcomes, size_t plain) {
     positions_.resize(events.size() + 1);
     envelope_.resize(events.size() + 1);
-    uint32_t* positions = positions_.data();
-    double* envelope = envelope_.data();
+    uint32_t* const positions = positions_.data();
+    double* const envelope = envelope_.data();
     // Every event is written and only a true positive is kept, which leaves nothing to mispredict.
-    uint32_t hits = 0, counted = 0;
+    static_assert(false_positive == 0 && true_positive == 1 && ignored == 2);
+    size_t hits = 0;
+    uint32_t counted = 0;
     for (const Event& event : events) {
-        const uint8_t outcome = outcomes[event.verdict];
-        counted += outcome != ignored;
+        const uint32_t outcome = outcomes[event.verdict];
+        counted += 1 - outcome / 2;
         positions[hits] = event.position;
         envelope[hits] = counted + event.plain_before;
-        hits += outcome == true_positive;
+        hits += outcome % 2;
     }
+    const double epsilon = interpolation_.epsilon;
+    for (int32_t hit = 0; hit < int32_t(hits); ++hit)
+        envelope[hit] = (hit + 1) / (envelope[hit] + epsilon);
     double best = 0;
-    for (uint32_t hit = hits; hit > 0; --hit) {
-        best = std::max(best, hit / (envelope[hit - 1] + interpolation_.epsilon));
-        envelope[hit - 1] = best;
-    }
+    for (size_t hit = hits; hit-- > 0;) envelope[hit] = best = std::max(best, envelope[hit]);
     hits_ = hits;
     counted_ = counted + plain;
 }

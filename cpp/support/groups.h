@@ -1,6 +1,7 @@
 // A stable, parallel counting sort of row numbers.
 #pragma once
 
+#include <array>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -25,8 +26,14 @@ class Groups {
                 Row* cursor = cursors[part].data();
                 const GroupOf local = group_of;  // so that writing a row cannot seem to change it
                 const size_t end = rows * (part + 1) / parts;
-                for (size_t row = rows * part / parts; row < end; ++row) {
-                    if (const int32_t group = local(row); group >= 0) visit(cursor[group], row);
+                // A stretch's groups are found first, as counting is slow while they are in doubt.
+                std::array<int32_t, 256> groups;
+                for (size_t first = rows * part / parts; first < end; first += groups.size()) {
+                    const size_t size = std::min(groups.size(), end - first);
+                    for (size_t at = 0; at < size; ++at) groups[at] = local(first + at);
+                    for (size_t at = 0; at < size; ++at) {
+                        if (groups[at] >= 0) visit(cursor[groups[at]], first + at);
+                    }
                 }
             });
         };
