@@ -38,6 +38,21 @@ def test_a_very_long_number_in_labelme(tmp_path):
         boxscore.evaluate(tmp_path, tmp_path)
 
 
+def test_long_numbers_in_a_dota_line_that_lacks_one(tmp_path):
+    # A pattern that could split digits in several ways would try 100 ** 7 of them.
+    (tmp_path / "a.txt").write_text("gsd:1\n" + f"{'9' * 100} " * 7 + "kite 0\n")
+    with pytest.raises(boxscore.InputError, match=r"a\.txt, line 2"):
+        boxscore.evaluate(tmp_path, [])
+
+
+@pytest.mark.parametrize("escape", ["\\0", "\\ud800"])
+def test_a_path_in_yaml_that_no_file_can_have(tmp_path, escape):
+    pytest.importorskip("yaml")
+    (tmp_path / "data.yaml").write_text(f'path: "{escape}"\nval: images/val\nnames: [kite]\n')
+    with pytest.raises(boxscore.InputError, match=r"data\.yaml"):
+        boxscore.evaluate(tmp_path / "data.yaml", [])
+
+
 @given(
     st.text(',,"\n\n1.e-é ', max_size=24)
     | st.from_regex(r'("?.?"?,"?-?[0-9.]+"?\n?){1,3}', fullmatch=True)

@@ -16,7 +16,7 @@ from boxscore.formats.files import read_head, read_text
 from boxscore.formats.listing import Folder
 from boxscore.runtime import in_chunks
 
-NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+NUMBER = r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
 # Lists and notes that tools leave among the labels, or at the top of a project.
 _STRAY = re.compile(
     r"^(?:.*class(?:es|_list|_names)|labels|names|train|val|valid|trainval|test|notes"

@@ -48,7 +48,11 @@ class Layout:
 
 def _swapped(path: Path, old: str, new: str) -> Path | None:
     """With the last folder called `old` renamed, if there is such a place."""
-    for spelling in (Path(os.path.abspath(path)), path.resolve()):
+    try:
+        spellings = Path(os.path.abspath(path)), path.resolve()
+    except ValueError:  # no path holds a NUL, which YAML makes of "C:\0ld"
+        return None
+    for spelling in spellings:
         if old in (parts := list(spelling.parts)):
             parts[len(parts) - 1 - parts[::-1].index(old)] = new
             if os.path.isdir(swapped := Path(*parts)):
