@@ -208,7 +208,7 @@ def test_pixel_metrics(seed, count, ignore_index):
     pairs = true[true != ignore_index], guessed[true != ignore_index]
     assert (found.confusion_matrix == metrics.confusion_matrix(*pairs, labels=range(count))).all()
     precision, recall, *_ = metrics.precision_recall_fscore_support(
-        *pairs, labels=range(count), zero_division=np.nan
+        *pairs, average=None, labels=range(count), zero_division=np.nan
     )
     np.testing.assert_allclose([found.precision, found.recall], [precision, recall])
     assert found.mean_iou == pytest.approx(metrics.jaccard_score(*pairs, average="macro"))

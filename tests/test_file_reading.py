@@ -123,7 +123,7 @@ def test_running_out_of_memory_is_a_memory_error(write):
         from boxscore.formats import coco
         for spare in range(4 << 20, 100 << 20, 6 << 20):
             used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-            resource.setrlimit(resource.RLIMIT_AS, (used + spare, -1))
+            resource.setrlimit(resource.RLIMIT_AS, (used + spare, resource.RLIM_INFINITY))
             try:
                 print(len(coco.read_file(sys.argv[1], 1)))
             except MemoryError:

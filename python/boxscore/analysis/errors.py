@@ -80,7 +80,7 @@ class Errors(Tabular):
             rows = np.flatnonzero(partners.reasons == reason)
             truth, weights = partners.rows[rows], partners.matches.scores[rows]
             classes = scene.detections.cls.at(rows)
-        true_classes = np.append(scene.truth.cls.resolve(), -1)[truth]
+        true_classes = np.append(scene.truth.cls.resolve(), np.int32(-1))[truth]
         wanted = np.ones(len(rows), bool)
         for name, positions in ((cls, classes), (true_cls, true_classes)):
             if name is not None:

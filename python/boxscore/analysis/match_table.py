@@ -103,7 +103,9 @@ def build(scored: Scored, iou: float) -> MatchTable:
     classes = column(matches.detections.cls.resolve(), matches.truth.cls.at(missed))
     outcomes = column(matches.outcome_of(matches.detections), _MISSED)
     detections = np.append(scene.detections.table.source_row(ranked), np.full(len(missed), -1))
-    truth_rows = np.append(scene.truth.table.source_row(np.arange(len(scene.truth.table))), -1)
+    truth_rows = np.append(
+        scene.truth.table.source_row(np.arange(len(scene.truth.table))), np.intp(-1)
+    )
     # Each class has one run of rows among the detections, and another among the missed objects.
     runs = np.arange(len(scored.classes) + 1, dtype=classes.dtype)
     starts = np.searchsorted(classes[: len(ranked)], runs)

@@ -14,7 +14,8 @@ from boxscore.protocols import PROTOCOLS
 
 def _option(flag: str, help: str, metavar: Any = None, **more: Any) -> tuple[str, dict[str, Any]]:
     """`more` goes to argparse. The keyword is the flag's own name, unless `dest` says another."""
-    return flag, {"dest": flag[2:].replace("-", "_"), "help": help, "metavar": metavar} | more
+    shown = {"metavar": metavar} if metavar else {}  # a switch takes none, from Python 3.14 on
+    return flag, {"dest": flag[2:].replace("-", "_"), "help": help} | shown | more
 
 
 class _SizeRange(Action):
