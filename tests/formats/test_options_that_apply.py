@@ -34,8 +34,11 @@ def test_plain_functions_refuse_a_layout_for_rotated_boxes():
 def test_images_without_relative_boxes_must_be_a_folder(score):
     files = {"t.json": coco(["kite"], [(0, BOX_A)]), "d.json": [prediction(0, 0, BOX_A)]}
     assert score(files, "t.json", "d.json", images=".").map == pytest.approx(1)
-    for images in ("t.json", "misspelt"):
-        with pytest.raises(boxscore.InputError, match="both inputs are in pixels"):
+    for images, cause in (
+        ("t.json", "both inputs are in pixels"),
+        ("misspelt", "no folder misspelt"),
+    ):
+        with pytest.raises(boxscore.InputError, match=cause):
             score({}, "t.json", "d.json", images=images)
 
 

@@ -229,3 +229,16 @@ def test_a_bad_mask_in_a_small_batch_is_refused_at_once(change):
     with pytest.raises(InputError):
         evaluator.update([image | {"masks": [reused]}], [image | {"masks": [rle]}])
     assert evaluator.compute().map == pytest.approx(1)
+
+
+@pytest.mark.parametrize("fill", [0, -1])
+@pytest.mark.parametrize("names", [None, ["cat"]])
+def test_padding_is_no_object(fill, names):
+    truth = {"boxes": np.array([[5, 5, 50, 50], [fill] * 4]), "labels": np.array([0, -1])}
+    found = {"boxes": truth["boxes"][:1], "labels": np.array([0]), "scores": np.array([0.9])}
+    evaluator = boxscore.Evaluator(class_names=names)
+    for _ in range(3):
+        evaluator.update([found], [truth])
+    for result in (evaluator.compute(), boxscore.evaluate([truth], [found], class_names=names)):
+        assert result.map == pytest.approx(1)
+        assert len(result.classes) == 1

@@ -21,10 +21,12 @@ from boxscore.engine.scene import ImageFields, Scene, Side
 from boxscore.engine.tables import (
     Array,
     Dataset,
+    Ids,
     Ragged,
     Table,
     in_order,
     positions_of,
+    to_corners,
     within_unit_square,
 )
 from boxscore.errors import InputError
@@ -32,6 +34,7 @@ from boxscore.geometries.keypoints import KEYPOINTS
 from boxscore.geometries.segm import SEGM
 from boxscore.runtime import PathLike
 
+_PADDING = -1
 _FEDERATION_KEYS = ("neg_category_ids", "not_exhaustive_category_ids")
 
 
@@ -52,11 +55,15 @@ def pair(
     is_relative = truth.relative or detections.relative
     # A folder may be meant for a report's pictures.
     if image_source is not None and not is_relative and not os.path.isdir(image_source):
+        if not os.path.exists(image_source):
+            raise InputError(f"images (--images): there is no folder {image_source}")
         raise InputError(
             "images (--images) gives sizes for relative boxes, but both inputs are in pixels, "
             f"and {image_source} is no folder of pictures for a report. Leave it out, or mark "
             "relative boxes as in detection_box_format='relative-xyxy' (--detection-box-format)."
         )
+    if not truth.ordered and _PADDING in truth.table.cls.values:
+        truth = replace(truth, table=_without_padding(truth.table))
     images = pair_images(truth, detections, image_ids)
     # Bare results that name their images by stem are a YOLO model's, whatever the truth is.
     varies = not detections.images and (truth.classes_are_indexes or images.renamed is not None)
@@ -87,6 +94,18 @@ def pair(
             shared.discard("segm")
         scene.other_geometries = tuple(sorted(shared - {protocol.iou_type}))
     return scene
+
+
+def _without_padding(table: Table) -> Table:
+    """Less the rows that only fill a batch's arrays: those with a label of -1 and an empty box."""
+    if not len(table.boxes):
+        return table
+    rows = table.cls.rows_with([_PADDING])
+    corners = to_corners(table.boxes[rows], table.box_format)
+    blank = rows[(corners[:, 2:] <= corners[:, :2]).all(axis=1)]
+    kept = table.take(np.delete(np.arange(len(table)), blank))
+    used = Ids.of_integers(kept.cls.codes)
+    return replace(kept, cls=Ids(used.codes, [table.cls.values[at] for at in used.values]))
 
 
 def _best_fitting(scene: Scene, options: Sequence[ClassPairing]) -> int:
