@@ -110,10 +110,9 @@ def _with_paths(job: dict[str, Any], spell: Callable[[Any], str]) -> dict[str, A
 
 def _run_pycocotools(job: Mapping[str, Any]) -> dict[str, Any]:
     path = [each for each in sys.path if not alias.is_shim(each)]
-    command, sent = (
-        [sys.executable, "-I", reference.__file__],
-        pickle.dumps(path) + pickle.dumps(job),
-    )
+    # A free-threaded Python warns that pycocotools needs the GIL.
+    command = [sys.executable, "-I", "-Wignore:The global interpreter lock", reference.__file__]
+    sent = pickle.dumps(path) + pickle.dumps(job)
     child = subprocess.run(command, input=sent, stdout=subprocess.PIPE, check=False)
     if child.returncode:
         return {"failure": f"its process ended with status {child.returncode}"}
