@@ -131,10 +131,19 @@ def trained(recall, blur, mistakes):
     return detector
 
 
+def ill_sized(random, world, objects):
+    """Its boxes are well centred, but all too tight or too loose, or just too wide or too tall."""
+    rows = trained((0.4, 1), (0.01, 0.1), 0.2)(random, world, objects)
+    growth = np.resize(2 ** random.uniform(-1, 1, random.integers(1, 3)), 4)
+    rows.boxes += (rows.boxes - rows.boxes[:, [2, 3, 0, 1]]) / 2 * (growth - 1)
+    return rows
+
+
 DETECTORS = {
     "untrained": untrained,
     "weak": trained((0.02, 0.6), (0.05, 0.4), 0.5),
     "class-confused": trained((0.5, 1), (0.02, 0.1), 1),
+    "tight or loose": ill_sized,
     "good": trained((0.6, 1), (0.01, 0.08), 0.1),
 }
 USABLE = trained((0.25, 1), (0.01, 0.12), 0.2)

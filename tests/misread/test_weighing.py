@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scenes import per_image, score
-from test_misread import changed, misreadings, refusal, right, street
+from test_misread import boxes_as, changed, misreadings, refusal, right, street
 
 import boxscore
 
@@ -32,6 +32,40 @@ def test_the_advised_factors_undo_any_scale(scale):
     assert boxscore.evaluate(*mended).map == pytest.approx(right(*clean).expected, abs=0.015)
 
 
+@pytest.mark.parametrize("growth", [(0.6, 0.6), (0.7, 0.7), (1.4, 1.4), (1.6, 1.6), (2, 1)])
+def test_boxes_that_are_all_too_tight_or_loose_are_scored(growth):
+    def grown(record):
+        start, size = np.reshape(record["bbox"], (2, 2))
+        return {"bbox": np.ravel([start + size / 2 - size * growth / 2, size * growth]).tolist()}
+
+    sides = changed(*street(images=120), None, grown)
+    assert boxscore.evaluate(*sides).map == right(*sides)
+
+
+def test_corners_in_the_pixels_of_the_models_input():
+    sides = changed(*changed(*street(), None, times(1, 640 / 480)), None, boxes_as("xyxy"))
+    advice = refusal(boxscore.evaluate, *sides, match="stretched to 640 x 640")
+    assert "from corners (x1, y1, x2, y2) to x, y, width, height. Multiply x" in advice
+
+
+@pytest.mark.parametrize(("height", "padding"), [(486, 13), (500, 6)])
+def test_padding_to_a_multiple_of_32(height, padding):
+    def padded(record):
+        return {"bbox": np.add(record["bbox"], (0, padding, 0, 0)).tolist()}
+
+    truth, results = changed(*street(), None, padded)
+    truth["images"] = [each | {"height": height} for each in truth["images"]]
+    refusal(boxscore.evaluate, truth, results, match="side of 640 and padded .* multiple of 32")
+
+
+def test_places_that_are_no_ids():
+    truth, results = street()
+    truth, _ = changed(truth, [], ids_as(lambda id_: 7 * id_ + 100))
+    truth["images"] = [{"id": 7 * each["id"] + 100} for each in truth["images"]]
+    with pytest.raises(boxscore.InputError, match="places in its list of images, counted from 0"):
+        boxscore.evaluate(truth, results)
+
+
 def ids_as(function):
     return lambda record: {"image_id": function(record["image_id"])}
 
@@ -39,7 +73,9 @@ def ids_as(function):
 @pytest.mark.parametrize(("step", "message"), [(1, "1 too high.*"), (-1, "1 too low.*")])
 def test_image_ids_that_are_off_by_one(step, message):
     truth, results = changed(*street(), None, ids_as(lambda id_: id_ + step))
-    with pytest.raises(boxscore.InputError, match="off by one"):
+    with pytest.raises(
+        boxscore.InputError, match="off by one. If so, " + {1: "subtract", -1: "add"}[step]
+    ):
         boxscore.evaluate(truth, results)
     known = [each for each in results if 0 <= each["image_id"] < 40]
     advice = refusal(boxscore.evaluate, truth, known, match=message)

@@ -143,13 +143,32 @@ def require_ids(table: Table) -> None:
             raise InputError(f"{table.locate(rows[0])}: expected a record with '{field}'.")
 
 
-def refuse_unknown_image(where: str, image: Id, known: Iterable[Id], truth: str) -> NoReturn:
+def _miscounted(used: Sequence[Id], known: Sequence[Id]) -> str | None:
+    """Advice, if all these image ids make sense when they are counted in another way."""
+    numbers = {id_ for id_ in used if type(id_) is int}
+    if len(numbers) < max(len(used), 5, len(known) / 2):
+        return None
+    for step, remedy in ((1, "add 1 to"), (-1, "subtract 1 from")):
+        if {id_ + step for id_ in numbers} <= set(known):
+            return f"All the results' ids look off by one. If so, {remedy} each."
+    for first in (0, 1):
+        if first <= min(numbers) and max(numbers) < first + len(known):
+            return (
+                "All the results' ids look like places in its list of images, counted from "
+                f"{first}. If so, give each result the id of the image in that place."
+            )
+    return None
+
+
+def refuse_unknown_image(
+    where: str, image: Id, used: Sequence[Id], known: Iterable[Id], truth: str
+) -> NoReturn:
     known = list(known)
     lookalike = next((other for other in known if str(other) == str(image)), None)
     if lookalike is not None:
         hint = f"It has {lookalike!r}: write image ids as strings on both sides, or on neither."
-    elif type(image) is int and {image - 1, image + 1}.intersection(known):
-        hint = "Are the results for another set, or their ids off by one or just places in a list?"
+    elif advice := _miscounted(used, known):
+        hint = advice
     elif known:
         hint = f"Its images are such as {reprlib.repr(known[:3])}; are the results for another set?"
     else:

@@ -336,7 +336,9 @@ def _require_known_images(truth: COCO, results: ResultStore) -> None:
         checks.require_ids(table)
         row = table.image.rows_with(strangers)[0]
         image = table.image.values[table.image.codes[row]]
-        checks.refuse_unknown_image(table.locate(row), image, known, "the ground truth")
+        checks.refuse_unknown_image(
+            table.locate(row), image, table.image.values, known, "the ground truth"
+        )
 
 
 def _caption_dataset(sections: Any, results: ResultStore) -> dict[str, Any]:

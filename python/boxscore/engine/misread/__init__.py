@@ -78,4 +78,7 @@ def _plainly_fits(sample: Sample) -> bool:
     if truth.layout == ROTATED:
         turns = truth.bearings()[pairs[0]] - found.bearings()[pairs[1]]
         return bool(np.mean(abs(np.sin(turns)) < 1 / 6) > 0.6)
-    return sample.absurd_share() < 0.1
+    # A thin padding leaves most boxes close, but moves them all right or down by some pixels.
+    shifts = (found.boxes[pairs[1]] - truth.boxes[pairs[0]]).sum(axis=1)
+    is_padded = np.count_nonzero(shifts > 8) > 2 * np.count_nonzero(shifts < -8) + len(shifts) / 10
+    return not is_padded and sample.absurd_share() < 0.1

@@ -58,14 +58,37 @@ class _Reading(NamedTuple):
     lead: Lead
 
 
-def best_fit_of_layouts(sample: Sample) -> float:
-    """The most overlap that any layout of one side gives."""
+def in_each_layout(sample: Sample) -> Iterator[tuple[Array, str]]:
+    """The detections as given, and then in each other possible layout, with what that asks for."""
+    found = sample.detections
+    yield found.boxes, ""
+    for layout in _LAYOUTS if found.layout in _LAYOUTS else ():
+        boxes = _reread(sample, found, layout)
+        if layout != found.layout and (boxes[:, 2:] < boxes[:, :2]).any(axis=1).mean() < 0.1:
+            yield boxes, f"Convert the boxes from {_LAYOUTS[layout]} to {_LAYOUTS[found.layout]}. "
+
+
+def closeness_of_layouts(sample: Sample) -> float:
+    """The most that any layout of one side gives."""
     truth, found = sample.truth, sample.detections
     if OUTLINES in (truth.layout, found.layout):
         return 0.0
     pairs = [(_reread(sample, truth, each), found.boxes) for each in _LAYOUTS]
     pairs += [(truth.boxes, _reread(sample, found, each)) for each in _LAYOUTS]
-    return max(float(meeting(sample, *pair)(0).ious.sum()) for pair in pairs)
+    return max(meeting(sample, *pair)(0).closeness() for pair in pairs)
+
+
+def closeness_in_place(sample: Sample) -> float:
+    """The most that the detections give if they grow or shrink about their centres.
+
+    A weak model's boxes are often all too tight or too loose, and no reading is to blame for that.
+    """
+    boxes = sample.detections.boxes
+    outward = (boxes - boxes[:, [2, 3, 0, 1]]) / 2
+    growths = [*itertools.product((0.65, 1, 1.5), repeat=2)]
+    growths += [(each, each) for each in (0.4, 0.5, 0.8, 1.25, 2, 2.5)]
+    grown = (boxes + outward * (np.tile(each, 2) - 1) for each in growths)
+    return max(meeting(sample, sample.truth.boxes, each)(0).closeness() for each in grown)
 
 
 def misread_layout(sample: Sample, given: Meet) -> Finding | None:
@@ -88,7 +111,8 @@ def misread_layout(sample: Sample, given: Meet) -> Finding | None:
         if cures or (mine != own[0]) + (theirs != own[1]) == 1:
             meet = meeting(sample, objects[mine], boxes[theirs])
             sure = SURE / 3 if absurd >= 0.2 and mine in possible else SURE
-            if lead := lead_of(sample, meet, (lambda _: NO_MEETINGS) if cures else given, sure):
+            lead = lead_of(sample, meet, (lambda _: NO_MEETINGS) if cures else given, sure)
+            if lead and (cures or meet(0).closeness() > closeness_in_place(sample)):
                 readings.append(_Reading((mine, theirs), lead))
     if not readings:
         return None

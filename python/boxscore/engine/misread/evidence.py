@@ -59,6 +59,10 @@ class Meetings(NamedTuple):
     def hits(self) -> list[int]:
         return [min(len(self.met(level)), self._found(level)) for level in _LEVELS]
 
+    def closeness(self) -> float:
+        """A measure of fit to which loose meetings, as junk has, add little."""
+        return round(float(((self.ious - 0.5) ** 2).sum()), 6)
+
     def closest(self, rows: Array) -> Array:
         """The best overlap of each of these detections, or 0."""
         ious = np.zeros(self.detections.max(initial=rows.max()) + 1)

@@ -120,7 +120,7 @@ def _choose_renaming(
         return renamed  # the others are background images
     image = used[table.image.codes[rows[0]]]
     others = [id_ for id_ in listing.ids if id_ != image]  # an id may have been tried as a stem
-    checks.refuse_unknown_image(table.locate(rows[0]), image, others, truth.name)
+    checks.refuse_unknown_image(table.locate(rows[0]), image, used, others, truth.name)
 
 
 def _renamings(
