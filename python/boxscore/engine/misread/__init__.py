@@ -68,11 +68,11 @@ def _plainly_fits(sample: Sample) -> bool:
     pairs = _core.meetings(truth.places(), truth.counts, found.places(), found.counts, 0)
     for at, row, iou in zip(*(each.tolist() for each in pairs), strict=True):
         if is_confident[row]:
-            met.add(row)
+            met.add(at)
             if iou >= 0.75:
                 close.add(at)
             if truth.classes[at] == found.classes[row]:
-                right.add(row)
+                right.add(at)
     if len(close) <= 0.45 * sum(is_confident) or len(right) <= 0.85 * len(met):
         return False
     if truth.layout == ROTATED:
