@@ -98,12 +98,12 @@ def surprise(hits: float, tries: float, rate: float) -> float:
 
 
 def novelty(sample: Sample, objects: Array) -> float:
-    """The share of these objects that are not just an earlier one again, as in a still video."""
+    """What each object counts for, if those in one place count once, as in a still video."""
     boxes = np.nan_to_num(sample.truth.boxes[objects[:256], :4])
     # Not np.median, whose first call imports numpy.ma and takes longer than a small evaluation.
     reach = 0.015 * np.sort(abs(boxes).max(axis=1))[len(boxes) // 2]
     near = np.logical_and.reduce([abs(side[:, None] - side) <= reach for side in boxes.T])
-    return 1 - float(np.tril(near, -1).any(axis=1).mean())
+    return float((1 / near.sum(axis=1).clip(1)).mean())
 
 
 def leaves_room(given: Meetings, tries: int) -> bool:
