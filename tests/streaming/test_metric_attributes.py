@@ -162,3 +162,12 @@ def test_set_dtype_keeps_the_batches():
     metric = MeanAveragePrecision()
     metric.update([row_of(2)], [row_of(2)])
     assert metric.set_dtype(torch.float16).compute()["map"] == 1
+
+
+def test_after_the_first_batch_only_compute_refuses_misread_input():
+    target = [row_of(6, shift=at, labels=torch.arange(1, 7)) for at in range(60)]
+    metric = MeanAveragePrecision()
+    assert metric(target[:1], target[:1])["map"] == 1
+    assert metric([each | {"labels": each["labels"] - 1} for each in target], target)["map"] == 0
+    with pytest.raises(InputError, match="as_given=True"):
+        metric.compute()

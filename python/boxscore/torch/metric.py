@@ -42,6 +42,8 @@ class MeanAveragePrecision(Metric):
     """
 
     __module__ = "boxscore.torch"
+    # forward() looks for misread input only once, or even a rare false alarm would stop a long run.
+    _has_scored_a_batch = False
     is_differentiable = False
     higher_is_better = True
     full_state_update = False

@@ -93,7 +93,7 @@ def output_of(metric: Any) -> dict[str, Any]:
             own = pooled[average]
             found = earlier.match(own, average, threads) if earlier else match(own, threads)
             matches[average] = found.with_classes(labels if average == "macro" else [0])
-        if not metric.as_given:
+        if not metric.as_given and (is_whole or not metric._has_scored_a_batch):
             misread.check(scene, _REMEDIES, None if "macro" in matches else ())
         headline = matches[metric.average]
         checks.announce((*headline.notices, *(coverage.notices(headline) if is_whole else ())))
@@ -104,6 +104,7 @@ def output_of(metric: Any) -> dict[str, Any]:
             values |= {name: torch.tensor(array) for name, array in curves._asdict().items()}
         prefix = f"{protocol.iou_type}_" if len(scenes) > 1 else ""
         output |= {prefix + key: value for key, value in values.items()}
+    metric._has_scored_a_batch |= not is_whole
     return output | {"classes": torch.tensor(labels, dtype=torch.int32)}
 
 
