@@ -107,16 +107,18 @@ py::tuple record_ids(const py::object& records, const py::object& key) {
     return ids_under(records, key, [](py::handle) {});
 }
 
-// The image ids of some results, and whether any has an area. Each pass over them is costly.
+// A copy of a list of results, their image ids, and whether any has an area. Each pass is costly.
 py::tuple survey_results(const py::object& records) {
     PyObject* const area = "area"_name.ptr();
+    py::list copy;
     bool has_area = false;
     const py::tuple images = ids_under(records, py::str("image_id"), [&](py::handle record) {
         const int found = PySequence_Contains(record.ptr(), area);
         if (found < 0) forgive();  // what is no dict is refused when it is read
         has_area |= found > 0;
+        copy.append(record);
     });
-    return py::make_tuple(images, has_area);
+    return py::make_tuple(copy, images, has_area);
 }
 
 }  // namespace

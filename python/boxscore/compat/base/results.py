@@ -43,7 +43,8 @@ class ResultStore(AnnotationStore):
         self._areas_are_edits = False
         """True if none came with an 'area', so that any is the caller's later edit."""
         if isinstance(given, list):
-            images, has_area = _core.survey_results(given)
+            # The caller may go on to reuse their list.
+            self.given, images, has_area = _core.survey_results(given)
             self._areas_are_edits = not has_area
             if None not in images[1]:
                 self.images = Ids(*images)

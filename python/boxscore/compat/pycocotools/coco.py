@@ -325,7 +325,7 @@ def read_results(truth: COCO, source: Any) -> Results:
         return _read_array(truth, arrays.to_numpy(source))
     if not isinstance(source, list | tuple):
         raise InputError(f"results must be a path, a list or an array, not {type(source).__name__}")
-    return list(source)  # the caller may go on to reuse theirs
+    return source if isinstance(source, list) else list(source)
 
 
 def _require_known_images(truth: COCO, results: ResultStore) -> None:
