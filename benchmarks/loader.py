@@ -47,7 +47,7 @@ def workers(lib, truth):
     from torch.utils.data import DataLoader
 
     batches = Batches(classes_of(lib)[0](truth))
-    for method in ("fork", "spawn"):
+    for method in ("fork",) if lib == "hotcoco" else ("fork", "spawn"):  # its COCO has no pickle
         start = time.perf_counter()
         loader = DataLoader(batches, None, num_workers=1, multiprocessing_context=method)
         rows = [(time.perf_counter() - start, memory) for memory in loader]
