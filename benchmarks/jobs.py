@@ -276,7 +276,7 @@ def stream(library, folder, workload, size=BATCH):
     return run
 
 
-def metric(library, folder, workload):
+def metric(library, folder, workload, device="cpu", size=BATCH, streaming=False):
     """torchmetrics on its fast backend, which needs torchvision. Masks are dense, on 48 images."""
     import torch
 
@@ -294,20 +294,27 @@ def metric(library, folder, workload):
                 boxscore.mask.decode(item["masks"]).transpose(2, 0, 1).astype(bool, order="C")
             )
         return {
-            key: torch.from_numpy(each.astype(np.float32) if each.dtype == float else each)
+            key: torch.tensor(each.astype(np.float32) if each.dtype == float else each).to(device)
             for key, each in item.items()
         }
 
     images = by_image(folder)[0][: 48 if workload.iou_type == "segm" else None]
     pairs = [(tensors(found), tensors(objects)) for _, objects, found in images]
-    batches = [tuple(zip(*batch, strict=True)) for batch in batches_of(pairs)]
-    scorer = MeanAveragePrecision(iou_type=workload.iou_type, backend="faster_coco_eval")
+    batches = [tuple(zip(*batch, strict=True)) for batch in batches_of(pairs, size)]
+    streaming = streaming and library == "boxscore"
+    if streaming:
+        scorer = boxscore.Evaluator(iou_type=workload.iou_type)
+    else:
+        scorer = MeanAveragePrecision(iou_type=workload.iou_type, backend="faster_coco_eval")
 
-    def run():
+    def run(batches=batches):
         for batch in batches:
             scorer.update(*batch)
-        return scorer.compute()["map"].item()
+        return scorer.compute().map if streaming else scorer.compute()["map"].item()
 
+    if device != "cpu":  # CUDA loads each kernel when it is first used
+        run(batches[:1])
+        scorer.reset()
     return run
 
 

@@ -11,6 +11,7 @@ import io
 import json
 import math
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -157,6 +158,22 @@ ROWS = [
     *(
         Row("metric", name, jobs.metric, ("torchmetrics",), "tensors")
         for name in ("small", "boxes", "masks")
+    ),
+    *(
+        Row(
+            interface,
+            name,
+            partial(jobs.metric, device="cuda", size=size, streaming=interface == "Evaluator"),
+            ("torchmetrics",),
+            detail,
+        )
+        for interface in ("Evaluator", "metric")
+        for name, size, detail in (
+            ("boxes", jobs.BATCH, "CUDA"),
+            ("boxes", 1, "CUDA, one by one"),
+            ("masks", jobs.BATCH, "CUDA"),
+        )
+        if shutil.which("nvidia-smi")
     ),
     *(
         Row("process", name, jobs.process, jobs.RUST[:2])

@@ -1,5 +1,6 @@
 import importlib.util
 import json
+import os
 import pickle
 import subprocess
 import sys
@@ -8,11 +9,11 @@ from pathlib import Path
 
 import pytest
 from hypothesis import given, settings, strategies
-from scenes import coco_scene, per_image, seeds
+from scenes import seeds
+from tensors import needs_cuda, tensor_scene, torch
 
 import boxscore
 
-torch = pytest.importorskip("torch")
 torchmetrics = pytest.importorskip("torchmetrics")
 from boxscore.torch import MeanAveragePrecision, all_gather  # noqa: E402
 
@@ -36,30 +37,6 @@ def reference_metric(monkeypatch):
         )
         monkeypatch.setattr(mean_ap, "_TORCHVISION_AVAILABLE", True)
     return mean_ap.MeanAveragePrecision
-
-
-def tensor_scene(seed, images=6):
-    """Predictions and targets with both boxes and dense masks."""
-    truth, results = coco_scene(seed, "segm", images=images)
-    results = [
-        each | {"bbox": boxscore.mask.toBbox(each["segmentation"]) + 0.1} for each in results
-    ]
-
-    def convert(image):
-        masks = boxscore.mask.decode(image.pop("masks")).transpose(2, 0, 1).astype(bool)
-        tensors = {key: torch.tensor(value) for key, value in (image | {"masks": masks}).items()}
-        tensors = {
-            key: each.float() if each.is_floating_point() else each for key, each in tensors.items()
-        }
-        return tensors | (
-            {"area": tensors["area"] * (seed % 2), "iscrowd": tensors["iscrowd"].long()}
-            if "area" in image
-            else {}
-        )
-
-    return [
-        list(map(convert, side)) for side in per_image(truth, results, ids=False, corners=True)
-    ][::-1]
 
 
 def assert_outputs_close(expected, found):
@@ -160,12 +137,18 @@ def test_tensors_of_any_float_type_that_need_grad(dtype):
 
 RANK = """
 import json, pickle, sys, torch, torch.distributed as dist, boxscore, boxscore.torch
-folder, rank = sys.argv[1], int(sys.argv[2])
-dist.init_process_group("gloo", init_method=f"file://{folder}/meet", rank=rank, world_size=3)
+folder, rank, backend = sys.argv[1], int(sys.argv[2]), sys.argv[3]
+device = "cuda" if backend == "nccl" else "cpu"
+if device == "cuda":
+    torch.cuda.set_device(rank % torch.cuda.device_count())
+dist.init_process_group(backend, init_method=f"file://{folder}/meet", rank=rank, world_size=3)
 with open(f"{folder}/scene", "rb") as file:
-    preds, target = pickle.load(file)
+    preds, target = (
+        [{key: value.to(device) for key, value in image.items()} for image in side]
+        for side in pickle.load(file)
+    )
 padded, uneven = boxscore.Evaluator(), boxscore.Evaluator()
-metric, sampled = (boxscore.torch.MeanAveragePrecision() for _ in range(2))
+metric, sampled = (boxscore.torch.MeanAveragePrecision().to(each) for each in ("cpu", device))
 for at in torch.utils.data.DistributedSampler(preds):
     padded.update([preds[at]], [target[at] | {"image_id": at}])
     sampled.update([preds[at]], [target[at] | {"image_id": torch.tensor([at])}])
@@ -178,11 +161,20 @@ dist.destroy_process_group()
 """
 
 
-def test_three_gloo_ranks_get_the_single_process_result(write, tmp_path):
+@pytest.mark.parametrize("backend", ["gloo", pytest.param("nccl", marks=needs_cuda)])
+def test_three_ranks_get_the_single_process_result(write, tmp_path, backend):
     preds, target = tensor_scene(5, images=10)
     write("scene", pickle.dumps((preds, target)))
-    commands = [[sys.executable, "-c", RANK, str(tmp_path), str(rank)] for rank in range(3)]
-    ranks = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for command in commands]
+    ranks = [
+        subprocess.Popen(
+            [sys.executable, "-c", RANK, str(tmp_path), str(rank), backend],
+            stdout=subprocess.PIPE,
+            text=True,
+            # NCCL lets ranks share a GPU only if each has a host name of its own.
+            env=os.environ | {"NCCL_HOSTID": f"rank-{rank}", "NCCL_SOCKET_IFNAME": "lo"},
+        )
+        for rank in range(3)
+    ]
     try:
         outputs = [rank.communicate(timeout=200)[0] for rank in ranks]
     finally:

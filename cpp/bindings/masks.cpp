@@ -75,6 +75,22 @@ py::list encode_masks(const py::array_t<uint8_t>& planes) {
     return rles;
 }
 
+// `edges` are those of `count` masks, numbered on from mask to mask with one number between them.
+py::list encode_edges(const Array<int64_t>& edges, int64_t count, int64_t height, int64_t width) {
+    Mask mask{{height, width}, {}};
+    if (mask.size.too_large()) refuse("huge_image", 0);
+    Codec codec;
+    py::list rles;
+    const int64_t step = mask.size.pixels() + 1;
+    const int64_t *next = edges.data(), *const end = next + edges.size();
+    for (int64_t start = 0; start < count * step; start += step) {
+        mask.edges.clear();
+        for (; next < end && *next < start + step; ++next) mask.edges.push_back(*next - start);
+        rles.append(codec.to_rle(mask));
+    }
+    return rles;
+}
+
 // Each part is an array of masks x height x width, or a list of segmentations.
 py::tuple pack_masks(const py::iterable& parts) {
     Codec codec;
@@ -199,6 +215,7 @@ void register_masks(py::module_& module) {
     module.attr("MaskFault") =
         steal(PyErr_NewException("boxscore._core.MaskFault", nullptr, nullptr));
     module.def("encode_masks", &encode_masks);
+    module.def("encode_edges", &encode_edges);
     module.def("pack_masks", &pack_masks);
     module.def("decode_masks", &decode_masks);
     module.def("mask_areas", &mask_areas);

@@ -7,9 +7,6 @@ import numpy as np
 
 from boxscore.engine.tables import Array
 
-# Resizing probabilities with a cubic filter overshoots 0..1 a little.
-_LOWEST, _HIGHEST = -0.25, 1.25
-
 
 def is_tensor(value: object) -> bool:
     torch = sys.modules.get("torch")  # a tensor cannot exist unless the user has imported it
@@ -39,45 +36,14 @@ def plain_id(value: Any) -> Any:
     return value if type(value) in (int, str) or not hasattr(value, "item") else value.item()
 
 
-def is_dense_mask(mask: Any) -> bool:
-    """Tells a dense mask from RLE and from polygons, whose coordinates are not all 0 or 1."""
-    if isinstance(mask, list):
-        return bool(mask) and all(isinstance(row, list) and set(row) <= {0, 1} for row in mask)
-    return getattr(mask, "ndim", 0) >= 2
+def fetch_together(values: list[Any]) -> tuple[Array, list[int]] | None:
+    """Tensors of one type in one go, which makes one copy from a GPU and not one per image.
 
-
-def mask_planes(masks: Any) -> Array:
-    """N x height x width bytes. Floats are probabilities, and count from one half."""
-    # A float tensor is cut on its own device, so that fewer bytes travel.
-    stays = is_tensor(masks) and masks.is_floating_point() and masks.itemsize > 1
-    dense = masks.detach() if stays else to_numpy(masks)
-    if dense.ndim == 4 and dense.shape[1] == 1:
-        dense = dense[:, 0]
-    if not len(dense):
-        return np.empty((0, 0, 0), np.uint8)
-    if dense.ndim != 3:
-        raise ValueError(
-            "they must be N x height x width, all of one size, or a list of RLE dicts, "
-            f"not of shape {tuple(dense.shape)}."
-        )
-    kind = "f" if stays else dense.dtype.kind
-    if kind != "b" and 0 not in dense.shape:
-        _require_one_cut(dense, is_signed=kind != "u")
-    if kind == "f" or dense.itemsize > 1:
-        dense = to_numpy(dense > 0.5)
-    return dense.view(np.uint8)
-
-
-def _require_one_cut(dense: Any, *, is_signed: bool) -> None:
-    """Raises unless they are probabilities, or each mask has just one value besides 0."""
-    if is_signed and (low := float(dense.min())) < _LOWEST:
-        raise ValueError(
-            f"they hold {low:.4g}, so they look like logits. Pass masks > 0, or their sigmoid."
-        )
-    if (high := float(dense.max())) > _HIGHEST and any(
-        ((plane > 0) & (plane < plane.max())).any() for plane in dense
-    ):
-        raise ValueError(
-            f"they hold many values up to {high:.4g}, so they look like logits or probabilities "
-            "from 0 to 255. Cut them first, as with masks > 0 or masks > 127."
-        )
+    Returns their rows, and each one's count of them.
+    """
+    if not all(is_tensor(value) and value.ndim for value in values):
+        return None
+    filled = [value for value in values if value.shape[0]]
+    if len({(value.dtype, value.device, value.shape[1:]) for value in filled}) != 1:
+        return None
+    return to_numpy(sys.modules["torch"].cat(filled)), [value.shape[0] for value in values]

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -24,15 +23,9 @@ from boxscore.engine.tables import (
     Table,
 )
 from boxscore.errors import InputError
-from boxscore.formats.arrays import (
-    is_dense_mask,
-    is_tensor,
-    mask_planes,
-    plain_id,
-    tensor_reader,
-    to_numpy,
-)
+from boxscore.formats.arrays import fetch_together, plain_id, tensor_reader, to_numpy
 from boxscore.formats.coco import split_rows, whole_numbers
+from boxscore.formats.dense_masks import packable
 from boxscore.formats.repeats import without_repeats
 from boxscore.geometries import GEOMETRIES, Geometry
 
@@ -63,16 +56,6 @@ class ImageRows(Origin):
         return self.extras.get(key, NO_ROWS)
 
 
-def _fetch_together(values: list[Any]) -> tuple[Array, list[int]] | None:
-    """Tensors of one type in one go, which makes one copy from a GPU and not one per image."""
-    if not all(is_tensor(value) and value.ndim for value in values):
-        return None
-    filled = [value for value in values if value.shape[0]]
-    if len({(value.dtype, value.device, value.shape[1:]) for value in filled}) != 1:
-        return None
-    return to_numpy(sys.modules["torch"].cat(filled)), [value.shape[0] for value in values]
-
-
 def _stack(
     values: list[Any], key: str, batch: ImageRows, as_rows: Callable[[Array], Array]
 ) -> tuple[list[Array], list[int]]:
@@ -80,7 +63,7 @@ def _stack(
 
     `as_rows` gives an array its shape, or raises ValueError with the shape that it should have.
     """
-    if stacked := _core.stack_arrays(values, tensor_reader()) or _fetch_together(values):
+    if stacked := _core.stack_arrays(values, tensor_reader()) or fetch_together(values):
         with contextlib.suppress(ValueError):
             if len(rows := as_rows(stacked[0])) == len(stacked[0]):
                 return [rows], stacked[1]
@@ -235,14 +218,13 @@ class ImageDicts:
         """N x height x width bytes, or a list of segmentations. One at a time, as it may copy."""
         counts = []
         for position, masks in enumerate(self.values("masks")):
-            is_encoded = isinstance(masks, list | tuple) and not (masks and is_dense_mask(masks[0]))
             try:
-                packable = masks if is_encoded else mask_planes(masks)
+                found = packable(masks)
             except (TypeError, ValueError) as error:
                 where = self.batch.image(position)
                 raise InputError(f"{where}: 'masks' cannot be read: {error}") from None
-            counts.append(len(packable))
-            yield packable
+            counts.append(len(found))
+            yield found
         self.check_counts("masks", counts)
 
     def copy_extras(self) -> dict[str, list[Any]]:

@@ -16,6 +16,7 @@ from boxscore.engine.rules import FREQUENCIES, NO_CAP, Protocol
 from boxscore.engine.tables import BOX_FORMATS, Dataset
 from boxscore.errors import InputError
 from boxscore.formats import ClassNames, Reading, box_layouts
+from boxscore.formats.devices import on_host
 from boxscore.formats.memory import read_batch
 from boxscore.formats.names import read_names
 from boxscore.protocols import get_protocol
@@ -129,6 +130,9 @@ class Evaluator:
             ):
                 kind = type(items).__name__
                 raise InputError(f"{name} must be a list with one dict per image, not {kind}")
+        with_masks = self._protocol.geometry.column == "masks"
+        detections = on_host(detections, with_masks=with_masks)
+        truth = on_host(truth, with_masks=with_masks)
         protocol = self._lvis if self._lvis and self._is_lvis(truth) else self._protocol
         may_hold = self._may_hold and protocol is self._protocol
         with _LOCK:
