@@ -38,9 +38,9 @@ def big_scene(classes, images=600):
     return truth, detections
 
 
-@pytest.mark.parametrize("classes", [1, 30])
-def test_any_thread_count_gives_pycocotools_arrays(write, classes):
-    truth, detections = big_scene(classes, images=250)
+@pytest.mark.parametrize(("classes", "images"), [(1, 250), (3, 400), (30, 250)])
+def test_any_thread_count_gives_pycocotools_arrays(write, classes, images):
+    truth, detections = big_scene(classes, images)
 
     def records(side):
         rows = ((image, row) for image, rows in side.items() for row in rows.tolist())

@@ -2,6 +2,7 @@
 #include <atomic>
 
 #include "bindings/objects.h"
+#include "support/groups.h"
 #include "support/interner.h"
 
 namespace boxscore {
@@ -74,21 +75,32 @@ py::tuple code_integers(const Array<int64_t>& ids) {
     return py::make_tuple(to_numpy(std::move(codes)), values);
 }
 
+// The rows in order of their codes, and where those of each code start.
+py::tuple group_rows(const Array<int32_t>& codes, size_t count, size_t threads) {
+    const std::span<const int32_t> all = span_of(codes);
+    auto [rows, starts] = without_gil(threads, [&](const Workers& workers) {
+        return Groups(workers, all.size(), count, [all](size_t row) { return all[row]; }).release();
+    });
+    return py::make_tuple(to_numpy(std::move(rows)), to_numpy(std::move(starts)));
+}
+
 // The values over -1 in these columns of a matrix of any strides, row by row.
 py::array defined_values(const py::array_t<double, converting>& source,
-                         const Array<int64_t>& columns) {
+                         const Array<int64_t>& columns, size_t threads) {
     const auto values = source.unchecked<2>();
     const std::span<const int64_t> chosen = span_of(columns);
-    Column<double> defined(values.shape(0) * chosen.size());
-    size_t count = 0;
-    for (py::ssize_t row = 0; row < values.shape(0); ++row) {
-        for (const int64_t column : chosen) {
-            const double value = values(row, column);
-            defined[count] = value;
-            count += value > -1;
+    const size_t rows = values.shape(0);
+    Column<double> defined(rows * chosen.size());
+    const Workers workers = Workers{threads}.for_work(defined.size(), 50'000);
+    in_parts(workers, rows, [&](size_t, size_t first, size_t end) {
+        double* out = defined.data() + first * chosen.size();
+        prefault(out, (end - first) * chosen.size() * sizeof(double));
+        for (size_t row = first; row < end; ++row) {
+            for (const int64_t column : chosen) *out++ = values(row, column);
         }
-    }
-    defined.resize(count);
+    });
+    const auto is_undefined = [](double value) { return !(value > -1); };
+    defined.resize(std::remove_if(defined.begin(), defined.end(), is_undefined) - defined.begin());
     return to_numpy(std::move(defined));
 }
 
@@ -109,7 +121,8 @@ void register_arrays(py::module_& module) {
     module.def("split_rows", &split_rows, "matrix"_a, "box_at"_a, "score_at"_a, "ids_at"_a,
                "threads"_a);
     module.def("take_objects", &take_objects, "values"_a, "positions"_a);
-    module.def("defined_values", &defined_values, "values"_a, "columns"_a);
+    module.def("defined_values", &defined_values, "values"_a, "columns"_a, "threads"_a);
+    module.def("group_rows", &group_rows, "codes"_a, "count"_a, "threads"_a);
     module.def("code_integers", &code_integers, "ids"_a);
 }
 

@@ -1,6 +1,7 @@
 #include "bindings/common.h"
 
 #include <chrono>
+#include <numeric>
 #include <thread>
 
 namespace boxscore {
@@ -46,8 +47,9 @@ void ReleasedGil::call_python(const std::function<bool()>& call) {
 
 py::dict to_python(Columns&& columns, size_t images, size_t classes) {
     const auto codes = [](Column<int32_t>& column, size_t absent) {
-        for (int32_t& code : column) code = code < 0 ? static_cast<int32_t>(absent) : code;
-        return to_numpy(std::move(column));
+        const bool any_absent = std::reduce(column.begin(), column.end(), 0, std::bit_or()) < 0;
+        if (any_absent) std::ranges::replace(column, -1, static_cast<int32_t>(absent));
+        return py::make_tuple(to_numpy(std::move(column)), any_absent);
     };
     py::dict out;
     out["flags"] = to_numpy(std::move(columns.flags));

@@ -17,16 +17,6 @@ namespace boxscore {
 namespace py = pybind11;
 using namespace pybind11::literals;
 
-void register_files(py::module_&);
-void register_restoring(py::module_&);
-void register_objects(py::module_&);
-void register_arrays(py::module_&);
-void register_stacking(py::module_&);
-void register_matching(py::module_&);
-void register_accumulation(py::module_&);
-void register_cells(py::module_&);
-void register_masks(py::module_&);
-
 // Converts on the way in, but only if the type, the order or the alignment differs.
 inline constexpr int aligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
 inline constexpr int converting = py::array::forcecast | aligned;
@@ -112,7 +102,8 @@ py::tuple to_numpy(RaggedColumn<T>&& column) {
     return py::make_tuple(to_numpy(std::move(column.values)), to_numpy(std::move(column.starts)));
 }
 
-// {column name: array}. An absent id gets the code `images` or `classes`.
+// {column name: array}. An absent id gets the code `images` or `classes`, and each column of codes
+// comes with whether it has one.
 py::dict to_python(Columns&& columns, size_t images, size_t classes);
 
 // {fault name: (count, first row)}

@@ -199,21 +199,9 @@ class Ledger {
     std::unordered_map<Row, py::object> edited_;
 };
 
-// The rows in order of their codes, and where those of each code start.
-py::tuple group_rows(const Array<int32_t>& codes, size_t count) {
-    Column<int64_t> starts(count + 2, 0), rows(codes.size());
-    for (const int32_t code : span_of(codes)) ++starts[code + 2];
-    for (size_t at = 2; at < starts.size(); ++at) starts[at] += starts[at - 1];
-    int64_t row = 0;
-    for (const int32_t code : span_of(codes)) rows[starts[code + 1]++] = row++;
-    starts.resize(count + 1);
-    return py::make_tuple(to_numpy(std::move(rows)), to_numpy(std::move(starts)));
-}
-
 }  // namespace
 
 void register_ledger(py::module_& module) {
-    module.def("group_rows", &group_rows, "codes"_a, "count"_a);
     py::class_<Ledger>(module, "Ledger")
         .def(py::init<size_t>())
         .def("__len__", &Ledger::size)

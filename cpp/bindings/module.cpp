@@ -1,9 +1,19 @@
 #include "bindings/common.h"
 
 namespace boxscore {
+void register_files(py::module_&);
+void register_restoring(py::module_&);
 void register_ledger(py::module_&);
 void register_fingerprints(py::module_&);
+void register_objects(py::module_&);
+void register_places(py::module_&);
+void register_arrays(py::module_&);
+void register_stacking(py::module_&);
 void register_held(py::module_&);
+void register_matching(py::module_&);
+void register_accumulation(py::module_&);
+void register_cells(py::module_&);
+void register_masks(py::module_&);
 void register_sample(py::module_&);
 void register_delimited(py::module_&);
 }  // namespace boxscore
@@ -17,6 +27,7 @@ PYBIND11_MODULE(_core, module) {
     boxscore::register_ledger(module);
     boxscore::register_fingerprints(module);
     boxscore::register_objects(module);
+    boxscore::register_places(module);
     boxscore::register_arrays(module);
     boxscore::register_stacking(module);
     boxscore::register_held(module);

@@ -57,10 +57,10 @@ void pack_rle(const py::dict& rle, Column<double>& numbers, Column<char>& packed
 py::dict read_records(const py::object& records, bool of_images, std::string_view iou_type) {
     RecordReader reader(of_images ? Schema::images : Schema::annotations, iou_type);
     reader.read(records);
-    py::dict out = to_python(std::move(reader.columns), reader.images.values.size(),
-                             reader.classes.values.size());
-    out["image_ids"] = reader.images.values;
-    out["category_ids"] = reader.classes.values;
+    py::dict out = to_python(std::move(reader.columns), reader.images.values().size(),
+                             reader.classes.values().size());
+    out["image_ids"] = reader.images.values();
+    out["category_ids"] = reader.classes.values();
     return out;
 }
 
@@ -89,7 +89,7 @@ py::tuple ids_under(const py::object& records, py::object key, auto also) {
     Column<int32_t> codes;
     for_each_item(records, [&](const py::object& record) {
         // With the records' own copy of the key, a look-up compares addresses and not text.
-        if (seen.values.empty() && PyDict_Check(record.ptr())) {
+        if (seen.values().empty() && PyDict_Check(record.ptr())) {
             for (const auto member : py::reinterpret_borrow<py::dict>(record)) {
                 if (member.first.equal(key)) key = py::reinterpret_borrow<py::object>(member.first);
             }
@@ -100,7 +100,7 @@ py::tuple ids_under(const py::object& records, py::object key, auto also) {
         codes.push_back(seen.code(value ? value : Py_None));
         also(record);
     });
-    return py::make_tuple(to_numpy(std::move(codes)), seen.values);
+    return py::make_tuple(to_numpy(std::move(codes)), seen.values());
 }
 
 py::tuple record_ids(const py::object& records, const py::object& key) {
@@ -224,12 +224,7 @@ int32_t IdCoder::look_up(PyObject* id) {
             plain = py::repr(id);
         }
     }
-    if (PyObject* known = PyDict_GetItem(codes_.ptr(), plain.ptr())) {
-        return last_code_ = static_cast<int32_t>(PyLong_AsLong(known));
-    }
-    codes_[plain] = last_code_ = static_cast<int32_t>(values.size());
-    values.append(plain);
-    return last_code_;
+    return last_code_ = codes_.add(plain);
 }
 
 void RecordReader::read(py::handle records) {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "bindings/common.h"
+#include "bindings/places.h"
 #include "geometry/registry.h"
 
 namespace boxscore {
@@ -54,7 +54,7 @@ void for_each_item(py::handle sequence, Visit visit) {
 class IdCoder {
   public:
     int32_t code(PyObject* id);
-    py::list values;
+    const py::list& values() const { return codes_.ids(); }
 
   private:
     int32_t look_up(PyObject* id);
@@ -64,7 +64,7 @@ class IdCoder {
         int32_t code = -1;
     };
     std::array<Recent, 128> recent_;  // most ids are integers seen a moment ago
-    py::dict codes_;
+    Places codes_;
     py::object last_;
     int32_t last_code_ = 0;
 };

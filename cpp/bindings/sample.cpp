@@ -1,44 +1,18 @@
 // The sample on which other readings of the input are tried; see engine/misread.
-#include <cstring>
 #include <map>
 #include <numeric>
 
 #include "bindings/common.h"
 #include "geometry/box.h"
+#include "matching/rows_by_image.h"
 
 namespace boxscore {
 namespace {
 
 constexpr size_t most_objects = 512, fewest_detections = 8, most_detections = 16;  // per image
 
-// Calls visit(image, begin, end) for each stretch of rows of one image that takes part.
-template <class Visit>
-void for_each_run(const Positions& image, size_t first, size_t last, Visit visit) {
-    constexpr size_t step = 8;  // an image's rows are mostly together, so compare several at once
-    const std::span<const int32_t> codes = image.codes.first(last);
-    for (size_t begin = first, end = first; begin < codes.size(); begin = end) {
-        while (end + step < codes.size() && codes[end] == codes[end + step] &&
-               !std::memcmp(&codes[end], &codes[end + 1], step * sizeof(int32_t)))
-            end += step;
-        while (end < codes.size() && codes[end] == codes[begin]) ++end;
-        if (image[begin] >= 0) visit(image[begin], begin, end);
-    }
-}
-
-struct Sampled {
+struct Sampled : RowsByImage {
     Table table;
-    Positions image;
-    std::vector<std::pair<Row, Row>> spans;  // of each image's rows
-
-    Sampled(Views& views, const py::object& side, size_t images) : spans(images, {UINT32_MAX, 0}) {
-        views.bind(table, side.attr("table"_name));
-        views.bind(image, side.attr("image"_name));
-        for_each_run(image, 0, image.codes.size(), [&](int32_t at, size_t begin, size_t end) {
-            spans[at] = {std::min(spans[at].first, Row(begin)), Row(end)};
-        });
-    }
-
-    bool has_rows(size_t image_at) const { return spans[image_at].second > 0; }
 
     double score(size_t row) const {
         return table.scores.empty() || std::isnan(table.scores[row]) ? -infinity
@@ -48,7 +22,7 @@ struct Sampled {
     // A hash of an image's first row, as a fraction of 26 bits.
     double fingerprint(size_t image_at) const {
         uint64_t hash = 1;
-        const auto row = static_cast<Row>(spans[image_at].first);
+        const auto row = first_row(image_at);
         const auto add = [&](double number) {
             hash = (hash ^ std::bit_cast<uint64_t>(number)) * 0x9E3779B97F4A7C15;
             hash = (hash ^ (hash >> 32)) * 0xD6E8FEB86659FD93;
@@ -61,26 +35,24 @@ struct Sampled {
         return static_cast<double>(hash >> 38) * 0x1p-26;
     }
 
-    // The rows of each of these images.
-    std::vector<std::vector<int64_t>> rows_of(std::span<const int64_t> images) const {
-        std::vector<std::vector<int64_t>> rows(images.size());
-        std::vector<int32_t> slots(spans.size(), -1);
-        std::map<size_t, size_t> wanted;
-        for (size_t slot = 0; slot < images.size(); ++slot) {
-            slots[images[slot]] = static_cast<int32_t>(slot);
-            wanted.insert(spans[images[slot]]);
-        }
-        size_t done = 0;  // spans overlap where rows are shuffled
-        for (const auto& [first, last] : wanted) {
-            for_each_run(image, std::max(first, done), last,
-                         [&](int32_t at, size_t row, size_t end) {
-                             while (slots[at] >= 0 && row < end) rows[slots[at]].push_back(row++);
-                         });
-            done = std::max(done, last);
-        }
-        return rows;
+    // Infinite for an image with no rows.
+    Column<double> fingerprints(size_t images, const Workers& workers) const {
+        Column<double> prints(images);
+        in_parts(workers.for_work(images, 5000), images, [&](size_t, size_t first, size_t end) {
+            for (size_t at = first; at < end; ++at)
+                prints[at] = has_rows(at) ? fingerprint(at) : infinity;
+        });
+        return prints;
     }
 };
+
+Sampled sampled(Views& views, const py::object& side, size_t images, size_t threads) {
+    Table table;
+    Positions image;
+    views.bind(table, side.attr("table"_name));
+    views.bind(image, side.attr("image"_name));
+    return {RowsByImage({threads}, image, images), table};
+}
 
 // A side's counts, rows and labels, and the class of each label or else the label again.
 py::tuple to_python(const py::object& side, Column<int64_t>&& counts, Column<int64_t>&& rows,
@@ -101,17 +73,19 @@ py::tuple to_python(const py::object& side, Column<int64_t>&& counts, Column<int
 // Of the images with both objects and detections, those whose keys are lowest and under `ceiling`:
 // their keys and positions, and then each side's rows. None if there are none.
 // A key comes from the image's content alone, so batches and their order do not change the sample.
-py::object sample_rows(const py::object& scene, double ceiling, size_t most_images) {
+py::object sample_rows(const py::object& scene, double ceiling, size_t most_images,
+                       size_t threads) {
     const py::object truth_side = scene.attr("truth"_name);
     const py::object detection_side = scene.attr("detections"_name);
     const size_t images = py::len(scene.attr("image_ids"_name));
     Views views;
-    const Sampled truth(views, truth_side, images), detections(views, detection_side, images);
+    const Sampled truth = sampled(views, truth_side, images, threads);
+    const Sampled detections = sampled(views, detection_side, images, threads);
+    const Column<double> prints = truth.fingerprints(images, {threads});
     std::map<double, int64_t> chosen;
     for (size_t at = 0; at < images; ++at) {
-        if (!truth.has_rows(at) || !detections.has_rows(at)) continue;
-        double key = truth.fingerprint(at);
-        if (key < ceiling) key += detections.fingerprint(at) * 0x1p-26;
+        if (prints[at] >= ceiling || !detections.has_rows(at)) continue;
+        const double key = prints[at] + detections.fingerprint(at) * 0x1p-26;
         if (key >= ceiling) continue;
         chosen.emplace(key, at);
         if (chosen.size() > most_images) {
@@ -127,16 +101,15 @@ py::object sample_rows(const py::object& scene, double ceiling, size_t most_imag
         keys.push_back(key);
         positions.push_back(at);
     }
-    const auto objects = truth.rows_of(positions);
-    auto found = detections.rows_of(positions);
-    for (size_t slot = 0; slot < chosen.size(); ++slot) {
-        const size_t count = std::min(objects[slot].size(), most_objects);
+    Column<Row> rows;
+    for (const int64_t position : positions) {
+        const size_t count = std::min(truth.rows(position, rows).size(), most_objects);
         object_counts.push_back(count);
-        std::copy_n(objects[slot].begin(), count, std::back_inserter(object_rows));
+        std::copy_n(rows.begin(), count, std::back_inserter(object_rows));
 
         // The confident detections are the best ones, as many as the image has objects. Where it
         // has few, the next best come too.
-        std::vector<int64_t>& rows = found[slot];
+        detections.rows(position, rows);
         const size_t best =
             std::min({rows.size(), std::max(count, fewest_detections), most_detections});
         std::ranges::partial_sort(rows, rows.begin() + best, {}, [&](int64_t row) {

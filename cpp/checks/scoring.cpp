@@ -56,7 +56,7 @@ std::string square_at(int x, int y, const Example& example) {
     return box + R"(,"keypoints":)" + (pose ? list_of({x, y, 2}) : corners);
 }
 
-// Most images are of class 0, so that its curve is shared among the threads.
+// Half of the images are of class 0, so that a team of threads shares its curve.
 class ExampleScene : public Scene {
   public:
     ExampleScene(const Example& example, size_t image_count) : positions_(image_count) {
@@ -90,7 +90,7 @@ class ExampleScene : public Scene {
         std::string list = "[";
         for (size_t image = 0; image < images; ++image) {
             const std::string ids = R"({"image_id":)" + std::to_string(image) +
-                                    R"(,"category_id":)" + "01020300"[image % 8];
+                                    R"(,"category_id":)" + "01020310"[image % 8];
             for (size_t at = 0; at < squares.size(); ++at) {
                 const size_t score = 900'000 - 100'000 * at + image * 7919 % 90'000;
                 list += ids + R"(,"score":0.)" + std::to_string(score) + ',' + squares[at] + "},";
@@ -148,7 +148,7 @@ void check_analyses(const ExampleScene& scene, double moved_overlap) {
 
     const Matches matches = scene.matches(found);
     const Column<int64_t> counts = count_confusions(scene, matches, 0, four_threads);
-    check(counts[0] == int64_t(scene.images / 8 * 5 * 2), topic, "the hits of class 0");
+    check(counts[0] == int64_t(scene.images), topic, "the hits of class 0");
     const std::vector<uint16_t> weights(4 * scene.images, 2);
     check(all_near(resample(matches, {}, weights, 4, four_threads), 5.0 / 6), topic,
           "AP with each image counted twice");

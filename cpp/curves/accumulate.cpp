@@ -10,13 +10,8 @@ namespace {
 const Workers alone;
 // The scratch space of a class with more detections than this is not kept for the next.
 constexpr size_t large = 100'000;
-
-// One worker's class.
-struct ClassState {
-    std::optional<ClassRanking> ranking;
-    Column<int32_t> truth_verdicts;
-    Column<double> precision, scores;  // panels x thresholds x samples
-};
+// Fewer rows do not repay a further thread.
+constexpr size_t least_share = 15'000;
 
 struct Tracer {
     explicit Tracer(Interpolation interpolation) : curve(interpolation) {}
@@ -25,11 +20,20 @@ struct Tracer {
     Column<uint32_t> scratch;
 };
 
+// The class that a worker has, alone or with a team.
+struct ClassState {
+    std::optional<ClassRanking> ranking;
+    Column<int32_t> truth_verdicts;
+    Column<double> precision, scores;  // panels x thresholds x samples
+    std::vector<PerWorker<Tracer>> tracers;
+};
+
 class Accumulator {
   public:
     Accumulator(const Matches& matches, Interpolation interpolation, std::span<const Panel> panels,
                 bool with_scores, const Workers& workers)
         : matches_(matches),
+          interpolation_(interpolation),
           wanted_(panels),
           with_scores_(with_scores),
           samples_(interpolation.samples()),
@@ -38,9 +42,6 @@ class Accumulator {
           groups_(matches, panels),
           bins_(groups_.sort(matches, workers)),
           classes_(workers.threads) {
-        for (size_t worker = 0; worker < workers.threads; ++worker) {
-            tracers_.emplace_back(interpolation);
-        }
         const size_t curves = matches.thresholds * matches.classes * panels_;
         out_.recall.resize(curves);
         out_.precision.resize(curves * samples_);
@@ -64,15 +65,15 @@ class Accumulator {
             });
         }
 
-        // A class too large for one worker's share is split among them all.
-        const size_t share = std::max<size_t>(bins_.total_rows() / workers.threads, 20'000);
-        size_t done = 0;
-        for (; done < order.size() && size(order[done]) > share; ++done) {
-            add_class(order[done], 0, workers);
+        // A class with most of the rows that are left is split among all workers.
+        std::span<const size_t> left = order;
+        size_t rows = bins_.total_rows();
+        for (; !left.empty() && size(left[0]) > std::max(rows / 2, least_share);
+             left = left.subspan(1)) {
+            rows -= size(left[0]);
+            add_class(left[0], classes_[0], workers);
         }
-        parallel_for(workers, order.size() - done, [&](size_t task, size_t worker) {
-            add_class(order[done + task], worker, alone);
-        });
+        add_side_by_side(left, std::max(rows / workers.threads, least_share), workers);
         return std::move(out_);
     }
 
@@ -81,8 +82,20 @@ class Accumulator {
         return bins_.start((cls + 1) * groups_.bins()) - bins_.start(cls * groups_.bins());
     }
 
-    void add_class(size_t cls, size_t worker, const Workers& team) {
-        ClassState& state = classes_[worker];
+    // A class gets a team with one member for each `share` rows. The teams do not take turns, since
+    // parts of a class keep only one thread busy.
+    void add_side_by_side(std::span<const size_t> classes, size_t share, Workers leaders) {
+        std::vector<Workers> teams;
+        for (const size_t cls : classes) {
+            teams.push_back(leaders.for_work(size(cls) + share / 2, share));
+            leaders.threads -= teams.back().threads - 1;
+        }
+        parallel_for(leaders, classes.size(), [&](size_t task, size_t leader) {
+            add_class(classes[task], classes_[leader], teams[task]);
+        });
+    }
+
+    void add_class(size_t cls, ClassState& state, const Workers& team) {
         state.truth_verdicts.resize(truth_[cls].size());
         std::ranges::transform(truth_[cls], state.truth_verdicts.begin(),
                                [&](Row row) { return matches_.truth.verdicts[row]; });
@@ -93,12 +106,14 @@ class Accumulator {
         const size_t lines = matches_.thresholds * samples_;
         state.precision.resize(lines * panels_);
         state.scores.resize(with_scores_ ? lines * panels_ : 0);
+        while (state.tracers.size() < team.threads) state.tracers.emplace_back(interpolation_);
         parallel_for(team, panels_, [&](size_t task, size_t member) {
-            add_panel(cls, panels_ - 1 - task, state, tracers_[worker + member]);
+            add_panel(cls, panels_ - 1 - task, state, state.tracers[member]);
         });
 
         write_class(cls, state);
         if (size(cls) > large) state.ranking.reset();
+        if (team.threads > 1) state.tracers.clear();
     }
 
     // The output's order scatters a class over memory, so it is written in one go.
@@ -153,6 +168,7 @@ class Accumulator {
     }
 
     const Matches& matches_;
+    Interpolation interpolation_;
     std::span<const Panel> wanted_;
     bool with_scores_;
     size_t samples_, panels_;
@@ -160,7 +176,6 @@ class Accumulator {
     QuietGroups groups_;
     Groups bins_;
     std::vector<PerWorker<ClassState>> classes_;
-    std::vector<PerWorker<Tracer>> tracers_;
     Curves out_;
 };
 
@@ -181,10 +196,12 @@ void Matches::rank(std::span<const Row> rows, Column<Ranked>& ranked, Column<Ran
                    const Workers& workers) const {
     ranked.clear();
     Ranked* const items = ranked.extend(rows.size());
-    for (size_t at = 0; at < rows.size(); ++at) {
-        if (at + 24 < rows.size()) prefetch_row(rows[at + 24]);
-        items[at] = rank_item(rows[at]);
-    }
+    in_parts(workers.for_work(rows.size(), 5000), rows.size(), [&](size_t, size_t at, size_t end) {
+        for (; at < end; ++at) {
+            if (at + 24 < end) prefetch_row(rows[at + 24]);
+            items[at] = rank_item(rows[at]);
+        }
+    });
     sort_ranked(ranked, scratch, workers);
 }
 

@@ -50,11 +50,14 @@ void ClassRanking::load(const Groups& bins, size_t cls, const Workers& workers) 
     const size_t first = cls * groups_.bins();
     matches_.rank(bins[first + groups_.size()], ranked_, scratch_, workers);
     entries_.resize(ranked_.size());
-    for (size_t at = 0; at < ranked_.size(); ++at) {
-        const Row row = ranked_[at].row;
-        entries_[at] = {uint32_t(matches_.detections.verdicts[row]), matches_.ranks[row],
-                        matches_.scores[row]};
-    }
+    const size_t count = ranked_.size();
+    in_parts(workers.for_work(count, 5000), count, [&](size_t, size_t at, size_t end) {
+        for (; at < end; ++at) {
+            const Row row = ranked_[at].row;
+            entries_[at] = {uint32_t(matches_.detections.verdicts[row]), matches_.ranks[row],
+                            matches_.scores[row]};
+        }
+    });
     best_.reset();
     if (!ranked_.empty()) best_ = ranked_[0], index_.build(ranked_);
 

@@ -1,6 +1,7 @@
 #include "matching/image.h"
 
 #include "geometry/registry.h"
+#include "matching/rows_by_image.h"
 
 namespace boxscore {
 namespace {
@@ -12,58 +13,6 @@ void prefetch_geometry(const Table& table, Row row) {
     if (!table.masks.begin.empty()) prefetch(&table.masks.begin[row]);
     if (!table.coordinates.begin.empty()) prefetch(&table.coordinates.begin[row]);
 }
-
-// An image's rows mostly lie together, so whole stretches of them are sorted and not each row.
-class RowsByImage {
-  public:
-    RowsByImage(const Workers& workers, const Side& side, size_t images)
-        : starts_(stretches(side.image.codes.first(side.size()))),
-          groups_(workers, starts_.size() - 1, images,
-                  [image = side.image, starts = starts_.data()](size_t at) {
-                      return image[starts[at]];
-                  }) {}
-
-    std::span<const Row> rows(size_t image, Column<Row>& out) const {
-        out.clear();
-        for (const Row at : groups_[image]) {
-            const size_t count = starts_[at + 1] - starts_[at];
-            Row* const first = out.extend(count);
-            std::iota(first, first + count, starts_[at]);
-        }
-        return out;
-    }
-
-    // Every image, in the order of its first row. Those with no row come last.
-    Column<int32_t> images_in_order(const Side& side) const {
-        Column<int32_t> order;
-        for (size_t at = 0; at + 1 < starts_.size(); ++at) {
-            const int32_t image = side.image[starts_[at]];
-            if (image >= 0 && groups_[image].front() == at) order.push_back(image);
-        }
-        for (size_t image = 0; image < groups_.size(); ++image) {
-            if (groups_[image].empty()) order.push_back(int32_t(image));
-        }
-        return order;
-    }
-
-  private:
-    // Where each starts, and then where the last ends.
-    static Column<Row> stretches(std::span<const int32_t> codes) {
-        Column<Row> starts(codes.size() + 1);
-        Row* next = starts.data();
-        int32_t last = -1;
-        for (size_t row = 0; row < codes.size(); ++row) {
-            *next = Row(row);
-            next += codes[row] != std::exchange(last, codes[row]);
-        }
-        *next++ = Row(codes.size());
-        starts.resize(next - starts.data());
-        return starts;
-    }
-
-    Column<Row> starts_;
-    Groups groups_;
-};
 
 struct ImageRows {
     Column<Row> truth, detections;
@@ -212,12 +161,12 @@ void for_each_image(const Scene& scene, const Workers& workers,
 
 SceneFindings visit_images(const Scene& scene, const Workers& workers,
                            const std::function<void(Image&, size_t)>& visit) {
-    const RowsByImage truth(workers, scene.truth, scene.images);
-    const RowsByImage detections(workers, scene.detections, scene.images);
+    const RowsByImage truth(workers, scene.truth.image, scene.images);
+    const RowsByImage detections(workers, scene.detections.image, scene.images);
     std::vector<PerWorker<ImageRows>> scratch(workers.threads);
     std::vector<std::unique_ptr<Image>> images(workers.threads);
     // The detections' columns are then read from start to end, which the processor can foresee.
-    const Column<int32_t> order = detections.images_in_order(scene.detections);
+    const Column<int32_t> order = detections.images_in_order();
     for_each_image(scene, workers, [&](size_t turn, size_t worker) {
         const size_t position = order[turn];
         const auto truth_rows = truth.rows(position, scratch[worker].truth);

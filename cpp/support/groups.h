@@ -19,16 +19,14 @@ class Groups {
     template <class GroupOf>
     Groups(const Workers& available, size_t rows, size_t count, GroupOf group_of) {
         const Workers workers = available.for_work(rows, std::max<size_t>(50'000, 2 * count));
-        const size_t parts = workers.threads;
-        std::vector<std::vector<Row>> cursors(parts, std::vector<Row>(count));
+        std::vector<std::vector<Row>> cursors(workers.threads, std::vector<Row>(count));
         const auto each_row = [&](auto visit) {
-            parallel_for(workers, parts, [&](size_t part, size_t) {
+            in_parts(workers, rows, [&](size_t part, size_t begin, size_t end) {
                 Row* cursor = cursors[part].data();
                 const GroupOf local = group_of;  // so that writing a row cannot seem to change it
-                const size_t end = rows * (part + 1) / parts;
                 // A stretch's groups are found first, as counting is slow while they are in doubt.
                 std::array<int32_t, 256> groups;
-                for (size_t first = rows * part / parts; first < end; first += groups.size()) {
+                for (size_t first = begin; first < end; first += groups.size()) {
                     const size_t size = std::min(groups.size(), end - first);
                     for (size_t at = 0; at < size; ++at) groups[at] = local(first + at);
                     for (size_t at = 0; at < size; ++at) {
@@ -58,14 +56,18 @@ class Groups {
         return {rows_.data() + starts_[group], rows_.data() + starts_[group + 1]};
     }
 
+    // All rows, and where those of each group start.
+    std::pair<Column<Row>, Column<Row>> release() && {
+        return {std::move(rows_), std::move(starts_)};
+    }
+
     // For a group that will not be read again.
     void discard(size_t group) {
         boxscore::discard(rows_.data() + starts_[group], (*this)[group].size_bytes());
     }
 
   private:
-    std::vector<Row> starts_;
-    Column<Row> rows_;
+    Column<Row> starts_, rows_;
 };
 
 }  // namespace boxscore

@@ -25,6 +25,15 @@ struct Workers {
 void parallel_for(const Workers& workers, size_t count,
                   const std::function<void(size_t index, size_t worker)>& task);
 
+// Cuts `count` items into one part for each thread, and runs task(part, first item, end) for each.
+void in_parts(const Workers& workers, size_t count, auto task) {
+    const size_t parts = workers.threads;
+    if (parts == 1) return task(0, 0, count);
+    parallel_for(workers, parts, [&](size_t part, size_t) {
+        task(part, count * part / parts, count * (part + 1) / parts);
+    });
+}
+
 // Runs produce(index, slot) in parallel and consume(index, slot, copy) one at a time in index
 // order, until consume returns false. A slot is below pipeline_slots() and belongs to one index
 // from the start of its produce until its copy is delivered.

@@ -122,7 +122,7 @@ def evaluate(
     matches = match(scene, threads)
     if not as_given:
         classes = () if rules.class_agnostic else None
-        misread.check(paired, _REMEDIES, classes, sides[0].classes)
+        misread.check(paired, _REMEDIES, classes, sides[0].classes, threads)
     checks.announce((*matches.notices, *coverage.notices(matches)))
     return Result.of_scene(scene, matches, threads)
 

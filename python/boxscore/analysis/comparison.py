@@ -12,7 +12,7 @@ from boxscore.analysis.counts import positive_rows
 from boxscore.analysis.operating import counts_by_image, overall_sweep
 from boxscore.analysis.scored import Scored
 from boxscore.engine.matches import Matches
-from boxscore.engine.tables import Array, in_order, look_up, positions_of
+from boxscore.engine.tables import Array, Places, in_order
 from boxscore.errors import InputError
 from boxscore.runtime import PathLike
 from boxscore.text_table import format_table
@@ -80,8 +80,7 @@ def compare(a: Scored, b: Scored, level: float, resamples: int, seed: int) -> Co
     # A background image may be known to only one of them.
     ids = in_order({*a._matches.image_ids, *b._matches.image_ids})
     whole = [
-        each._matches.with_images(ids, look_up(each._matches.image_ids, positions_of(ids)))
-        for each in (a, b)
+        each._matches.with_images(ids, Places(ids).of(each._matches.image_ids)) for each in (a, b)
     ]
     first, second = a._with_classes(whole[0], a.per_class), b._with_classes(whole[1], a.per_class)
     if not np.array_equal(_objects(first), _objects(second)):
@@ -108,4 +107,5 @@ def _objects(matches: Matches) -> Array:
     """The image and class of each positive, as one sorted number."""
     rows = positive_rows(matches)
     images = matches.truth.image.at(rows).astype(np.int64)
-    return np.sort(images * len(matches.class_ids) + matches.truth.cls.at(rows))
+    numbers: Array = images * len(matches.class_ids) + matches.truth.cls.at(rows)
+    return np.sort(numbers)

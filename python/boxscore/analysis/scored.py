@@ -14,7 +14,7 @@ from boxscore.engine.matches import Matches
 from boxscore.engine.rules import AP, NO_CAP, Part, Protocol, Statistic
 from boxscore.engine.scene import Partners, Scene, match, match_partners
 from boxscore.engine.summary import Summary, statistics
-from boxscore.engine.tables import Array, positions_of
+from boxscore.engine.tables import Array
 from boxscore.errors import InputError
 from boxscore.runtime import once
 
@@ -179,7 +179,11 @@ class Scored(Tabular):
 
     @once
     def _positions(self) -> dict[Any, int]:
-        return positions_of(self._matches.class_ids) | positions_of(self.classes)
+        return {
+            key: at
+            for keys in (self._matches.class_ids, self.classes)
+            for at, key in enumerate(keys)
+        }
 
     def _position(self, cls: Any) -> int:
         """Of a class given by its name, or else by its id."""

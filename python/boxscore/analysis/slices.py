@@ -15,7 +15,7 @@ from boxscore.analysis.scored import Scored
 from boxscore.analysis.tabular import Grid, Tabular, counted, for_json
 from boxscore.engine.matches import Matches, Rows
 from boxscore.engine.scene import ImageFields, Scene, Side
-from boxscore.engine.tables import Array, in_order, look_up, positions_of
+from boxscore.engine.tables import Array, Places, in_order
 from boxscore.errors import InputError
 from boxscore.runtime import once
 
@@ -64,7 +64,7 @@ class Slices(Tabular, dict[Any, AnyScored]):
 
 
 def slices(scored: AnyScored, by: By) -> Slices[AnyScored]:
-    positions = positions_of(scored._matches.image_ids)
+    positions = Places(scored._matches.image_ids)
     groups = by if isinstance(by, Mapping) else _grouped(scored, by)
     kept = [_positions_named(ids, positions) for ids in groups.values()]
     with ThreadPoolExecutor(min(scored._threads, _MOST_AT_ONCE)) as pool:
@@ -72,7 +72,7 @@ def slices(scored: AnyScored, by: By) -> Slices[AnyScored]:
 
 
 def subset(scored: AnyScored, image_ids: Iterable[Any]) -> AnyScored:
-    return _subset(scored, _positions_named(image_ids, positions_of(scored._matches.image_ids)))
+    return _subset(scored, _positions_named(image_ids, Places(scored._matches.image_ids)))
 
 
 def _grouped(scored: Scored, by: Any) -> dict[Any, list[Any]]:
@@ -116,11 +116,11 @@ def _records(scored: Scored) -> list[dict[str, Any]]:
     return records
 
 
-def _positions_named(image_ids: Any, positions: Mapping[Any, int]) -> Array:
+def _positions_named(image_ids: Any, positions: Places) -> Array:
     if isinstance(image_ids, str) or not isinstance(image_ids, Iterable):
         raise InputError(f"image ids must be a list, such as [{image_ids!r}], not {image_ids!r}.")
     ids = image_ids.tolist() if hasattr(image_ids, "tolist") else list(image_ids)
-    kept = look_up(ids, positions)
+    kept = positions.of(ids)
     if kept.min(initial=0) < 0:
         start = list(positions)[:3]
         raise InputError(f"there is no image {ids[kept.argmin()]!r}; the ids start {start}")

@@ -4,8 +4,7 @@ import numpy as np
 
 from boxscore import _core
 from boxscore.engine.checks import Notice
-from boxscore.engine.matches import Matches, Rows
-from boxscore.engine.tables import Array
+from boxscore.engine.matches import Matches
 
 _FEWEST_EMPTY_IMAGES = 5
 
@@ -19,10 +18,14 @@ def notices(matches: Matches) -> list[Notice]:
             "classes, or only ignored ones. AP is undefined."
         )
         return [Notice("no positives", 0, text)]
-    with_objects = _images_of(matches, matches.truth, 1)
+    images = len(matches.image_ids)
     # A glance at some of the rows nearly always shows that all is well.
-    for stride in (1 + len(matches.scores) // (2 * len(matches.image_ids)), 1):
-        empty = np.flatnonzero(with_objects & ~_images_of(matches, matches.detections, stride))
+    for stride in (1 + len(matches.scores) // (2 * images), 1):
+        lacking = ~matches.detections.image.reached(images, stride)
+        if np.count_nonzero(lacking) < _FEWEST_EMPTY_IMAGES:
+            return []
+        with_objects = matches.truth.image.reached(images)
+        empty = np.flatnonzero(with_objects & lacking)
         if len(empty) < _FEWEST_EMPTY_IMAGES or 2 * len(empty) <= np.count_nonzero(with_objects):
             return []
     text = (
@@ -31,14 +34,6 @@ def notices(matches: Matches) -> list[Notice]:
         "on only some images, score it against only those."
     )
     return [Notice("no detections", 0, text)] if len(matches.scores) else []
-
-
-def _images_of(matches: Matches, rows: Rows, stride: int) -> Array:
-    codes, lookup = rows.image
-    used, marked = np.zeros(len(lookup), bool), np.zeros(len(matches.image_ids) + 1, bool)
-    used[codes[::stride]] = True
-    marked[lookup[used]] = True
-    return marked[:-1]
 
 
 def _has_positives(matches: Matches) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from boxscore import _core
 from boxscore.engine.checks import Notice, merge_notices
 from boxscore.engine.rules import NO_CAP, Protocol
-from boxscore.engine.tables import Array, in_order, look_up, positions_of
+from boxscore.engine.tables import Array, Places, in_order
 
 
 class Positions(NamedTuple):
@@ -27,6 +27,13 @@ class Positions(NamedTuple):
 
     def at(self, rows: Array) -> Array:
         return self.lookup.take(self.codes.take(rows))
+
+    def reached(self, count: int, stride: int = 1) -> Array:
+        """For each of `count` positions, whether a row has it. Only every `stride`th is seen."""
+        used, marked = np.zeros(len(self.lookup), bool), np.zeros(count + 1, bool)
+        used[self.codes[::stride]] = True
+        marked[self.lookup[used]] = True
+        return marked[:-1]
 
     def moved(self, places: Array) -> "Positions":
         """With position p now at places[p]."""
@@ -97,7 +104,7 @@ class Matches:
         """Only these classes, in this order."""
         if class_ids == self.class_ids:
             return self
-        places = look_up(self.class_ids, positions_of(class_ids))
+        places = Places(class_ids).of(self.class_ids)
         truth = self.truth._replace(cls=self.truth.cls.moved(places))
         detections = self.detections._replace(cls=self.detections.cls.moved(places))
         parts = {name: part.with_classes(class_ids) for name, part in self.parts.items()}
@@ -173,9 +180,9 @@ def accumulate(
 def concatenate(batches: Sequence[Matches], threads: int, *, compact: bool = False) -> Matches:
     """The images of each batch in turn, repeats and all. `compact` is for matches to be kept."""
     class_ids = in_order(set().union(*(batch.class_ids for batch in batches)))
-    positions = positions_of(class_ids)
+    positions = Places(class_ids)
     columns = _core.join_matches(
-        list(batches), [look_up(batch.class_ids, positions) for batch in batches], threads
+        list(batches), [positions.of(batch.class_ids) for batch in batches], threads
     )
     if compact:
         for side in ("truth", "detections"):

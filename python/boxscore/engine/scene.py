@@ -106,7 +106,8 @@ class Scene:
         images = side.image.lookup[side.image.codes[rows]]
         if not len(self.image_sizes):
             return np.full((*np.shape(images), 2), np.nan)
-        return np.where(np.expand_dims(images >= 0, -1), self.image_sizes[images], np.nan)
+        sizes: Array = np.where(np.expand_dims(images >= 0, -1), self.image_sizes[images], np.nan)
+        return sizes
 
 
 def prepare(scene: Scene, threads: int) -> Scene:

@@ -60,6 +60,7 @@ class Summary:
     recall: Array
     held: Array
     """For each class, whether the arrays hold it. One without objects would only take room."""
+    threads: int
     at_best_f1: dict[tuple[str, float | None], Array] = field(default_factory=dict)
     """By measure and threshold."""
 
@@ -69,13 +70,10 @@ class Summary:
     ) -> "Summary":
         """With just the curves that these statistics need."""
         panels = sorted({panel for each in wanted if (panel := panel_of(protocol, each))})
-        held = (
-            np.bincount(matches.truth.cls.resolve() + 1, minlength=len(matches.class_ids) + 1)[1:]
-            > 0
-        )
+        held = matches.truth.cls.reached(len(matches.class_ids))
         matches = matches.with_classes([matches.class_ids[at] for at in np.flatnonzero(held)])
         precision, recall, _ = accumulate_panels(matches, protocol, panels, threads)
-        summary = cls(protocol, panels, precision, recall, held)
+        summary = cls(protocol, panels, precision, recall, held, threads)
         for iou in {each.iou for each in wanted if each.measure in _AT_BEST_F1}:
             if (index := 0 if iou is None else protocol.threshold_index(iou)) is not None:
                 found = at_best_mean_f1(matches.at_threshold(index))
@@ -122,7 +120,8 @@ class Summary:
             if classes is None
             else np.flatnonzero(np.array(classes, bool)[self.held])
         )
-        defined = _core.defined_values(values.reshape(-1, values.shape[-1] or 1), columns)
+        flat = values.reshape(-1, values.shape[-1] or 1)
+        defined = _core.defined_values(flat, columns, self.threads)
         return float(np.add.reduce(defined)) / len(defined) if len(defined) else None
 
 
@@ -136,4 +135,5 @@ def average_precisions(precision: Array, protocol: Protocol) -> Array:
         means = np.cumsum(precision / precision.shape[1], axis=1)[:, -1]
     else:
         means = np.ascontiguousarray(precision.transpose(0, 2, 1)).mean(axis=2)
-    return np.where(precision[:, 0] > -1, means, np.nan)
+    defined: Array = np.where(precision[:, 0] > -1, means, np.nan)
+    return defined

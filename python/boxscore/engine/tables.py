@@ -12,6 +12,8 @@ from boxscore import _core
 Array = np.ndarray[Any, np.dtype[Any]]
 Id = Hashable
 Record = dict[str, Any]
+Places = _core.Places
+"""Each id's place in a list. Ids are equal as the keys of a dict are."""
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh", "yxyx")
 MARKERS = {"iscrowd": _core.CROWD, "difficult": _core.DIFFICULT, "ignore": _core.IGNORE}
@@ -234,6 +236,8 @@ class Dataset:
 def in_order(ids: Iterable[Any]) -> list[Any]:
     """Sorted, with numbers before any other kind of id."""
     ids = list(ids)
+    if len(ids) > 100 and (integers := _core.integers_of(ids)) is not None:
+        return list(np.sort(integers).tolist())
     try:
         return sorted(ids)
     except TypeError:
@@ -242,17 +246,11 @@ def in_order(ids: Iterable[Any]) -> list[Any]:
         )
 
 
-def positions_of(ids: Iterable[Id]) -> dict[Any, int]:
-    return dict(zip(ids, itertools.count()))
-
-
 def absent_from(known: Container[Id], ids: Iterable[Id]) -> list[Any]:
+    if isinstance(known, Places):
+        listed = list(ids)
+        return [listed[at] for at in (known.of(listed) < 0).nonzero()[0]]
     return list(itertools.filterfalse(known.__contains__, ids))
-
-
-def look_up(ids: Sequence[Id], positions: Mapping[Any, int]) -> Array:
-    """Each id's position, or -1."""
-    return np.fromiter(map(positions.get, ids, itertools.repeat(-1)), np.int32, len(ids))
 
 
 def to_corners(boxes: Array, box_format: str) -> Array:

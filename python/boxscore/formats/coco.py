@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -54,9 +54,9 @@ class Parsed:
 
     @classmethod
     def of(cls, columns: Mapping[str, Any], origin: Origin) -> "Parsed":
-        def ids(codes: Array, values: list[Any]) -> Ids:
-            # The code after the last stands for an absent id.
-            return Ids(codes, [*values, None] if codes.max(initial=-1) == len(values) else values)
+        def ids(column: tuple[Array, bool], values: list[Any]) -> Ids:
+            codes, any_absent = column  # the code after the last stands for an absent id
+            return Ids(codes, [*values, None] if any_absent else values)
 
         table = Table(
             origin,
@@ -91,7 +91,7 @@ class FileRecords(Origin):
     @classmethod
     def of(cls, columns: dict[str, Any], name: str, noun: str, threads: int = 1) -> "FileRecords":
         for key in ("image_ids", "category_ids"):
-            columns[key] = _loads(columns[key], name)
+            columns[key] = _loads(columns[key], name, _core.load_json)
         return cls(name, noun, Parsed.of(columns, Origin(name)), columns["tape"], threads)
 
     def __len__(self) -> int:
@@ -134,7 +134,7 @@ class FileRecords(Origin):
 
 def _hashable(ids: Ids) -> Ids:
     """An id that is a list or an object becomes its text, to be reported as unknown."""
-    if {list, dict}.isdisjoint(map(type, ids.values)):
+    if _core.integers_of(ids.values) is not None or {list, dict}.isdisjoint(map(type, ids.values)):
         return ids
     return Ids(ids.codes, [repr(id_) if type(id_) in (list, dict) else id_ for id_ in ids.values])
 
@@ -155,9 +155,9 @@ def read_file(path: PathLike, threads: int) -> FileRecords | dict[str, Any]:
     return sections
 
 
-def _loads(text: bytes, name: str) -> Any:
+def _loads(text: bytes, name: str, load: Callable[[bytes], Any] = json.loads) -> Any:
     try:
-        return json.loads(text)
+        return load(text)
     except RecursionError:
         raise InputError(f"{name}: the JSON nests past Python's recursion limit") from None
     except ValueError as error:

@@ -151,4 +151,5 @@ def refuse_rows(table: Table, marked: Array, problem: str) -> None:
 
 def rows_where(ids: Ids, test: Callable[[Any], Any]) -> Array:
     """Which rows have an id that passes the test."""
-    return np.array([bool(test(each)) for each in ids.values], bool)[ids.codes]
+    passes: Array = np.array([bool(test(each)) for each in ids.values], bool)
+    return passes[ids.codes]

@@ -77,7 +77,7 @@ def _points_of(table: Table, part: str) -> Array:
     lengths = points.lengths(len(table))
     if len(wrong := np.flatnonzero(lengths != width)):
         raise InputError(
-            f"{table.locate(wrong[0])}: WholeBody needs {width} numbers in '{key}', not "
+            f"{table.locate(int(wrong[0]))}: WholeBody needs {width} numbers in '{key}', not "
             f"{lengths[wrong[0]]}; or all 133 points in the 'keypoints' of every record."
         )
     return points.to_matrix(width)

@@ -13,7 +13,7 @@ from boxscore.engine.matches import Matches, concatenate, over_class_cap
 from boxscore.engine.pairing import looks_relative
 from boxscore.engine.rules import NO_CAP, Protocol
 from boxscore.engine.scene import Scene, match, prepare
-from boxscore.engine.tables import Dataset, in_order, look_up, positions_of
+from boxscore.engine.tables import Dataset, Places, in_order
 from boxscore.errors import InputError
 from boxscore.formats import repeats
 
@@ -148,7 +148,7 @@ class Tally:
         if not self.has_ids:
             matches = replace(matches, image_ids=list(range(len(arrived))))
         elif (ids := in_order(first_arrival)) != arrived:
-            places = look_up(range(len(arrived)), positions_of(first_arrival[id_] for id_ in ids))
+            places = Places(first_arrival[id_] for id_ in ids).of(range(len(arrived)))
             matches = matches.with_images(ids, places)
         return matches if protocol.class_cap == NO_CAP else _capped(matches, protocol)
 

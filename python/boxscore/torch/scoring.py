@@ -94,7 +94,7 @@ def output_of(metric: Any) -> dict[str, Any]:
             found = earlier.match(own, average, threads) if earlier else match(own, threads)
             matches[average] = found.with_classes(labels if average == "macro" else [0])
         if not metric.as_given and (is_whole or not metric._has_scored_a_batch):
-            misread.check(scene, _REMEDIES, None if "macro" in matches else ())
+            misread.check(scene, _REMEDIES, None if "macro" in matches else (), threads=threads)
         headline = matches[metric.average]
         checks.announce((*headline.notices, *(coverage.notices(headline) if is_whole else ())))
         values = _averages(metric, protocol, matches)

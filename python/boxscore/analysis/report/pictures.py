@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore.engine.scene import Scene
-from boxscore.engine.tables import Array, positions_of
+from boxscore.engine.tables import Array, Places
 from boxscore.errors import InputError
 from boxscore.formats.file_names import FileNames
 from boxscore.formats.files import PICTURE_SUFFIXES
@@ -40,7 +40,7 @@ class Pictures:
     """From `source`, or else the folder given to evaluate(), or else beside the ground truth."""
 
     def __init__(self, scene: Scene, source: Source | None) -> None:
-        self._scene, self.positions = scene, positions_of(scene.image_ids)
+        self._scene, self.positions = scene, Places(scene.image_ids)
         self._records = scene.image_fields.records or [{}] * len(scene.image_ids)
         self.can_be_read = find_spec("PIL") is not None
         self.paths: Mapping[Any, PathLike]

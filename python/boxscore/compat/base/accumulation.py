@@ -16,7 +16,7 @@ from boxscore.compat.pycocotools.params import class_ids_of, no_match_mark, plai
 from boxscore.engine.matches import Curves, Matches, accumulate
 from boxscore.engine.rules import Protocol, Statistic, find_threshold
 from boxscore.engine.summary import panel_of
-from boxscore.engine.tables import NO_NUMBERS, Array, look_up, positions_of
+from boxscore.engine.tables import NO_NUMBERS, Array, Places
 from boxscore.errors import InputError
 from boxscore.runtime import thread_count
 
@@ -68,7 +68,7 @@ def curves_of(
         thresholds = [find_threshold(done.iou_thresholds, each) for each in protocol.iou_thresholds]
         if None in thresholds:
             raise InputError("iouThrs has changed since evaluate(). Run evaluate() again.")
-    ranges = look_up(protocol.size_ranges, positions_of(done.size_ranges))
+    ranges = Places(done.size_ranges).of(protocol.size_ranges)
     class_ids, truth = class_ids_of(wanted), parts[0].truth
     distinct = list(dict.fromkeys(class_ids))
     if len(parts) == 1 and len(truth.verdicts) < len(distinct):
@@ -91,7 +91,7 @@ def curves_of(
         array[..., ranges < 0, :] = array[..., beyond] = -1
     if len(distinct) == len(class_ids):
         return curves
-    return _spread(curves, look_up(class_ids, positions_of(distinct)))
+    return _spread(curves, Places(distinct).of(class_ids))
 
 
 def _spread(curves: Curves, places: Array) -> Curves:
@@ -109,9 +109,9 @@ def _spread(curves: Curves, places: Array) -> Curves:
 def _only_images(matches: Matches, wanted: Any, evaluated: Any) -> Matches:
     if isinstance(wanted, list) and wanted == evaluated:
         return matches
-    chosen = positions_of(plain_ids(wanted))
-    places = [at if id_ in chosen else -1 for at, id_ in enumerate(matches.image_ids)]
-    return matches.with_images(matches.image_ids, np.array(places, np.int32))
+    is_chosen = Places(plain_ids(wanted)).of(matches.image_ids) >= 0
+    places = np.where(is_chosen, np.arange(len(is_chosen), dtype=np.int32), np.int32(-1))
+    return matches.with_images(matches.image_ids, places)
 
 
 def means(
@@ -120,7 +120,7 @@ def means(
     """From `eval`, over all classes or those at these positions; -1 where one is undefined."""
     if not arrays:
         raise InputError("Please run accumulate() first")
-    found, columns = [], {}
+    found, columns, threads = [], {}, thread_count()
     for each in wanted:
         array = np.asarray(arrays[each.measure])
         if each.measure not in columns:
@@ -132,7 +132,7 @@ def means(
             values = array[at, ..., panel[0], protocol.caps.index(panel[1])]
             # One flat mean of the defined values sums them in pycocotools' order.
             flat = values.reshape(-1, values.shape[-1] or 1)
-            defined = _core.defined_values(flat, columns[each.measure])
+            defined = _core.defined_values(flat, columns[each.measure], threads)
         found.append(np.add.reduce(defined) / len(defined) if len(defined) else np.float64(-1))
     return found
 

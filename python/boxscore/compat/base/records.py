@@ -19,7 +19,7 @@ from boxscore.compat.base.views import UNREAD, LazyDict
 from boxscore.compat.pycocotools.params import no_match_mark
 from boxscore.engine.matches import Matches, concatenate
 from boxscore.engine.scene import Scene
-from boxscore.engine.tables import Array, Record, positions_of
+from boxscore.engine.tables import Array, Places, Record
 from boxscore.runtime import collector_paused, once, thread_count
 
 
@@ -91,10 +91,10 @@ def unread_matches(records: Sequence[Any], shape: tuple[int, int, int]) -> Match
     if set(map(type, found)) != {CellRecord}:
         return None
     each_owner = [getattr(record, "owner", None) for record in found]
-    numbers = positions_of(dict.fromkeys(each_owner))
+    numbers = Places(dict.fromkeys(each_owner))
     if None in numbers:
         return None
-    evaluations, owners = list(numbers), np.fromiter(map(numbers.__getitem__, each_owner), np.intp)
+    evaluations, owners = list(numbers), numbers.of(each_owner)
     first = evaluations[0].scene
     settings = {(each.scene.protocol, tuple(each.scene.class_ids)) for each in evaluations}
     if len(settings) > 1 or (len(first.class_ids), len(first.protocol.size_ranges)) != shape[:2]:

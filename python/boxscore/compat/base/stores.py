@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore import _core
-from boxscore.engine.tables import Array, Ids, Record, Table, look_up, positions_of
+from boxscore.engine.tables import Array, Ids, Places, Record, Table
 from boxscore.errors import InputError
 from boxscore.formats import coco
-from boxscore.runtime import collector_paused, once
+from boxscore.runtime import collector_paused, once, thread_count
 
 ANY_DEPTH = 2**31
 
@@ -76,12 +76,12 @@ class ImageStore(Store):
             _ = self.keys, given.records(range(len(given))[-1:])  # now, for workers to share
 
     @once
-    def keys(self) -> dict[Any, int]:
-        return positions_of(coco.read_images(self.given, self.given.name).ids)
+    def keys(self) -> Places:
+        return Places(coco.read_images(self.given, self.given.name).ids)
 
     def sizes(self, ids: Sequence[Any]) -> Array | None:
         """Height and width; None if the columns cannot tell."""
-        rows = look_up(ids, self.keys)
+        rows = self.keys.of(ids)
         sizes: Array = self.given.columns.sizes
         return None if -1 in rows or not len(sizes) or self.ledger.edited(rows) else sizes[rows]
 
@@ -90,16 +90,16 @@ class Groups:
     """The rows that have each id."""
 
     def __init__(self, ids: Ids) -> None:
-        self.keys, self._codes = positions_of(ids.values), ids.codes
+        self.keys, self._codes = Places(ids.values), ids.codes
         if len(self.keys) < len(ids.values):  # 1 and 1.0 are one id
             merged = Ids.of(ids.values)
-            self.keys, self._codes = positions_of(merged.values), merged.codes[ids.codes]
+            self.keys, self._codes = Places(merged.values), merged.codes[ids.codes]
         self._count = len(self.keys)
 
     @once
     def rows(self) -> tuple[Array, Array]:
         """All rows, and where each id's start. An evaluation of all images needs neither."""
-        return _core.group_rows(self._codes, self._count)
+        return _core.group_rows(self._codes, self._count, thread_count())
 
     def at(self, group: int) -> Array:
         rows, starts = self.rows
@@ -122,7 +122,7 @@ class ImageLists(Store):
 
     def rows_of(self, ids: Iterable[Any]) -> Sequence[int]:
         """An image that has no list gets an empty one, as from a defaultdict."""
-        return [self.keys.setdefault(id_, len(self.keys)) for id_ in ids]
+        return [self.keys.add(id_) for id_ in ids]
 
     def build(self, rows: Sequence[int]) -> list[Any]:
         return [self.given.take(self.given.by_image.at(at).tolist()) for at in rows]
@@ -191,7 +191,7 @@ class AnnotationStore(Store):
 
     def images_by_class(self) -> defaultdict[Any, list[Any]]:
         by_class, (codes, images) = Groups(self.classes()), self.images
-        found = {id_: codes[by_class.at(at)].tolist() for id_, at in by_class.keys.items()}
+        found = {id_: codes[by_class.at(at)].tolist() for at, id_ in enumerate(by_class.keys)}
         return defaultdict(list, {id_: [images[at] for at in each] for id_, each in found.items()})
 
     def columns(self, rows: Array | None, edited: dict[int, Record], iou_type: str) -> Table:
@@ -225,7 +225,7 @@ class AnnotationStore(Store):
             rows = kept if rows is None else rows[kept]
             rows = np.union1d(rows, list(edited)) if edited else rows
         table = self.columns(rows, edited, iou_type)
-        back = table.origin.rows.take if isinstance(table.origin, Picked) else np.asarray
+        back: Any = table.origin.rows.take if isinstance(table.origin, Picked) else np.asarray
         return Chosen(table, lambda at: self.take(back(at).tolist()), lambda at: self.ids(back(at)))
 
     def passing(self, rows: Array, classes: Any, areas: Any, crowd: Any) -> Array:

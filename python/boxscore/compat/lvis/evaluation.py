@@ -14,7 +14,7 @@ from boxscore.compat.provided import left_out, not_provided
 from boxscore.compat.pycocotools import params as pycocotools
 from boxscore.engine import summary
 from boxscore.engine.rules import AP, AR, FREQUENCIES, NO_CAP, Protocol, Statistic
-from boxscore.engine.tables import Record, in_order, positions_of
+from boxscore.engine.tables import Places, Record, in_order
 from boxscore.errors import InputError
 from boxscore.protocols import lvis
 from boxscore.runtime import once
@@ -134,7 +134,7 @@ class LVISEval:
         if not evaluated:
             return []
         # The evaluator has sorted the classes.
-        places = positions_of(evaluated.catIds)
+        places = Places(evaluated.catIds)
         block = len(evaluated.areaRng) * len(evaluated.imgIds)
         return [
             record and {name: record[other] for name, other in _KEYS.items()}

@@ -32,7 +32,7 @@ from boxscore.engine import checks, coverage, misread, summary
 from boxscore.engine.matches import Matches
 from boxscore.engine.rules import Protocol, Statistic
 from boxscore.engine.scene import Scene, match
-from boxscore.engine.tables import Record, in_order
+from boxscore.engine.tables import Places, Record, in_order
 from boxscore.errors import InputError
 from boxscore.geometries import GEOMETRIES
 from boxscore.result import Result
@@ -94,7 +94,7 @@ class COCOeval(HasViews):
             params.iouType = "segm" if params.useSegm == 1 else "bbox"
             self._say(f"useSegm (deprecated) is not None. Running {params.iouType} evaluation")
         self._say(f"Evaluate annotation type *{params.iouType}*")
-        image_ids = in_order(dict.fromkeys(plain_ids(params.imgIds)))
+        image_ids = in_order(Places(plain_ids(params.imgIds)))
         params.imgIds = as_numpy_scalars(image_ids)
         if params.useCats:
             params.catIds = as_numpy_scalars(in_order(set(plain_ids(params.catIds))))
@@ -158,7 +158,8 @@ class COCOeval(HasViews):
                 scene = replace(scene, image_sizes=sizes)
             classes = plain_ids(self.params.catIds) if self.params.useCats else ()
             listed = getattr(self.cocoGt, "cats", None)
-            misread.check(scene or misread.merge(samples), misread.Interface(), classes, listed)
+            given = scene or misread.merge(samples)
+            misread.check(given, misread.Interface(), classes, listed, thread_count())
 
     def _show_views_of(self, evaluation: cells.Evaluation, views: Sequence[str]) -> None:
         if is_untouched(self, "ious") and "ious" not in views:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from boxscore import _core
 from boxscore.arguments import choice, fractions, positive_numbers
 from boxscore.engine.rules import NO_CAP, Protocol
 from boxscore.errors import InputError
@@ -129,6 +130,8 @@ def plain_ids(ids: Any) -> list[Any]:
         ids = ids.tolist()
     if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
         return [ids]
+    if type(ids) is list and _core.integers_of(ids) is not None:
+        return ids.copy()
     if set(map(type, ids)) <= {int, np.int64}:
         return list(map(operator.index, ids))
     return [id_ for each in ids for id_ in plain_ids(each)]
@@ -146,5 +149,7 @@ def no_match_mark(params: Any) -> int:
 
 def as_numpy_scalars(ids: list[Any]) -> list[Any]:
     """pycocotools leaves its ids so. Those that numpy would round or turn into text stay as is."""
+    if (array := _core.integers_of(ids)) is not None:
+        return list(array)
     array = np.array(ids)
     return list(array) if array.tolist() == ids else ids

@@ -41,6 +41,7 @@ def check(
     interface: Interface,
     classes: Collection[Any] | None = None,
     listed: Collection[Any] | None = None,
+    threads: int = 1,
 ) -> None:
     """Raises MisreadError, unless BOXSCORE_AS_GIVEN is set.
 
@@ -49,7 +50,7 @@ def check(
     """
     if os.environ.get("BOXSCORE_AS_GIVEN", "").lower() not in ("", "0", "false", "no"):
         return
-    few = given.first(_GLANCE) if isinstance(given, Sample) else draw(given, most_images=_GLANCE)
+    few = given.first(_GLANCE) if isinstance(given, Sample) else draw(given, 1.0, _GLANCE, threads)
     with np.errstate(all="ignore"):  # a broken box meets nothing, and is reported elsewhere
         if not _plainly_fits(few):
             from boxscore.engine.misread.search import search

@@ -10,7 +10,7 @@ import numpy as np
 from boxscore.engine.misread.evidence import Finding, Meet, as_given, lead_of
 from boxscore.engine.misread.sample import draw
 from boxscore.engine.scene import Scene, Side
-from boxscore.engine.tables import Array, look_up
+from boxscore.engine.tables import Array, Places
 
 _NUMBERED = re.compile(r"(?:^|[/\\])([0-9]{1,30})(?:\.\w+)?$")
 
@@ -31,7 +31,7 @@ def _readings(scene: Scene) -> Iterator[_Reading]:
         if isinstance(name, str) and (found := _NUMBERED.search(name)):
             by_stem[found[1]] = by_stem[int(found[1])] = position
     yield _Reading(
-        look_up(used, by_stem),
+        np.array([by_stem.get(id_, -1) for id_ in used], np.int32),
         "like the stems of the file names, and not the ground truth's ids",
         "Give each result the 'id' of the image with that 'file_name'",
         {"image_ids": "stem"},
@@ -46,7 +46,9 @@ def _readings(scene: Scene) -> Iterator[_Reading]:
         for first in (0, 1):
             positions = sorted(range(len(keys)), key=keys.__getitem__)
             yield _Reading(
-                look_up(used, dict(enumerate(positions, first))),
+                np.array([*positions, -1], np.int32)[
+                    Places(range(first, first + len(keys))).of(used)
+                ],
                 f"like places among the ground truth's images, {order} and counted from {first}",
                 "Give each result the id of the image in that place",
             )

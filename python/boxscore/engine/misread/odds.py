@@ -12,7 +12,7 @@ import numpy as np
 
 from boxscore.engine.misread.evidence import novelty
 from boxscore.engine.misread.sample import Sample
-from boxscore.engine.tables import Array, in_order, positions_of
+from boxscore.engine.tables import Array, Places, in_order
 
 Pairs = Counter[tuple[Any, Any]]
 """How many detections with each label lie on an object of each class."""
@@ -127,7 +127,7 @@ class Odds:
 
     def _gain_of_any_order(self, luck: Array) -> Array:
         """A label's class is drawn by luck, from those that no commoner label plainly has."""
-        places, chances, left = positions_of(self.pairs), np.zeros((len(luck), 1)), 1.0
+        places, chances, left = Places(self.pairs), np.zeros((len(luck), 1)), 1.0
         for pair in self.learnt.items():
             chances[places[pair]] = min(luck[places[pair]] / left, 1)
             # Any label has the class of its first object, so only a second one makes that plain.
@@ -137,10 +137,9 @@ class Odds:
 
     def _gain_of_neighbours(self, given: Mapping[Any, Any], known: Collection[Any]) -> Array:
         """A label's class is the better of the two beside its own."""
-        places, gains = positions_of(in_order(known)), np.zeros_like(self._missed)
-        steps = np.array(
-            [places.get(given[label], np.nan) - places[cls] for label, cls in self.pairs]
-        )
+        places, gains = Places(in_order(known)), np.zeros_like(self._missed)
+        own = places.of([given[label] for label, _ in self.pairs])
+        steps = np.where(own < 0, np.nan, own - places.of([cls for _, cls in self.pairs]))
         is_near = np.isin(abs(steps), (1, len(places) - 1))
         np.maximum.at(gains, self._labels, self._gains * is_near[:, None])
         return gains

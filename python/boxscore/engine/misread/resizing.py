@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,7 +49,8 @@ class _Resizing(NamedTuple):
         return np.asarray(spare % self.stride * extent / side / 2 if self.stride else 0 * sizes)
 
 
-_LONGER, _SHORTER = (partial(each, axis=1, keepdims=True) for each in (np.max, np.min))
+_LONGER: Callable[[Array], Any] = partial(np.max, axis=1, keepdims=True)
+_SHORTER: Callable[[Array], Any] = partial(np.min, axis=1, keepdims=True)
 _RESIZINGS = (
     _Resizing(
         "stretched to {0} x {0}",

@@ -145,9 +145,11 @@ def impossible(corners: Array, limits: Array, slack: float) -> float:
     return np.count_nonzero(wrong[:, 0] | wrong[:, 1]) / len(corners)
 
 
-def draw(scene: Scene, ceiling: float = 1.0, most_images: int = MOST_IMAGES) -> Sample:
+def draw(
+    scene: Scene, ceiling: float = 1.0, most_images: int = MOST_IMAGES, threads: int = 1
+) -> Sample:
     """From a scene, prepared or not. Rows of classes that it does not evaluate count too."""
-    found = _core.sample_rows(scene, ceiling, most_images)
+    found = _core.sample_rows(scene, ceiling, most_images, threads)
     if found is None:
         return NO_SAMPLE
     keys, positions, objects, detections = found
@@ -233,7 +235,8 @@ def _rectangles(table: Table) -> Array:
     rectangles[fives] = table.coordinates.take(fives).to_matrix(5)
     with np.errstate(all="ignore"):
         corners = table.coordinates.take(eights).to_matrix(8).reshape(-1, 4, 2) @ [1, 1j]
-        centre, along, across = corners.mean(axis=1), *np.diff(corners[:, :3]).T
+        centre, along = corners.mean(axis=1), corners[:, 1] - corners[:, 0]
+        across = corners[:, 2] - corners[:, 1]
     parts = centre.real, centre.imag, abs(along), abs(across), np.angle(along)
     rectangles[eights] = np.stack(parts, axis=1)
     return rectangles

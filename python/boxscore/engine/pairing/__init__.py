@@ -1,5 +1,6 @@
 """Lines two inputs up: which image is which, which class is which, and in what units."""
 
+import itertools
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -19,13 +20,12 @@ from boxscore.engine.pairing.images import ImagePairing, pair_images
 from boxscore.engine.rules import Protocol
 from boxscore.engine.scene import ImageFields, Scene, Side
 from boxscore.engine.tables import (
-    Array,
     Dataset,
     Ids,
+    Places,
     Ragged,
     Table,
     in_order,
-    positions_of,
     to_corners,
     within_unit_square,
 )
@@ -182,7 +182,7 @@ def gives_pixel_corners(truth: Dataset) -> bool:
 
 def _federation(scene: Scene) -> list[Ragged]:
     """For each image, the classes known to be absent and those only partly labelled."""
-    positions, name = positions_of(scene.class_ids), scene.truth.table.origin.name
+    positions, name = Places(scene.class_ids), scene.truth.table.origin.name
     columns = []
     for key in _FEDERATION_KEYS:
         lists = scene.image_fields.column(key)
@@ -192,8 +192,9 @@ def _federation(scene: Scene) -> list[Ragged]:
                     f"{name}, image {id_!r}: the LVIS protocol needs a list '{key}'. "
                     "For a data set labelled in full, use protocol='coco'."
                 )
-        plain = (each.tolist() if hasattr(each, "tolist") else each for each in lists)
-        places = [[positions[id_] for id_ in each if id_ in positions] for each in plain]
-        values: Array = np.array([place for each in places for place in each], np.int32)
-        columns.append(Ragged.from_lengths(values, [len(each) for each in places]))
+        plain = [each.tolist() if hasattr(each, "tolist") else list(each) for each in lists]
+        places = positions.of(itertools.chain.from_iterable(plain))
+        kept = np.append(0, np.cumsum(places >= 0))
+        ends = np.cumsum([0, *map(len, plain)])
+        columns.append(Ragged.from_offsets(places[places >= 0], kept[ends]))
     return columns

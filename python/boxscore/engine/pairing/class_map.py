@@ -6,14 +6,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from boxscore.engine.misread import COCO_IDS
-from boxscore.engine.tables import Dataset, in_order, positions_of
+from boxscore.engine.tables import Dataset, in_order
 from boxscore.errors import InputError
 from boxscore.formats.arrays import plain_id
 from boxscore.runtime import PathLike
 
 ClassMap = Mapping[Any, Any] | int | PathLike
 
-COCO_INDEXES = positions_of(COCO_IDS)
+COCO_INDEXES = {id_: index for index, id_ in enumerate(COCO_IDS)}
 
 _IN_ORDER = "order"
 _TABLES: dict[str, dict[int, int]] = {

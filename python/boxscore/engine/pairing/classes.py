@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from boxscore.engine import checks
 from boxscore.engine.pairing.class_map import COCO_INDEXES, ClassMap, mapped_classes
-from boxscore.engine.tables import Array, Dataset, absent_from, in_order, look_up, positions_of
+from boxscore.engine.tables import Array, Dataset, Places, absent_from, in_order
 from boxscore.errors import InputError
 
 Names = Mapping[Any, str]
@@ -31,8 +31,8 @@ class ClassPairing(NamedTuple):
 
 def classes_by_id(truth: Dataset, detections: Dataset, ids: list[Any]) -> ClassPairing:
     """These classes, in this order. Rows of any other are left out."""
-    positions, mine, theirs = positions_of(ids), truth.table.cls, detections.table.cls
-    return ClassPairing(ids, {}, look_up(mine.values, positions), look_up(theirs.values, positions))
+    positions, mine, theirs = Places(ids), truth.table.cls, detections.table.cls
+    return ClassPairing(ids, {}, positions.of(mine.values), positions.of(theirs.values))
 
 
 def pair_classes(
@@ -185,14 +185,14 @@ class _Sides(NamedTuple):
         theirs = [translation[label] for label in found.cls.values]
         used = {*mine, *(() if self.truth.classes_are_indexes else theirs)} - {None}
         ids = in_order({same.get(id_, id_) for id_ in declared} or used)
-        positions = positions_of(ids)
+        positions = Places(ids)
         unknown = [k for k, id_ in translation.items() if id_ not in positions and k not in dropped]
         by_id = not self.own and theirs == found.cls.values
         notices = checks.unlisted_classes(truth, absent_from(positions, mine), ids, "truth")
         notices += checks.unlisted_classes(found, unknown, ids if by_id else (), "detections")
         notices += _mistyped(self.truth, set(same.values()), set(theirs))
         return ClassPairing(
-            ids, dict(self.names), look_up(mine, positions), look_up(theirs, positions), notices
+            ids, dict(self.names), positions.of(mine), positions.of(theirs), notices
         )
 
 

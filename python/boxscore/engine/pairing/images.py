@@ -12,9 +12,8 @@ from boxscore.engine.tables import (
     Array,
     Dataset,
     Images,
+    Places,
     in_order,
-    look_up,
-    positions_of,
 )
 from boxscore.errors import InputError
 from boxscore.formats.files import image_key
@@ -37,8 +36,8 @@ class ImagePairing(NamedTuple):
 
 def images_by_id(truth: Dataset, detections: Dataset, ids: list[Any]) -> ImagePairing:
     """These images, in this order. Rows of any other are left out."""
-    positions, mine, theirs = positions_of(ids), truth.table.image, detections.table.image
-    return ImagePairing(ids, look_up(mine.values, positions), look_up(theirs.values, positions))
+    positions, mine, theirs = Places(ids), truth.table.image, detections.table.image
+    return ImagePairing(ids, positions.of(mine.values), positions.of(theirs.values))
 
 
 def keys_of(images: Images | None) -> dict[Any, str] | None:
@@ -63,23 +62,23 @@ def pair_images(truth: Dataset, detections: Dataset, image_ids: str | None = Non
         lookup = np.arange(len(ids), dtype=np.int32)
         return ImagePairing(ids, lookup, lookup, range(len(ids)), listing.sizes)
 
-    listed = positions_of(ids)
+    listed = Places(ids)
     renamed = _choose_renaming(truth, detections, listing, image_ids)
     theirs = theirs if renamed is None else [renamed[id_] for id_ in theirs]
     for id_ in () if listing.complete else theirs:
         if id_ not in listing.set_aside:
-            listed.setdefault(id_, len(listed))
+            listed.add(id_)
     notices = _few_are_listed(truth, detections, theirs, list(islice(listed, len(ids), None)))
     ids = in_order(listed)
-    positions, listed_at, sizes = positions_of(ids), look_up(ids, listed), listing.sizes
-    truth_lookup = look_up(truth.table.image.values, positions)
+    positions, listed_at, sizes = Places(ids), listed.of(ids), listing.sizes
+    truth_lookup = positions.of(truth.table.image.values)
     strangers = [truth.table.image.values[at] for at in np.flatnonzero(truth_lookup < 0)]
     if len(sizes) and not listing.complete:  # a background image's is unknown
         sizes = np.vstack([sizes, [np.nan, np.nan]])
     return ImagePairing(
         ids,
         truth_lookup,
-        look_up(theirs, positions),
+        positions.of(theirs),
         listed_at.tolist(),
         sizes.take(listed_at, axis=0, mode="clip") if len(sizes) else sizes,
         renamed,
@@ -106,13 +105,11 @@ def _choose_renaming(
 ) -> Mapping[Any, Any] | None:
     """The first reading of the detections' ids under which each names an image."""
     table, failures = detections.table, []
-    used, known = table.image.values, {*listing.ids, *listing.set_aside}
+    used, known = table.image.values, Places([*listing.ids, *listing.set_aside])
     for renamed in _renamings(truth, detections, listing, image_ids):
         theirs = used if renamed is None else [renamed[id_] for id_ in used]
-        if known.issuperset(theirs):
-            return renamed
-        strangers = [id_ for id_, name in zip(used, theirs, strict=True) if name not in known]
-        if not len(rows := table.image.rows_with(strangers)):
+        strangers = [used[at] for at in np.flatnonzero(known.of(theirs) < 0)]
+        if not strangers or not len(rows := table.image.rows_with(strangers)):
             return renamed
         failures.append((rows, renamed, len(strangers) < len(used)))
     rows, renamed, some_are_known = min(failures, key=lambda failure: len(failure[0]))

@@ -12,9 +12,8 @@ from boxscore.engine.tables import (
     NO_ROWS,
     Array,
     Dataset,
+    Places,
     Ragged,
-    look_up,
-    positions_of,
     to_corners,
 )
 from boxscore.errors import InputError
@@ -83,7 +82,7 @@ def _find_sizes(
     fill(np.arange(len(sizes)), images.sizes)
     if (theirs := detections.images) and len(theirs.sizes):
         ids = theirs.ids if images.renamed is None else list(map(images.renamed.get, theirs.ids))
-        fill(look_up(ids, positions_of(images.ids)), theirs.sizes)
+        fill(Places(images.ids).of(ids), theirs.sizes)
     if source is not None:
         keys, wanted = keys_of(truth.images) or {}, np.flatnonzero(np.isnan(sizes[:, 0]))
         names = [keys.get(images.ids[at], images.ids[at]) for at in wanted.tolist()]
