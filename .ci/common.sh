@@ -38,6 +38,13 @@ new_venv() {
   . "$work/$1/bin/activate"
 }
 
+# xtcocotools cannot be built for Python 3.13 or later. The tests replace its compiled module, so
+# the wheel for an older Python serves.
+install_xtcocotools() {
+  pip install -q --no-deps --only-binary :all: --python-version 3.11 xtcocotools==1.14.3 \
+    --target "$(python -c 'import site; print(site.getsitepackages()[0])')"
+}
+
 # Builds the core without Python's bindings in build/NAME: build_core NAME CMAKE_OPTION...
 build_core() {
   # The cache of an earlier run names tools in a virtual environment that is gone.
