@@ -35,6 +35,7 @@ std::vector<Example> examples() {
             {"labelled_keypoints", {0.25}, oks(400)},
             {"box_scaled_keypoints", {0.25}, oks(0.53 * 400)},
             {"obb", {}, iou},
+            {"rectangles", {}, iou},
             {"probiou", {}, probiou}};
 }
 

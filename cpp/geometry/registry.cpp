@@ -4,7 +4,8 @@ namespace boxscore {
 
 using Factory = std::unique_ptr<Geometry>(const Scene&);
 Factory box_geometry, mask_geometry, pose_geometry, labelled_pose_geometry,
-    box_scaled_pose_geometry, boundary_geometry, rotated_geometry, probiou_geometry;
+    box_scaled_pose_geometry, boundary_geometry, rotated_geometry, rectangle_geometry,
+    probiou_geometry;
 
 const Similarity& similarity_named(std::string_view name) {
     using enum Similarity::Input;
@@ -16,6 +17,7 @@ const Similarity& similarity_named(std::string_view name) {
         {"box_scaled_keypoints", box_scaled_pose_geometry, coordinates, 4000},
         {"boundary", boundary_geometry, masks, 300},
         {"obb", rotated_geometry, coordinates, 2000},
+        {"rectangles", rectangle_geometry, coordinates, 2000},
         {"probiou", probiou_geometry, coordinates, 2000},
     };
     const auto found = std::ranges::find(all, name, &Similarity::name);

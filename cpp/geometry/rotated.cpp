@@ -1,9 +1,47 @@
-// Rotated boxes, by true IoU or by probiou.
+// Rotated boxes: by true IoU, by that of their smallest rectangles, or by probiou.
 #include "geometry/geometry.h"
 #include "geometry/quadrilateral.h"
 
 namespace boxscore {
 namespace {
+
+struct Rectangle {
+    Point centre = {}, along = {}, across = {};  // the last two are whole sides
+    double area = infinity;
+};
+
+// It has a side along a side of the convex hull. `shape` has an area.
+Rectangle smallest_around(const Quadrilateral& shape) {
+    const auto& corners = shape.corners;
+    const auto extent = [&](Point axis) {
+        const auto at = [&](size_t corner) { return dot(corners[corner] - corners[0], axis); };
+        const auto [low, high] = std::minmax({0.0, at(1), at(2), at(3)});
+        return Interval{low, high, high - low};
+    };
+    const auto hull = std::span(corners).subspan(shape.concave);
+    Rectangle best;
+    Point start = hull.back();
+    for (const Point end : hull) {
+        const Point side = end - std::exchange(start, end);
+        if (!(dot(side, side) > 0)) continue;
+        const Point along = side / std::sqrt(dot(side, side)), across = {-along.y, along.x};
+        const Interval u = extent(along), v = extent(across);
+        if (!(u.length * v.length < best.area)) continue;
+        best = {corners[0] + (along * (u.low + u.high) + across * (v.low + v.high)) / 2,
+                along * u.length, across * v.length, u.length * v.length};
+    }
+    return best;
+}
+
+struct SmallestRectangle : Quadrilateral {
+    explicit SmallestRectangle(const Quadrilateral& shape) : Quadrilateral(shape) {
+        if (!(shape.bounds.area > 0)) return;
+        const auto [centre, along, across, area] = smallest_around(shape);
+        const Point to = (along + across) / 2, fro = (along - across) / 2;
+        const Point a = centre - to, b = centre + fro, c = centre + to, d = centre - fro;
+        Quadrilateral::operator=(Quadrilateral(std::array{a.x, a.y, b.x, b.y, c.x, c.y, d.x, d.y}));
+    }
+};
 
 // The normal distribution with the mean and covariance of a quadrilateral's smallest rectangle.
 struct Gaussian {
@@ -17,30 +55,12 @@ struct Gaussian {
 
 Gaussian::Gaussian(const Quadrilateral& shape) {
     if (!(shape.bounds.area > 0)) return;
-    const auto& corners = shape.corners;
-    const auto extent = [&](Point axis) {
-        const auto at = [&](size_t corner) { return dot(corners[corner] - corners[0], axis); };
-        const auto [low, high] = std::minmax({0.0, at(1), at(2), at(3)});
-        return Interval{low, high, high - low};
-    };
-    // The smallest rectangle has a side along a side of the convex hull.
-    const auto hull = std::span(corners).subspan(shape.concave);
-    double area = infinity;
-    Point start = hull.back();
-    for (const Point end : hull) {
-        const Point side = end - std::exchange(start, end);
-        if (!(dot(side, side) > 0)) continue;
-        const Point along = side / std::sqrt(dot(side, side)), across = {-along.y, along.x};
-        const Interval u = extent(along), v = extent(across);
-        if (!(u.length * v.length < area)) continue;
-        area = u.length * v.length;
-        mean = corners[0] + (along * (u.low + u.high) + across * (v.low + v.high)) / 2;
-        // A uniform stretch of length n has a variance of n^2 / 12.
-        const Point a = along * u.length, b = across * v.length;
-        xx = (a.x * a.x + b.x * b.x) / 12;
-        yy = (a.y * a.y + b.y * b.y) / 12;
-        xy = (a.x * a.y + b.x * b.y) / 12;
-    }
+    const auto [centre, a, b, area] = smallest_around(shape);
+    mean = centre;
+    // A uniform stretch of length n has a variance of n^2 / 12.
+    xx = (a.x * a.x + b.x * b.x) / 12;
+    yy = (a.y * a.y + b.y * b.y) / 12;
+    xy = (a.x * a.y + b.x * b.y) / 12;
     // Two that are this many deviations apart have a probiou under 1e-7.
     constexpr double reach = 8;
     const double x = reach * std::sqrt(xx), y = reach * std::sqrt(yy);
@@ -105,6 +125,10 @@ class RotatedGeometry final : public Geometry {
 
 std::unique_ptr<Geometry> rotated_geometry(const Scene& scene) {
     return std::make_unique<RotatedGeometry<Quadrilateral>>(scene);
+}
+
+std::unique_ptr<Geometry> rectangle_geometry(const Scene& scene) {
+    return std::make_unique<RotatedGeometry<SmallestRectangle>>(scene);
 }
 
 std::unique_ptr<Geometry> probiou_geometry(const Scene& scene) {

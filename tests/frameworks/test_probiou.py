@@ -19,7 +19,7 @@ def probiou(label, found):
     common = {"image_id": 1, "category_id": 1}
     truth = {"annotations": [common | label], "images": [{"id": 1}], "categories": [{"id": 1}]}
     results = [common | {"rbox": found, "score": 1}]
-    result = boxscore.evaluate(truth, results, "ultralytics", iou_type="obb")
+    result = boxscore.evaluate(truth, results, "ultralytics@8.4.190", iou_type="obb")
     return result.matches(iou=LEAST)["iou"][0]
 
 

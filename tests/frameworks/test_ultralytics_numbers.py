@@ -1,6 +1,4 @@
-"""protocol="ultralytics@version" against the functions of whichever version is installed."""
-
-from types import SimpleNamespace
+"""protocol="ultralytics@version" against the validators of the installed version, from 8.3.200."""
 
 import numpy as np
 import pytest
@@ -9,7 +7,7 @@ import boxscore
 
 ultralytics = pytest.importorskip("ultralytics")
 import torch  # noqa: E402
-from ultralytics.engine.validator import BaseValidator  # noqa: E402
+from ultralytics.models import yolo  # noqa: E402
 from ultralytics.utils import metrics  # noqa: E402
 
 SIDE = 48
@@ -54,15 +52,24 @@ def crowded_image(random, iou_type, points):
     )
 
 
-def overlaps(truth, found, iou_type, points):
-    if iou_type == "segm":
-        return metrics.mask_iou(truth["masks"].flatten(1), found["masks"].flatten(1))
-    if iou_type == "keypoints":
-        areas = (truth["boxes"][:, 2:] - truth["boxes"][:, :2]).prod(1) * 0.53
-        sigmas = metrics.OKS_SIGMA if points == 17 else np.ones(points) / points
-        return metrics.kpt_iou(truth["keypoints"], found["keypoints"], areas, sigmas)
-    measure = metrics.batch_probiou if iou_type == "obb" else metrics.box_iou
-    return measure(truth["boxes"], found["boxes"])
+TASKS = {
+    "bbox": (yolo.detect.DetectionValidator, "tp"),
+    "segm": (yolo.segment.SegmentationValidator, "tp_m"),
+    "keypoints": (yolo.pose.PoseValidator, "tp_p"),
+    "obb": (yolo.obb.OBBValidator, "tp"),
+}
+
+
+def judged(truth, found, iou_type, points):
+    """What the task's own validator makes of one image: the hits, and the classes of positives."""
+    validator_type, key = TASKS[iou_type]
+    validator = object.__new__(validator_type)
+    validator.iouv, validator.niou, validator.device = torch.linspace(0.5, 0.95, 10), 10, "cpu"
+    validator.sigma = metrics.OKS_SIGMA if points == 17 else np.ones(points) / points
+    names = {"boxes": "bboxes", "labels": "cls", "scores": "conf"}
+    sides = ({names.get(name, name): side[name] for name in side} for side in (found, truth))
+    outcome = validator._process_batch(*sides)
+    return outcome[key], outcome.get("target_cls_p", truth["labels"].numpy())
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -80,20 +87,12 @@ def test_crowded_scenes(seed, iou_type, points, tolerance, monkeypatch):
     monkeypatch.setattr(np, "trapz", np.trapezoid, raising=False)  # which old versions call
     random = np.random.default_rng(seed)
     truth, found = zip(*(crowded_image(random, iou_type, points) for _ in range(60)), strict=True)
-    validator = SimpleNamespace(iouv=torch.linspace(0.5, 0.95, 10))
-    hits = [
-        BaseValidator.match_predictions(
-            validator, mine["labels"], theirs["labels"], overlaps(theirs, mine, iou_type, points)
-        )
-        for theirs, mine in zip(truth, found, strict=True)
-        if len(mine["labels"])
-    ]
-    columns = (
-        [each[key] for each in side]
-        for side, key in ((found, "scores"), (found, "labels"), (truth, "labels"))
+    hits, positives = zip(
+        *(judged(*image, iou_type, points) for image in zip(truth, found, strict=True)), strict=True
     )
+    columns = hits, *([each[key] for each in found] for key in ("scores", "labels")), positives
     _, _, precision, recall, _, ap, classes, *_ = metrics.ap_per_class(
-        *(torch.cat(each).numpy() for each in (hits, *columns))
+        *map(np.concatenate, columns)
     )
 
     evaluator = boxscore.Evaluator(f"ultralytics@{ultralytics.__version__}", iou_type=iou_type)

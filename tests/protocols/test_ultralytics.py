@@ -20,7 +20,7 @@ def stats(protocol, objects, boxes, **truth):
     return boxscore.evaluate([truth], [found], protocol).stats
 
 
-@pytest.mark.parametrize("protocol", ["ultralytics", "ultralytics@v7.0", FIRST, SECOND])
+@pytest.mark.parametrize("protocol", ["ultralytics@v7.0", FIRST, SECOND, "ultralytics@8.4.190"])
 def test_a_perfect_detector_loses_the_last_half_trapezoid(protocol):
     assert stats(protocol, [A], [A])["AP"] == pytest.approx(0.995)
 
@@ -33,7 +33,45 @@ def test_the_end_of_the_curve():
     assert stats(FIRST, [A, B], [A, FAR])["AP50"] == pytest.approx(up_to_half + ramp)
 
 
-def test_only_the_last_era_falls_back_to_a_free_object():
+@pytest.mark.parametrize("protocol", ["ultralytics", "ultralytics@8.4.255", "ultralytics@8.4.260"])
+def test_the_newest_versions_average_101_steps(protocol):
+    assert stats(protocol, [A], [A])["AP"] == pytest.approx(1)
+    assert stats(protocol, [A, B], [A, FAR])["AP50"] == pytest.approx(51 / 101)
+
+
+def test_rotated_labels_become_their_smallest_rectangles():
+    """A corner of a square is cut away. Half of the whole square is found."""
+    truth = [{"boxes": [[0, 0, 100, 0, 100, 100, 0, 90]], "labels": [0]}]
+    found = [{"boxes": [[50, 25, 100, 50, 0]], "labels": [0], "scores": [1]}]
+    result = boxscore.evaluate(truth, found, "ultralytics", iou_type="obb")
+    assert result.matches(iou=0.1)["iou"][0] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(("version", "expected"), [("8.4.257", 51 / 101 / 2), ("8.4.277", 1)])
+def test_a_pose_with_no_visible_point(version, expected):
+    """The better detection is of that pose: a miss and a false positive, or later neither."""
+    poses = [[[50, 50, 2]], [[550, 550, 0]]]
+    truth = [{"boxes": [A, FAR], "keypoints": poses, "labels": [0, 0]}]
+    found = [{"keypoints": poses, "labels": [0, 0], "scores": [0.5, 0.9]}]
+    result = boxscore.evaluate(truth, found, f"ultralytics@{version}", iou_type="keypoints")
+    assert result.map == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("version", "iou_type", "known"),
+    [
+        ("8.4.191", "bbox", "8.4.190"),
+        ("8.4.254", "keypoints", "8.4.255"),
+        ("8.4.258", "keypoints", "8.4.277"),
+    ],
+)
+def test_a_version_whose_rules_are_not_known_is_refused(version, iou_type, known):
+    image = [{"boxes": [A], "keypoints": [[[50, 50, 2]]], "labels": [0], "scores": [1]}]
+    with pytest.raises(boxscore.InputError, match=f"'ultralytics@{known}'"):
+        boxscore.evaluate(image, image, f"ultralytics@{version}", iou_type=iou_type)
+
+
+def test_the_third_era_falls_back_to_a_free_object():
     """A second box on A overlaps B by 2/3."""
     assert stats(SECOND, [A, B], [A, A])["AP50"] == pytest.approx(0.495)
     assert stats(THIRD, [A, B], [A, A])["AP50"] == pytest.approx(0.995)
@@ -46,7 +84,7 @@ def test_a_crowd_is_neither_found_nor_an_excuse():
 @pytest.mark.parametrize(
     ("protocol", "expected"),
     [
-        ("ultralytics", {"AP50": 0.688103, "AP": 0.389851, "P": 0.809900, "R": 0.643267}),
+        ("ultralytics@8.4.190", {"AP50": 0.688103, "AP": 0.389851, "P": 0.809900, "R": 0.643267}),
         ("ultralytics@8.4.0", {"AP50": 0.700254, "AP": 0.403630}),
     ],
 )

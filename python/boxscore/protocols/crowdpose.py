@@ -44,6 +44,8 @@ class SizedByShareOfBox(Step):
 class WithoutKeypointCounts(Step):
     """An object is ignored if it shows no point, whatever its 'num_keypoints' says."""
 
+    may_refuse = False
+
     def apply(self, scene: Scene, threads: int) -> Scene:
         flags = scene.truth.table.flags_without(_core.HAS_KEYPOINT_COUNT)
         return replace(scene, truth=scene.truth.with_columns(flags=flags))

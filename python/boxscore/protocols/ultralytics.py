@@ -1,14 +1,17 @@
-"""The numbers that Ultralytics' validators print. Its rules have changed twice."""
+"""The numbers that Ultralytics' validators print. Its rules have changed several times."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from boxscore import _core
 from boxscore.engine.rules import NO_CAP, PRECISIONS, Protocol, Statistic, Step
 from boxscore.engine.scene import Scene
+from boxscore.errors import InputError
 from boxscore.geometries.keypoints import PERSON_SIGMAS
-from boxscore.protocols.crowdpose import WithoutAreas
+from boxscore.protocols.crowdpose import WithoutAreas, WithoutKeypointCounts
 from boxscore.protocols.voc import VOC12
 
 
@@ -41,6 +44,22 @@ class EvenSigmas(Step):
         if scene.protocol.parameters != PERSON_SIGMAS or points in (0, len(PERSON_SIGMAS)):
             return scene
         return replace(scene, protocol=replace(scene.protocol, parameters=(1 / points,) * points))
+
+
+@dataclass(frozen=True)
+class Undated(Step):
+    """Refuses the versions between two known ones that score differently."""
+
+    before: str
+    after: str
+
+    def apply(self, scene: Scene, threads: int) -> Scene:
+        raise InputError(
+            f"protocol {scene.protocol.name!r}: Ultralytics changed how it scores "
+            f"{scene.protocol.iou_type} between {self.before} and {self.after}, and boxscore does "
+            f"not know in which version. Use 'ultralytics@{self.before}' or "
+            f"'ultralytics@{self.after}', whichever gives the number that your version prints."
+        )
 
 
 _SAVED_FILES = (
@@ -77,19 +96,36 @@ _FIRST = Protocol(
 )
 _SECOND = replace(_FIRST, name="ultralytics@8.4.37", interpolation="drop")
 _THIRD = replace(_SECOND, name="ultralytics@8.4.176", match_rule="best_free")
+_FOURTH = replace(_THIRD, name="ultralytics@8.4.255", interpolation="steps")
 
-VARIANTS = tuple(
-    variant
-    for era in (_FIRST, _SECOND, _THIRD)
-    for variant in (
-        era,
-        replace(era, iou_type="segm", caveat=_SAVED_FILES + _SMALL_MASKS),
-        replace(
-            era,
-            iou_type="keypoints",
-            similarity="labelled_keypoints",
-            steps=(*era.steps, WithoutAreas(), EvenSigmas()),
-        ),
-        replace(era, iou_type="obb", similarity="probiou"),
-    )
+
+def _tasks(boxes: Protocol, rotated_similarity: str) -> dict[str, Protocol]:
+    steps = (*boxes.steps, WithoutAreas(), EvenSigmas())
+    return {
+        "detect": boxes,
+        "segment": replace(boxes, iou_type="segm", caveat=_SAVED_FILES + _SMALL_MASKS),
+        "pose": replace(boxes, iou_type="keypoints", similarity="labelled_keypoints", steps=steps),
+        "obb": replace(boxes, iou_type="obb", similarity=rotated_similarity),
+    }
+
+
+def _with_poses(version: str, **changes: Any) -> Iterable[Protocol]:
+    """The fourth era from this version on, with other rules for poses."""
+    tasks = _tasks(replace(_FOURTH, name=f"ultralytics@{version}"), "rectangles")
+    return (tasks | {"pose": replace(tasks["pose"], **changes)}).values()
+
+
+VARIANTS = (
+    *_tasks(_FIRST, "probiou").values(),
+    *_tasks(_SECOND, "probiou").values(),
+    *_tasks(_THIRD, "probiou").values(),
+    replace(_THIRD, name="ultralytics@8.4.191", steps=(Undated("8.4.190", "8.4.255"),)),
+    *_tasks(_FOURTH, "rectangles").values(),
+    *_with_poses("8.4.258", steps=(Undated("8.4.257", "8.4.277"),)),
+    *_with_poses(
+        "8.4.277",
+        similarity="",
+        overlap_ties="last",
+        steps=(WithoutCrowds(), WithoutAreas(), WithoutKeypointCounts(), EvenSigmas()),
+    ),
 )
