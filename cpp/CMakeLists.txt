@@ -77,7 +77,8 @@ if(module IN_LIST BOXSCORE_BUILD)
 
   file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
-  set_target_properties(_core PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+  # pybind11's headers take far longer to compile than any one file that includes them.
+  set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
   target_link_libraries(_core PRIVATE engine)
   install(TARGETS _core DESTINATION boxscore)
 

@@ -72,7 +72,8 @@ def test_a_result_with_parts_steps_or_a_newer_geometry(name):
 
 @each("settings")
 def test_an_evaluator_with_parts_steps_or_a_newer_geometry(name):
-    word = name.split()[-1]
+    # A pickle keeps its rules, and these were the newest when it was made.
+    word = name.split()[-1].replace("ultralytics", "ultralytics@8.4.190")
     settings = {"iou_type" if word in ("boundary", "obb") else "protocol": word}
     for evaluator in twice(name):
         assert evaluator.merge(boxscore.Evaluator(**settings)) is evaluator

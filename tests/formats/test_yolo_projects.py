@@ -26,6 +26,11 @@ DARKNET = pair_in("data/obj", "data/obj") | {
 }
 LAYOUTS = {
     "a list": (STANDARD | {"data.yaml": config("[images/val]")}, "data.yaml"),
+    "a picture": (
+        STANDARD | {"labels/val/y.txt": B, "data.yaml": config("[images/val/x.jpg]")},
+        "data.yaml",
+    ),
+    "a byte order mark": (STANDARD | {"labels/val/x.txt": f"\ufeff{A}"}, "labels/val"),
     "nc alone": (STANDARD | {"data.yaml": config(more="nc: '1'\nnames:")}, "data.yaml"),
     "validation": (STANDARD | {"data.yaml": "validation: images/val\nnc: 1"}, "data.yaml"),
     "Windows": (STANDARD | {"data.yaml": config(r"C:\work\kites\images\val")}, "data.yaml"),

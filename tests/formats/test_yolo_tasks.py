@@ -123,6 +123,17 @@ def test_poses(score, points, width, yaml, sigmas):
     assert score({}, iou_type="keypoints", sigmas=[9] * points).map == pytest.approx(1)
 
 
+@pytest.mark.parametrize(("width", "points"), [(2, "0.5 0.5 0 0"), (3, "0.5 0.5 2 -1 7 0")])
+def test_a_point_with_no_label_costs_nothing(score, width, points):
+    files = {
+        "data.yaml": config(more=f"nc: 1\nkpt_shape: [2, {width}]"),
+        "images/val/p.png": SIZES[0],
+        "labels/val/p.txt": f"0 0.5 0.5 0.4 0.4 {points}",
+        "run/labels/p.txt": "0 0.5 0.5 0.4 0.4 0.5 0.5 1 0.9 0.9 1 0.8",
+    }
+    assert score(files, iou_type="keypoints").map == pytest.approx(1)
+
+
 @pytest.mark.parametrize("from_json", [False, True])
 def test_rotated_boxes(score, from_json):
     files, truth, results = project(

@@ -1,5 +1,6 @@
 """The same images, boxes and sizes as Ultralytics' own loader reads."""
 
+import copy
 import io
 import os
 import tempfile
@@ -38,7 +39,7 @@ def label_files(draw, rows):
     lines = draw(st.lists(rows, max_size=3))
     lines += draw(st.lists(st.sampled_from(lines), max_size=2)) if lines else []
     end = draw(st.sampled_from(["\n", "\r\n", " \n\n"]))
-    return draw(st.sampled_from(["", "\ufeff"])) + end.join(lines)
+    return end.join(lines)
 
 
 @st.composite
@@ -65,7 +66,7 @@ def projects(draw):
     return (
         found,
         draw(st.sampled_from(["images/{}", "{}/images", "images/set/images/{}"])),
-        draw(st.sampled_from(["folder", "folders", "list", "folder and list"])),
+        draw(st.sampled_from(["folder", "folders", "list", "folder and list", "pictures"])),
         draw(st.sampled_from(["beside", "absolute", "Roboflow"])),
         draw(
             st.sampled_from(
@@ -95,11 +96,13 @@ def write_project(root, found, pattern, split, place, names):
     (root / "val.txt").write_text("\n".join(lines), "utf-8")
     one, two = pattern.format("one"), pattern.format("two")
     val = {"folder": one, "folders": [one, two], "list": "val.txt"}.get(split, [one, "val.txt"])
+    if split == "pictures":
+        val = lines
     if place == "Roboflow" and isinstance(val, str):
         val = f"../{val}"
     path = root.parent / "data.yaml" if place == "absolute" else root / "data.yaml"
     where = {"path": str(root)} if place == "absolute" else {}
-    path.write_text(yaml.safe_dump({"train": val, "val": val} | names | where))
+    path.write_text(yaml.safe_dump({"train": copy.copy(val), "val": val} | names | where))
     return path
 
 
@@ -128,6 +131,32 @@ def test_layouts_are_read_as_ultralytics_reads_them(project):
         found = np.c_[[table.cls.values[code] for code in table.cls.codes[rows]], corners[rows]]
         expected = np.c_[label["cls"], to_corners(label["bboxes"].astype(float), "cxcywh")]
         assert sorted(found.round(4).tolist()) == sorted(expected.round(4).tolist())
+
+
+@given(
+    st.sampled_from([2, 3]),
+    st.lists(st.sampled_from([0, 0, 0.5, 0.25, -0.005, -1, 1.5]), min_size=4, max_size=4),
+    st.lists(st.integers(0, 2), min_size=2, max_size=2),
+)
+def test_poses_are_read_as_ultralytics_reads_them(width, places, visibilities):
+    points = np.c_[np.reshape(places, (2, 2)), visibilities][:, :width]
+    rows = {"sound": np.ones(2 * width), "tried": points.ravel()}
+    found = {
+        ("one", "", stem): (".png", (20, 30), 1, " ".join(map(str, [0, 0.5, 0.5, 0.2, 0.2, *row])))
+        for stem, row in rows.items()
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        config = {"nc": 1, "kpt_shape": [2, width]}
+        path = write_project(Path(folder) / "root", found, "images/{}", "folder", "beside", config)
+        data = check_det_dataset(str(path), autodownload=False)
+        labels = YOLODataset(data["val"], data=data, task="pose", augment=False).labels
+        ours = read_one(path, Reading("keypoints", 1), is_truth=True).table.coordinates
+
+    def labelled(poses):
+        return np.where(poses[..., 2:] > 0, poses, 0).round(4).tolist()
+
+    expected = np.concatenate([each["keypoints"] for each in labels], dtype=float)
+    assert labelled(ours.to_matrix(6).reshape(-1, 2, 3)) == labelled(expected)
 
 
 @pytest.mark.parametrize("orientation", [1, 3, 6, 7])

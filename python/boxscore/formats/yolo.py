@@ -138,7 +138,10 @@ def _dataset_folders(root: str) -> Iterator[Path]:
 
 
 def _listed_pictures(lists: Iterable[Path], bases: Sequence[Path] = ()) -> dict[Path, list[str]]:
-    """The names in each folder, from text files with the path of one picture per line."""
+    """The names in each folder, from text files with the path of one picture per line.
+
+    A picture among them stands for itself.
+    """
 
     @cache
     def folder_of(text: str, path: Path) -> Path:
@@ -148,7 +151,8 @@ def _listed_pictures(lists: Iterable[Path], bases: Sequence[Path] = ()) -> dict[
 
     names: dict[Path, list[str]] = {}
     for path in lists:
-        for line in filter(files.is_picture, files.read_lines(path)):
+        lines = [path.name] if files.is_picture(path.name) else files.read_lines(path)
+        for line in filter(files.is_picture, lines):
             folder, slash, name = line.replace("\\", "/").rpartition("/")
             names.setdefault(folder_of(folder or slash or ".", path), []).append(name)
     return names

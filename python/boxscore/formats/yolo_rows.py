@@ -182,8 +182,8 @@ def _with_shapes(table: Table, rows: Ragged, skeleton: Skeleton | None, iou_type
 
 def _poses(rows: Ragged, skeleton: Skeleton) -> Ragged:
     points = rows.to_matrix(skeleton.row_length)[:, _BOX:].reshape(-1, *skeleton)
-    if skeleton.width == 2:  # a negative coordinate marks a point that has no label
-        points = np.concatenate([points, (points >= 0).all(axis=2, keepdims=True)], axis=2)
+    if skeleton.width == 2:  # a point with no label is at (0, 0), or has a negative coordinate
+        points = np.dstack([points, (points >= 0).all(axis=2) & points.any(axis=2)])
     return Ragged.of_matrix(points.reshape(-1, skeleton.points * 3))
 
 
@@ -220,6 +220,8 @@ def corrupt_rows(rows: Ragged, dataset: Dataset) -> Array:
     checked = boxes
     if "keypoints" in dataset.geometries:
         points = rows.to_matrix(lengths[0])[:, _BOX:].reshape(len(boxes), len(dataset.sigmas), -1)
+        if points.shape[2] == 3:  # a point with no label may lie anywhere
+            points = np.where(points[..., 2:] == 0, 0, points)
         checked = np.hstack([np.minimum(boxes, 1), points[..., 0], points[..., 1]])
     elif len(polygons := np.flatnonzero((lengths > _BOX + 1) & (not dataset.sigmas))):
         low, high = np.hsplit(_outlines(rows.take(polygons)), 2)

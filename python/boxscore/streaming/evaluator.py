@@ -174,7 +174,8 @@ class Evaluator:
         if not isinstance(other, Evaluator):
             raise InputError(f"can only merge an Evaluator, not {type(other).__name__}")
         mine, theirs = (each._settings() for each in (self, other))
-        if differing := [name for name in mine if mine[name] != theirs.get(name)]:
+        differing = [name for name in mine if mine[name] != theirs.get(name)]
+        if differing not in ([], ["name"]):  # which is only a label
             names = "protocol" if "name" in differing else ", ".join(differing)
             raise InputError(f"cannot merge evaluators with different settings: {names}")
         with _LOCK:
