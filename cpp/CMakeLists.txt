@@ -35,6 +35,9 @@ else()
   add_library(simdjson STATIC "${simdjson_folder}/simdjson.cpp")
   set_target_properties(simdjson PROPERTIES UNITY_BUILD OFF)
   target_include_directories(simdjson SYSTEM PUBLIC "${simdjson_folder}")
+  # On x86-64 this leaves its AVX2 and its plain code, and halves the time that it takes to compile.
+  target_compile_definitions(simdjson PUBLIC SIMDJSON_IMPLEMENTATION_ICELAKE=0
+                                             SIMDJSON_IMPLEMENTATION_WESTMERE=0)
   add_library(simdjson::simdjson ALIAS simdjson)
 endif()
 

@@ -10,7 +10,15 @@ from tensors import needs_cuda, tensor_scene, torch
 import boxscore
 from boxscore.formats import dense_masks
 
-pytestmark = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+
+@pytest.fixture(params=["cpu", "as if cuda", pytest.param("cuda", marks=needs_cuda)])
+def device(request):
+    """The second takes boxscore's paths for a GPU with tensors that are on the CPU."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "as if cuda":
+            patch.setattr(torch.Tensor, "is_cuda", True)
+            patch.setattr(torch.Tensor, "is_cpu", False)
+        yield request.param.replace("as if cuda", "cpu")
 
 
 def moved(images, device, **types):
