@@ -52,6 +52,10 @@ def _interpolation(protocol: Protocol) -> str:
     return points if kind == "steps" else f"{points}, as lines that end in a {kind}"
 
 
+_SIMILARITIES = {
+    "rectangles": "IoU of the smallest rectangles",
+    "labelled_keypoints": "keypoints, and a pose with none is missed",
+}
 _PLUS_ONE = {True: "yes", False: "no", None: "if the truth gives pixel corners"}
 
 RULES = (
@@ -69,7 +73,7 @@ RULES = (
     Rule(
         "similarity",
         ("iou_type", "similarity", "parameters"),
-        lambda each: each.similarity or each.iou_type,
+        lambda each: _SIMILARITIES.get(each.similarity, each.similarity or each.iou_type),
     ),
     Rule(
         "arithmetic",
