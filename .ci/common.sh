@@ -45,6 +45,12 @@ install_xtcocotools() {
     --target "$(python -c 'import site; print(site.getsitepackages()[0])')"
 }
 
+# Enters a new virtual environment with what build_core needs.
+new_build_venv() {
+  new_venv build
+  pip install -q --no-compile cmake ninja pysimdjson==8.0.0
+}
+
 # Builds the core without Python's bindings in build/NAME: build_core NAME CMAKE_OPTION...
 build_core() {
   # The cache of an earlier run names tools in a virtual environment that is gone.

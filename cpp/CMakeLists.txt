@@ -82,6 +82,9 @@ if(module IN_LIST BOXSCORE_BUILD)
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
   # pybind11's headers take far longer to compile than any one file that includes them.
   set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
+  if(CMAKE_UNITY_BUILD)
+    set_target_properties(_core PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+  endif()
   target_link_libraries(_core PRIVATE engine)
   install(TARGETS _core DESTINATION boxscore)
 

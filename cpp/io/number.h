@@ -2,8 +2,6 @@
 // ".5" are numbers too.
 #pragma once
 
-#include <simdjson.h>
-
 #include <array>
 #include <cmath>
 #include <optional>
@@ -14,7 +12,7 @@
 namespace boxscore {
 
 // How many readable bytes must follow any text handed to the parsers.
-inline constexpr size_t padding = simdjson::SIMDJSON_PADDING;
+inline constexpr size_t padding = 64;
 
 struct Number {
     double value = 0;

@@ -9,6 +9,7 @@
 namespace boxscore {
 
 namespace json = simdjson::ondemand;
+static_assert(padding >= simdjson::SIMDJSON_PADDING);
 
 [[noreturn]] inline void reject_json() { throw simdjson::simdjson_error(simdjson::TAPE_ERROR); }
 

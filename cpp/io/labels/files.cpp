@@ -1,5 +1,7 @@
 #include "io/labels/files.h"
 
+#include <simdjson.h>
+
 #include "io/number.h"
 #include "support/block_copy.h"
 
