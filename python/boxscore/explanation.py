@@ -1,6 +1,7 @@
 """Why two protocols give different numbers: the rules are changed one at a time."""
 
 import inspect
+import math
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -52,9 +53,22 @@ def _interpolation(protocol: Protocol) -> str:
     return points if kind == "steps" else f"{points}, as lines that end in a {kind}"
 
 
+def _similarity(protocol: Protocol) -> str:
+    name = protocol.similarity or protocol.iou_type
+    return ", ".join(
+        [_SIMILARITIES.get(name, name), *filter(None, (each.says for each in protocol.steps))]
+    )
+
+
+def _sizes(protocol: Protocol) -> str:
+    low, high = protocol.size_ranges[0]
+    return "any area" if low <= 0 and math.isinf(high) else f"areas from {low:g} to {high:g}"
+
+
 _SIMILARITIES = {
+    "obb": "IoU of the shapes",
     "rectangles": "IoU of the smallest rectangles",
-    "labelled_keypoints": "keypoints, and a pose with none is missed",
+    "labelled_keypoints": "keypoints, with no excuse for hidden poses",
 }
 _PLUS_ONE = {True: "yes", False: "no", None: "if the truth gives pixel corners"}
 
@@ -70,24 +84,14 @@ RULES = (
     Rule("tied scores", ("tie_order",), lambda each: f"in {each.tie_order} order"),
     Rule("caps", ("caps", "image_cap", "class_cap", "min_score", "nms_iou"), _caps),
     Rule("+1 pixel", ("pixel_inclusive",), lambda each: _PLUS_ONE[each.pixel_inclusive]),
-    Rule(
-        "similarity",
-        ("iou_type", "similarity", "parameters"),
-        lambda each: _SIMILARITIES.get(each.similarity, each.similarity or each.iou_type),
-    ),
+    Rule("similarity", ("iou_type", "similarity", "parameters"), _similarity),
     Rule(
         "arithmetic",
-        ("float32", "box_arithmetic"),
+        ("float32", "box_arithmetic", "epsilon", "averaging"),
         lambda each: f"float{32 if each.float32 else 64}, from {each.box_arithmetic}",
     ),
-    Rule(
-        "sizes",
-        ("size_ranges",),
-        lambda each: "areas from {:g} to {:g}".format(*each.size_ranges[0]),
-    ),
-    Rule(
-        "interpolation", ("recall_points", "interpolation", "epsilon", "averaging"), _interpolation
-    ),
+    Rule("sizes", ("size_ranges",), _sizes),
+    Rule("interpolation", ("recall_points", "interpolation"), _interpolation),
 )
 # Each step names its own rule, and the others cannot change mAP.
 NOT_RULES = ("steps", "name", "size_names", "statistics", "parts", "caveat")
@@ -168,7 +172,8 @@ def explain(
                 value = evaluate(truth, detections, between, **options).map
                 texts = rule.describe(first.protocol), rule.describe(last.protocol)
                 stages.append(Stage(rule.name, *texts, value, value - stages[-1].map))
-    notes = dict.fromkeys(filter(None, (first.protocol.caveat, last.protocol.caveat)))
+    caveats = filter(None, (first.protocol.caveat, last.protocol.caveat))
+    notes = dict.fromkeys([*caveats, *last._pointers()])
     return Explanation(
         first.protocol.name, last.protocol.name, last.protocol.iou_type, stages, list(notes)
     )

@@ -23,11 +23,13 @@ class Result(Scored):
     __module__ = "boxscore"
 
     def __str__(self) -> str:
-        pointers = [
+        return "\n\n".join([super().__str__(), *self._pointers()])
+
+    def _pointers(self) -> list[str]:
+        return [
             f'The files also hold {name}. Score that with --iou-type {name} (iou_type="{name}").'
             for name in (self._scene.other_geometries if self._scene else ())
         ]
-        return "\n\n".join([super().__str__(), *pointers])
 
     def __getstate__(self) -> dict[str, Any]:
         from boxscore import stored

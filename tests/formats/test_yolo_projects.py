@@ -1,5 +1,7 @@
 """YOLO data sets and runs as people keep them."""
 
+import json
+
 import numpy as np
 import pytest
 from projects import BOX_A, BOX_B, HALF, PICTURE, A, B, config, prediction, scorer, yolo
@@ -209,3 +211,13 @@ def test_formats_that_are_not_scored_are_named(score, name, line):
     for sides in (("other", "run"), ("data.yaml", "other")):
         with pytest.raises(InputError, match=f"does not score {name}"):
             score(files, *sides)
+
+
+@pytest.mark.parametrize("row", [A, "0 0.1 0.1 0.3 0.1 0.3 0.3"])
+def test_text_files_and_predictions_of_two_runs_are_refused(score, row):
+    found = [{"image_id": "x", "category_id": 0, "bbox": [0, 0, 1, 1], "score": 0.12346}]
+    files = STANDARD | {"data.yaml": config(), "run/predictions.json": json.dumps(found)}
+    for words in (f"{row} 0.123456", row):  # one run, with and without scores
+        assert 0 <= score(files | {"run/labels/x.txt": words}).map <= 1
+    with pytest.raises(InputError, match="two runs"):
+        score({"run/labels/x.txt": f"{row} 0.9"})

@@ -43,6 +43,14 @@ def test_each_change_is_put_down_to_its_rule():
     )
 
 
+def test_poses_say_what_differs():
+    common = {"image_id": 1, "category_id": 1, "keypoints": [5, 5, 2] * 17, "bbox": [0, 0, 9, 9]}
+    truth = {"images": [{"id": 1}], "annotations": [common | {"area": 50}]}
+    results = [common | {"score": 1}]
+    poses = boxscore.explain(truth, results, iou_type="keypoints")
+    assert all(stage.before != stage.after for stage in poses.stages[1:])
+
+
 def test_the_command(tmp_path, capsys):
     files = "examples/truth.json", "examples/detections.json"
     options = "--from", "ultralytics", "--to", "coco"

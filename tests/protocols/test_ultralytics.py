@@ -35,7 +35,7 @@ def test_the_end_of_the_curve():
 
 @pytest.mark.parametrize("protocol", ["ultralytics", "ultralytics@8.4.255", "ultralytics@8.4.260"])
 def test_the_newest_versions_average_101_steps(protocol):
-    assert stats(protocol, [A], [A])["AP"] == pytest.approx(1)
+    assert stats(protocol, [A], [A])["AP"] == 1
     assert stats(protocol, [A, B], [A, FAR])["AP50"] == pytest.approx(51 / 101)
 
 
@@ -94,7 +94,7 @@ def test_real_data(reference_data, protocol, expected):
     assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-6)
 
 
-@pytest.mark.parametrize("name", ["ultralytics@latest", "coco@2017", "yolo"])
+@pytest.mark.parametrize("name", ["ultralytics@latest", "ultralytics@8.4", "coco@2017", "yolo"])
 def test_unknown_names(name):
     with pytest.raises(boxscore.InputError, match="protocol"):
         boxscore.get_protocol(name)

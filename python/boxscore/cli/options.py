@@ -32,12 +32,19 @@ _SWITCH: dict[str, Any] = {"action": "store_const", "const": True}
 _NUMBERS: dict[str, Any] = {"type": float, "nargs": "+"}
 OPTIONS = (
     _option(
-        "--protocol", f"{', '.join(PROTOCOLS)} (default: coco, or lvis for an LVIS file)", "NAME"
+        "--protocol",
+        f"{', '.join(PROTOCOLS)}[@VERSION] (default: coco, or lvis for an LVIS file)",
+        "NAME",
     ),
     _option("--iou-type", "default: the protocol's", choices=list(GEOMETRIES)),
     _option("--iou", "in place of the protocol's", "T", dest="iou_thresholds", **_NUMBERS),
     _option("--max-detections", "cap per image and class (per image under lvis)", "N", type=int),
-    _option("--sigmas", "one for each keypoint (default: COCO's person)", "S", **_NUMBERS),
+    _option(
+        "--sigmas",
+        "one for each keypoint (default: data.yaml's, or COCO's person)",
+        "S",
+        **_NUMBERS,
+    ),
     _option("--pixel-inclusive", "add 1 to widths, as VOC does", action=BooleanOptionalAction),
     _option("--class-agnostic", "score all classes as one", **_SWITCH),
     _option(

@@ -62,6 +62,8 @@ class Step:
 
     rule: ClassVar[str] = "similarity"
     """The rule that `explain` changes it with."""
+    says: ClassVar[str] = ""
+    """A few words for `explain`, if the step changes the similarity."""
     may_refuse: ClassVar[bool] = True
     """False if it reads only a table's own columns and raises nothing, so that batches can wait."""
 

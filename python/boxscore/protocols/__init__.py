@@ -93,11 +93,13 @@ def _named(name: str, iou_type: str | None) -> Protocol:
         raise InputError(
             f"protocol {name!r} has no such version. Write one as 'ultralytics@8.3.100'."
         )
-    latest = max(
-        _version(each.name)
-        for each in found
-        if not version or _version(each.name) <= _version(name)
-    )
+    given, eras = _version(name), {_version(each.name) for each in found}
+    if version and any(era != given == era[: len(given)] for era in eras):
+        raise InputError(
+            f"protocol {name!r}: the rules differ among those versions. Write one in full, as in "
+            "'ultralytics@8.3.100'."
+        )
+    latest = max(era for era in eras if not version or era <= given)
     variants = [each for each in found if _version(each.name) == latest]
     return replace(
         next((each for each in variants if each.iou_type == iou_type), variants[0]), name=name

@@ -17,6 +17,7 @@ from boxscore.protocols.coco import COCO_POSES
 class WithoutAreas(Step):
     """Every pose is scaled by its box, whatever area it states."""
 
+    says = "scaled by the box"
     may_refuse = False
 
     def apply(self, scene: Scene, threads: int) -> Scene:

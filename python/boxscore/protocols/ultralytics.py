@@ -64,12 +64,14 @@ class Undated(Step):
 
 _SAVED_FILES = (
     "Ultralytics measures unclipped boxes in its letterboxed picture, and saves them clipped and "
-    "rounded. So its saved files give a number close to the printed one, not the same."
+    "rounded. So its saved files give a number close to the printed one, or up to about 0.1 higher "
+    "where many objects are cut by the picture's edge."
 )
 _SMALL_MASKS = (
-    " It also measures masks at the size of that picture, or at a quarter of it during training. "
-    "No file shows those masks, and the gap can be 0.1 or more."
+    " It also measures masks at the size of that picture, or at a quarter of it when it saves "
+    "nothing. No file shows those masks, and the gap can be 0.1 or more."
 )
+_ROUNDED = "Ultralytics saves rounded numbers. So its files give a number close to the printed one."
 
 _FIRST = Protocol(
     "ultralytics@0",
@@ -96,7 +98,7 @@ _FIRST = Protocol(
 )
 _SECOND = replace(_FIRST, name="ultralytics@8.4.37", interpolation="drop")
 _THIRD = replace(_SECOND, name="ultralytics@8.4.176", match_rule="best_free")
-_FOURTH = replace(_THIRD, name="ultralytics@8.4.255", interpolation="steps")
+_FOURTH = replace(_THIRD, name="ultralytics@8.4.255", interpolation="steps", averaging="flat")
 
 
 def _tasks(boxes: Protocol, rotated_similarity: str) -> dict[str, Protocol]:
@@ -105,7 +107,7 @@ def _tasks(boxes: Protocol, rotated_similarity: str) -> dict[str, Protocol]:
         "detect": boxes,
         "segment": replace(boxes, iou_type="segm", caveat=_SAVED_FILES + _SMALL_MASKS),
         "pose": replace(boxes, iou_type="keypoints", similarity="labelled_keypoints", steps=steps),
-        "obb": replace(boxes, iou_type="obb", similarity=rotated_similarity),
+        "obb": replace(boxes, iou_type="obb", similarity=rotated_similarity, caveat=_ROUNDED),
     }
 
 

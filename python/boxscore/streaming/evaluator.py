@@ -191,6 +191,7 @@ class Evaluator:
             "truth_box_format": reading.memory_format(is_truth=True),
             "detection_box_format": None,
             "as_given": None,
+            "caveat": None,
         }
 
     def compute(self) -> Result:

@@ -180,7 +180,8 @@ def _by_file_name(
             raise InputError(
                 f"{detections.table.locate(rows[0])}: image {name!r} could be {found[0]!r} or "
                 f"{found[1]!r} of {truth.name}. Name the image in full, as in {found[1]!r}, or for "
-                f"a text file {found[1].replace('/', '_') + '.txt'!r}."
+                f"a text file {found[1].replace('/', '_') + '.txt'!r}. Ultralytics does so "
+                "only in the labels folder that save_txt=True save_conf=True writes."
             )
         if len(found) != 1:
             # An unknown name must not pass for an id that happens to equal it.
