@@ -84,7 +84,7 @@ void Places::make_room(size_t count) {
 
 namespace {
 
-int32_t place_of(const Places& places, const py::object& id) {
+int32_t known_place(const Places& places, const py::object& id) {
     if (const int32_t place = places.find(id); place >= 0) return place;
     py::set_error(PyExc_KeyError, py::make_tuple(id));
     throw py::error_already_set();
@@ -112,7 +112,7 @@ void register_places(py::module_& module) {
         .def("__iter__", [](const Places& places) { return py::iter(places.ids()); })
         .def("__contains__",
              [](const Places& places, const py::object& id) { return places.find(id) >= 0; })
-        .def("__getitem__", &place_of)
+        .def("__getitem__", &known_place)
         .def("add", &Places::add)
         .def("of", &Places::find_all);
 }

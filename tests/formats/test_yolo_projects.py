@@ -213,7 +213,7 @@ def test_formats_that_are_not_scored_are_named(score, name, line):
             score(files, *sides)
 
 
-@pytest.mark.parametrize("row", [A, "0 0.1 0.1 0.3 0.1 0.3 0.3"])
+@pytest.mark.parametrize("row", [A, "0 0.1 0.1 0.3 0.1 0.3 0.3 0.1 0.3"])
 def test_text_files_and_predictions_of_two_runs_are_refused(score, row):
     found = [{"image_id": "x", "category_id": 0, "bbox": [0, 0, 1, 1], "score": 0.12346}]
     files = STANDARD | {"data.yaml": config(), "run/predictions.json": json.dumps(found)}

@@ -39,7 +39,9 @@ def _are_of_two_runs(document: Path, texts: Mapping[str, str], row_length: int) 
         has_scores = (row_length - len(first.get("keypoints", ()))) % 2 == 0
     except (ValueError, LookupError, TypeError, RecursionError):
         return False  # its reader will say what is wrong
+    if not has_scores or "segmentation" in first:  # a mask with no outline gets no row of text
+        return False
     # A text file's name may start with its picture's folders, or with zeros.
     lines = (line for key in texts if key.endswith(stem) for line in read_lines(texts[key]))
     scores = [float(last) for line in lines if is_number(last := line.rpartition(" ")[2])]
-    return has_scores and bool(scores) and all(abs(each - score) > 2e-5 for each in scores)
+    return bool(scores) and all(abs(each - score) > 2e-5 for each in scores)
