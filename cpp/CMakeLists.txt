@@ -53,7 +53,7 @@ endif()
 if(BOXSCORE_SANITIZE)
   # The vptr check crashes where the runtime has libstdc++ and the code has libc++.
   add_compile_options(-fsanitize=${BOXSCORE_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all
-                      -O1 -g1 -D_GLIBCXX_ASSERTIONS -D_LIBCPP_ENABLE_ASSERTIONS=1)
+                      -g1 -D_GLIBCXX_ASSERTIONS -D_LIBCPP_ENABLE_ASSERTIONS=1)
   add_link_options(-fsanitize=${BOXSCORE_SANITIZE})
 endif()
 
