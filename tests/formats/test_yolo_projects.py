@@ -221,3 +221,15 @@ def test_text_files_and_predictions_of_two_runs_are_refused(score, row):
         assert 0 <= score(files | {"run/labels/x.txt": words}).map <= 1
     with pytest.raises(InputError, match="two runs"):
         score({"run/labels/x.txt": f"{row} 0.9"})
+
+
+@pytest.mark.parametrize("first_class", [0.0, 1.0])
+def test_predictions_whose_ids_are_written_with_a_point(score, first_class):
+    box = {"bbox": [0, 0, *PICTURE], "score": 0.9}
+    files = {
+        "data.yaml": config(more="nc: 1"),
+        "images/val/007.jpg": PICTURE,
+        "labels/val/007.txt": "0 0.5 0.5 1 1",
+        "run/predictions.json": json.dumps([{"image_id": 7.0, "category_id": first_class} | box]),
+    }
+    assert score(files).map == pytest.approx(1)

@@ -274,6 +274,20 @@ def _has_parent_category(categories: Sequence[Record]) -> bool:
     return any(each.get(key) == name for each in categories[1:] for key in keys)
 
 
+def _with_integer_ids(table: Table) -> Table:
+    """Data frames and tensors write the id 1 as 1.0, and only integers are tried as numberings."""
+
+    def plain(ids: Ids) -> Ids:
+        if _core.integers_of(ids.values) is not None:
+            return ids
+        values = [
+            int(id_) if type(id_) is float and id_.is_integer() else id_ for id_ in ids.values
+        ]
+        return Ids(ids.codes, values)
+
+    return replace(table, image=plain(table.image), cls=plain(table.cls))
+
+
 def to_dataset(content: Any, name: str, iou_type: str, *, is_truth: bool) -> Dataset:
     """From a data-set dict or a result list, read from a file or given in memory."""
     if not isinstance(content, Mapping):
@@ -282,10 +296,11 @@ def to_dataset(content: Any, name: str, iou_type: str, *, is_truth: bool) -> Dat
                 f"{name} is a list of results, but ground truth is an object with 'images', "
                 "'annotations' and 'categories'. The ground truth comes first."
             )
-        return Dataset(as_results(_parse(content, name, "record", iou_type).table))
+        results = _parse(content, name, "record", iou_type).table
+        return Dataset(as_results(_with_integer_ids(results)))
     if "annotations" not in content:
         raise InputError(f"{name} has no 'annotations', so there is nothing to score.")
-    table = _parse(content["annotations"], name, "annotation", iou_type).table
+    table = _with_integer_ids(_parse(content["annotations"], name, "annotation", iou_type).table)
     checks.require_ids(table)
     images = read_images(content["images"], name) if "images" in content else None
     classes, frequencies = read_categories(content.get("categories", ()), name)
